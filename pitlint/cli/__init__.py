@@ -1,0 +1,1 @@
+"""Argument handling only. Each command is a module with `add_arguments` and `run`."""

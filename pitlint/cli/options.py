@@ -1,0 +1,53 @@
+"""Flags that several commands share."""
+
+import argparse
+import json
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pitlint.config import Options
+
+
+def add_sql_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("about the SQL")
+    add = group.add_argument
+    add("--config", metavar="FILE", help="use this config instead of searching upward")
+    add("--dialect", help="duckdb, spark, bigquery, snowflake, postgres, ... (default: inferred)")
+    add("--samples", metavar="TABLE", help="the table or CTE with one row per prediction")
+    add("--time", metavar="COLUMN", help="the sample table's time column")
+    add("--cutoff", metavar="NAME_OR_DATE", help="one prediction time for the whole run")
+    add("--offset", metavar="DURATION", help="predict this long after the sample's time")
+    add("--label", metavar="COLUMN", action="append", help="a label column (repeatable)")
+    add("--var", metavar="NAME=VALUE", action="append", type=_variable, help="a template value (repeatable)")
+
+
+def sql_options(arguments: argparse.Namespace) -> "Options":
+    return {
+        "config": arguments.config,
+        "dialect": arguments.dialect,
+        "samples": arguments.samples,
+        "time": arguments.time,
+        "cutoff": arguments.cutoff,
+        "offset": arguments.offset,
+        "label": arguments.label,
+        "vars": dict(arguments.var or ()),
+    }
+
+
+def add_fail_on(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--fail-on",
+        choices=("note", "warning", "error"),
+        default="warning",
+        help="the lowest severity that gives exit status 1 (default: warning)",
+    )
+
+
+def _variable(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"`{text}` is not NAME=VALUE")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value

@@ -1,0 +1,7 @@
+"""The `[audit]` section."""
+
+from msgspec import Struct
+
+
+class AuditSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass

@@ -1,0 +1,65 @@
+"""What users declare about their samples and tables. Durations stay text; `Duration.parse` reads them."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from pitlint.config.audit import AuditSettings
+from pitlint.config.sources import TableSource
+
+
+class Samples(TableSource, frozen=True, kw_only=True):
+    """The rows to predict for."""
+
+    table: str | None = None
+    time: str | None = None
+    keys: tuple[str, ...] = ()
+    id: str | None = None
+    cutoff: str | None = None
+    offset: str | None = None
+    label: str | tuple[str, ...] = ()
+    label_delay: str | None = None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (self.label,) if isinstance(self.label, str) else self.label
+
+
+class Table(TableSource, frozen=True, kw_only=True):
+    """When the rows and columns of one table become known."""
+
+    time: str | None = None
+    keys: tuple[str, ...] = ()
+    available_at: str | None = None
+    delay: str | None = None
+    grain: Literal["day", "instant"] | None = None
+    valid_to: str | None = None
+    known_at: dict[str, str] = {}
+    kind: Literal["static", "snapshot"] | None = None
+
+
+class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    dialect: str | None = None
+    timezone: str = "UTC"
+    bound: Literal["<=", "<"] = "<="
+    database: str | None = None
+    """A DuckDB file that holds the tables with no `path`."""
+    samples: Samples = Samples()
+    tables: dict[str, Table] = {}
+    vars: dict[str, Any] = {}
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    audit: AuditSettings = AuditSettings()
+
+    def table(self, name: str) -> Table | None:
+        """The declaration for a table as SQL names it; an exact match beats one that differs in schema."""
+        matches = [declared for declared in self.tables if same_table(declared, name)]
+        exact = (declared for declared in matches if declared.casefold() == name.casefold())
+        return self.tables[next(exact, matches[0])] if matches else None
+
+
+def same_table(one: str, other: str) -> bool:
+    """Whether two dotted names can mean one table: `Orders` and `shop.orders` can."""
+    one, other = f".{one.casefold()}", f".{other.casefold()}"
+    return one.endswith(other) or other.endswith(one)

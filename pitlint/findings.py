@@ -1,0 +1,84 @@
+"""What every command reports. These structs are the JSON format, field for field."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["note", "warning", "error"]
+Status = Literal["clean", "findings", "unanalysed", "skipped"]
+Source = Literal["time", "target-encoding", "preprocessing", "group", "duplicate", "proxy", "external"]
+
+SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
+
+
+class Rule(Struct, frozen=True):
+    """One kind of finding. Its page is rules/CODE-NAME.md."""
+
+    code: str
+    name: str
+    source: Source = "time"
+
+
+class Related(Struct, frozen=True, kw_only=True):
+    """Another place that takes part in a finding, such as a use of the leaky value."""
+
+    path: str
+    line: int
+    column: int = 1
+    end_line: int = 0
+    end_column: int = 0
+    message: str
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """Lines and columns count from 1, `end_column` is exclusive, and line 0 means the whole file."""
+
+    code: str
+    name: str
+    severity: Severity
+    source: Source
+    message: str
+    help: str = ""
+    path: str
+    line: int = 0
+    column: int = 0
+    end_line: int = 0
+    end_column: int = 0
+    label: str = ""
+    """A few words to print under the cause."""
+    columns: tuple[str, ...] = ()
+    related: tuple[Related, ...] = ()
+
+
+class ColumnWindow(Struct, frozen=True):
+    """The rows that an output column reads, such as `orders [t-30d, t]`."""
+
+    column: str
+    windows: tuple[str, ...]
+    output: str = ""
+    """The table or statement that the column belongs to, in a file with several."""
+
+
+class FileResult(Struct, frozen=True, omit_defaults=True):
+    path: str
+    status: Status
+    assumptions: tuple[str, ...] = ()
+    """What was inferred rather than declared: the dialect, the sample time, time columns."""
+    windows: tuple[ColumnWindow, ...] = ()
+
+
+class Report(Struct, kw_only=True):
+    version: int = 1
+    findings: list[Finding] = []
+    files: list[FileResult] = []
+
+    def exit_status(self, fail_on: Severity = "warning") -> int:
+        """2 when something went unchecked, else 1 when a finding reaches `fail_on`, else 0."""
+        if any(file.status == "unanalysed" for file in self.files):
+            return 2
+        failing = SEVERITIES[SEVERITIES.index(fail_on) :]
+        return int(any(finding.severity in failing for finding in self.findings))
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_status() == 0

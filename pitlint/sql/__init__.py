@@ -1,0 +1,1 @@
+"""Text to sqlglot trees with source spans: templates, statement splitting, dialect repairs."""
