@@ -1,0 +1,1 @@
+"""Stories that run on bundled or generated data."""
