@@ -1,37 +1,77 @@
 """Finding the config that applies to a file."""
 
-import tomllib
+from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 
 import msgspec
 
+from pitlint.config.comments import comment_settings, flat_settings
+from pitlint.config.dbt_meta import DBT_PROJECT, DbtMeta, read_dbt_meta
+from pitlint.config.layers import overlay
 from pitlint.config.model import Config
 from pitlint.config.options import Options
-from pitlint.files import read_text
+from pitlint.config.project import Project, absolute, make_project, project_in, read_project, shown
+from pitlint.errors import PitlintError, did_you_mean
 
 
 def resolve_config(path: Path | None, options: Options, text: str = "") -> Config:
     """The settings for one file (None: the working folder).
 
-    `options` beat a `-- pitlint:` comment in `text`, which beats the config file.
+    `options` beat a `-- pitlint:` comment in `text`, which beats dbt's `meta`, which beats the config file.
     """
+    return ConfigResolver(options).config(path, text)
+
+
+class ConfigResolver:
+    """Resolves many files' settings, and reads each config once."""
+
+    def __init__(self, options: Options) -> None:
+        for name in options.keys() - Options.__optional_keys__:
+            raise PitlintError(f"Unknown option `{name}`.{did_you_mean(name, Options.__optional_keys__)}")
+        flags = {name: value for name, value in options.items() if value and name != "config"}
+        self._flags = flat_settings(flags, "Options")
+        self._given = _given_project(options)
+        self._projects: dict[Path, Project] = {}
+        self._dbt_roots: dict[Path, Path | None] = {}
+        self._dbt_metas: dict[Path, DbtMeta] = {}
+
+    def config(self, path: Path | None, text: str = "") -> Config:
+        folder = absolute(path).parent if path else Path.cwd()
+        project = self.project(folder)
+        layers = [project.settings_for(path)]
+        if path and (root := self.dbt_root(folder)):
+            if root not in self._dbt_metas:
+                self._dbt_metas[root] = read_dbt_meta(root)
+            layers.append(self._dbt_metas[root].settings_for(path))
+        layers += [comment_settings(text, shown(path) if path else "<text>"), self._flags]
+        try:
+            return msgspec.convert(reduce(overlay, layers), Config)
+        except msgspec.ValidationError as error:
+            raise PitlintError(f"{shown(project.file) if project.file else 'Config'}: {error}.") from error
+
+    def project(self, folder: Path) -> Project:
+        """The nearest config at or above an absolute folder; an empty one if there is none."""
+        if self._given:
+            return self._given
+        if folder not in self._projects:
+            at_top = folder == folder.parent
+            found = project_in(folder) or (Project(Path.cwd(), {}) if at_top else self.project(folder.parent))
+            self._projects[folder] = found
+        return self._projects[folder]
+
+    def dbt_root(self, folder: Path) -> Path | None:
+        """The dbt project that an absolute folder lies in."""
+        if folder not in self._dbt_roots:
+            above = None if folder == folder.parent else self.dbt_root(folder.parent)
+            self._dbt_roots[folder] = folder if (folder / DBT_PROJECT).is_file() else above
+        return self._dbt_roots[folder]
+
+
+def _given_project(options: Options) -> Project | None:
     given = options.get("config")
     if isinstance(given, Config):
-        data = msgspec.to_builtins(given)
-    elif isinstance(given, dict):
-        data = msgspec.to_builtins(given)
-    else:
-        start = (path or Path("stdin")).resolve()
-        found = (folder / "pitlint.toml" for folder in start.parents)
-        file = Path(str(given)) if given else next((f for f in found if f.is_file()), None)
-        data = tomllib.loads(read_text(file).text) if file else {}
-        for table in [data.get("samples", {}), *data.get("tables", {}).values()]:
-            if file and "path" in table:
-                table["path"] = str(file.resolve().parent / table["path"])
-    samples = data.setdefault("samples", {})
-    for option, value in options.items():
-        if value and option in ("samples", "time", "cutoff", "offset", "label"):
-            samples["table" if option == "samples" else option] = value
-    data["dialect"] = options.get("dialect") or data.get("dialect")
-    data["vars"] = {**data.get("vars", {}), **(options.get("vars") or {})}
-    return msgspec.convert(data, Config)
+        return make_project(msgspec.to_builtins(given), "Config", Path.cwd())
+    if isinstance(given, Mapping):
+        return make_project(given, "Config", Path.cwd())
+    return None if given is None else read_project(Path(given))

@@ -7,6 +7,8 @@ from msgspec import Struct
 from pitlint.config.audit import AuditSettings
 from pitlint.config.sources import TableSource
 
+CONFIG_VERSION = 1
+
 
 class Samples(TableSource, frozen=True, kw_only=True):
     """The rows to predict for."""
@@ -39,6 +41,8 @@ class Table(TableSource, frozen=True, kw_only=True):
 
 
 class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    version: int = CONFIG_VERSION
+    """The format of the file, so that a later release can tell an older one and read it as it was meant."""
     dialect: str | None = None
     timezone: str = "UTC"
     bound: Literal["<=", "<"] = "<="
@@ -50,7 +54,10 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    baseline: str | None = None
     audit: AuditSettings = AuditSettings()
+    overrides: tuple[dict[str, Any], ...] = ()
+    """Settings for some `paths` only. Empty once the config has been resolved for a file."""
 
     def table(self, name: str) -> Table | None:
         """The declaration for a table as SQL names it; an exact match beats one that differs in schema."""
