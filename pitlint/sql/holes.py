@@ -1,0 +1,68 @@
+"""Holes: the places in a text that a template or a driver fills in later.
+
+While the text is parsed, a hole is a short mark that every dialect takes for part of a name.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Literal, NamedTuple
+
+from sqlglot import exp
+
+# Unicode sets these code points aside for a program's internal use.
+OPEN, CLOSE, AS_WRITTEN, TAG = "\ufdd0\ufdd1\ufdd2\ufdd3"
+HOLE = re.compile(f"{OPEN}[0-9]+{CLOSE}")
+RESERVED = re.compile(f"[{OPEN}-{TAG}]")
+
+
+class Hole(NamedTuple):
+    name: str
+    written: str
+    kind: Literal["text", "parameter", "macro"] = "text"
+    """A `parameter` is always one value; `text` and `macro` may stand for any SQL."""
+    seconds: int = 0
+    """How far a template moves the value, as in `macros.ds_add(ds, -7)`."""
+
+    def node(self) -> exp.Expr:
+        placeholder = exp.Placeholder(this=self.name)
+        if not self.seconds:
+            return placeholder
+        days, rest = divmod(self.seconds, 86_400)
+        amount, unit = (self.seconds, "SECOND") if rest else (days, "DAY")
+        interval = exp.Interval(this=exp.Literal.string(amount), unit=exp.var(unit))
+        return exp.Paren(this=exp.Add(this=placeholder, expression=interval))
+
+
+class Holes(dict[str, Hole]):
+    """The holes of one file, by mark."""
+
+    def mark(self, hole: Hole) -> str:
+        mark = f"{OPEN}{len(self)}{CLOSE}"
+        self[mark] = hole
+        return mark
+
+    def within(self, text: str) -> dict[str, Hole]:
+        return {mark: self[mark] for mark in HOLE.findall(text) if mark in self}
+
+    def restore(self, text: str) -> str:
+        """The text with each hole as its author wrote it."""
+        restored = HOLE.sub(lambda mark: self[mark[0]].written if mark[0] in self else "", text)
+        return RESERVED.sub("", restored)
+
+
+def masked_text(string: exp.Expr) -> str:
+    """A string literal's text, with a mark for each hole."""
+    return str(string.meta_get("masked") or string.name)
+
+
+def hole_in(string: exp.Expr, mark: str) -> exp.Expr:
+    hole: Hole = string.meta["holes"][mark]
+    node = hole.node()
+    node.update_positions(string)
+    return node
+
+
+def is_opaque(node: exp.Expr) -> bool:
+    """Whether the node is a call of a template macro whose definition was not found."""
+    return bool(node.meta_get("opaque"))

@@ -1,0 +1,95 @@
+"""Tokens to a tree, with date functions as they were written and holes as placeholders."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from typing import Any
+
+from sqlglot import exp
+from sqlglot.tokens import Token, TokenType
+
+from pitlint.sql.calls import CALLS, Call
+from pitlint.sql.holes import AS_WRITTEN, HOLE, OPEN, Holes
+from pitlint.sql.units import INTERVAL_CALLS
+
+_KEPT_CALLS = frozenset({*CALLS, *INTERVAL_CALLS})
+_SIZED_TYPES = ("timestamp", "datetime")
+_QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
+_POSITION = ("start", "end", "line", "col")
+
+
+def keep_calls_as_written(tokens: list[Token]) -> None:
+    """Disguise the names of date functions, so that sqlglot parses them as calls that it does not know."""
+    for at, token in enumerate(tokens):
+        if token.token_type is not TokenType.L_PAREN or at == 0:
+            continue
+        name = tokens[at - 1]
+        if name.text.lower() not in _KEPT_CALLS or name.token_type in _QUOTED:
+            continue
+        inside = [following.token_type for following in tokens[at + 1 : at + 3]]
+        if name.text.lower() not in _SIZED_TYPES or inside != [TokenType.NUMBER, TokenType.R_PAREN]:
+            name.text += AS_WRITTEN
+            name.token_type = TokenType.VAR
+
+
+def finish(tree: exp.Expr, dialect: str, holes: Holes, variables: Container[str] = ()) -> exp.Expr:
+    """Undo the disguises. `variables` holds the lower-case names that the script has declared."""
+    root = exp.Paren(this=tree)  # so that the tree itself can be replaced
+    for node in reversed(list(tree.walk())):
+        kind = type(node)
+        text = node.args.get("this")
+        if kind is exp.Column:
+            _finish_column(node, holes, variables)
+        elif kind is exp.Anonymous:
+            _finish_call(node, dialect, holes)
+        elif kind in (exp.Max, exp.Min) and dialect == "sqlite":
+            node.meta["scalar"] = True
+        elif type(text) is str and not text.isascii():
+            _finish_text(node, text, holes)
+    finished: exp.Expr = root.this
+    return finished.pop()
+
+
+def _finish_text(node: exp.Expr, text: str, holes: Holes) -> None:
+    node.set("this", holes.restore(text))
+    if OPEN not in text:
+        return
+    node.meta.update(masked=text, holes=holes.within(text))
+    is_value = isinstance(node, exp.Literal | exp.National | exp.RawString) or (
+        isinstance(node, exp.Var) and isinstance(node.parent, exp.Interval) and node.arg_key == "this"
+    )
+    if is_value and text in holes:
+        _replace(node, holes[text].node(), node, quoted=True)
+
+
+def _finish_column(column: exp.Expr, holes: Holes, variables: Container[str]) -> None:
+    name = column.this
+    if column.args.get("table") or not isinstance(name, exp.Identifier):
+        return
+    hole = holes.get(name.meta_get("masked"))
+    if hole and (not name.quoted or isinstance(column.parent, exp.Predicate | exp.Anonymous | exp.Cast)):
+        _replace(column, hole.node(), name, quoted=name.quoted, hole=hole)
+    elif not name.quoted and name.name.lower() in variables:
+        _replace(column, exp.Placeholder(this=name.name), name)
+
+
+def _finish_call(node: Any, dialect: str, holes: Holes) -> None:
+    name = node.this
+    if not isinstance(name, str):
+        return
+    if name.endswith(AS_WRITTEN):
+        node.set("this", name[:-1])
+        position = Call.of(node, dialect).unit_position()
+        if position is not None and isinstance(unit := node.expressions[position], exp.Column):
+            _replace(unit, exp.var(unit.name), unit.this)
+    elif HOLE.search(name):
+        node.set("this", holes[name].name if name in holes else holes.restore(name))
+        node.meta.update(opaque=True, hole=holes.get(name))
+    elif name.lower() == "getvariable" and len(node.expressions) == 1 and node.expressions[0].is_string:
+        placeholder = exp.Placeholder(this=node.expressions[0].name)
+        _replace(node, placeholder, node)
+
+
+def _replace(old: exp.Expr, new: exp.Expr, positioned: exp.Expr, **meta: object) -> None:
+    new.meta.update({key: positioned.meta[key] for key in _POSITION if key in positioned.meta}, **meta)
+    old.replace(new)
