@@ -1,0 +1,139 @@
+"""The report for people."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from pitlint.errors import PitlintError
+from pitlint.files import read_text
+from pitlint.findings import SEVERITIES, FileResult, Finding, Related, Report
+from pitlint.report.excerpt import Mark, excerpt
+from pitlint.report.terminal import Paint, counted, printable, width
+
+_MOST_RELATED = 4
+_MOST_COLUMNS = 12
+_MOST_ASSUMPTIONS = 10
+
+
+def render_text(report: Report, sources: Mapping[str, str] | None = None, paint: Paint | None = None) -> str:
+    paint = Paint.for_stdout() if paint is None else paint
+    windows = ["\n".join(_windows(file, paint)) + "\n\n" for file in report.files if file.windows]
+    closing = [*_assumptions(report.files, paint), _summary(report, paint)]
+    return render_findings(report.findings, sources, paint) + "".join(windows) + "\n".join(closing) + "\n"
+
+
+def render_findings(
+    findings: Iterable[Finding], sources: Mapping[str, str] | None = None, paint: Paint | None = None
+) -> str:
+    """Each finding with its excerpt, and an empty line after it."""
+    printer = _Printer(sources or {}, Paint.for_stdout() if paint is None else paint)
+    return "".join("\n".join(printer.finding(finding)) + "\n\n" for finding in findings)
+
+
+class _Printer:
+    def __init__(self, sources: Mapping[str, str], paint: Paint) -> None:
+        self._sources = sources
+        self._paint = paint
+        self._lines: dict[str, list[str]] = {}
+
+    def finding(self, finding: Finding) -> Iterator[str]:
+        paint = self._paint
+        title = paint(f"{finding.severity}[{finding.code}]", finding.severity)
+        yield f"{title} {paint(printable(f'{finding.name}: {finding.message}'), 'bold')}"
+        related = finding.related[:_MOST_RELATED]
+        marks = [Mark(finding, finding.label, finding.severity, "^")]
+        marks += [Mark(place, place.message, "frame", "-") for place in related]
+        margin = len(str(max(max(mark.place.line, mark.place.end_line) for mark in marks)))
+        for path in dict.fromkeys(mark.place.path for mark in marks):
+            here = [mark for mark in marks if mark.place.path == path]
+            if path == finding.path or any(self._has_line(mark.place) for mark in here):
+                yield from self._place(here, "-->" if path == finding.path else ":::", margin)
+        for heading, text in self._notes(finding):
+            first, *rest = map(printable, text.split("\n"))
+            yield f"{'':{margin}} {paint('=', 'frame')} {paint(heading + ':', 'bold')} {first}"
+            yield from (f"{'':{margin + len(heading) + 5}}{line}".rstrip() for line in rest)
+
+    def _place(self, marks: list[Mark], arrow: str, margin: int) -> Iterator[str]:
+        yield f"{'':{margin}}{self._paint(arrow, 'frame')} {printable(_location(marks[0].place))}"
+        if drawable := [mark for mark in marks if self._has_line(mark.place)]:
+            edge = self._paint(f"{'':{margin}} |", "frame")
+            yield edge
+            yield from excerpt(self._lines[marks[0].place.path], drawable, margin, self._paint)
+            yield edge
+
+    def _notes(self, finding: Finding) -> Iterator[tuple[str, str]]:
+        for place in finding.related[:_MOST_RELATED]:
+            if not self._has_line(place):
+                yield "see", f"{_location(place)}: {place.message}"
+        if rest := finding.related[_MOST_RELATED:]:
+            yield "also", _listed(list(dict.fromkeys(f"{place.path}:{place.line}" for place in rest)))
+        if finding.columns:
+            yield "tainted", _listed(finding.columns)
+        if finding.help:
+            yield "help", finding.help
+
+    def _has_line(self, place: Finding | Related) -> bool:
+        if place.line and place.path not in self._lines:
+            self._lines[place.path] = [line.rstrip("\r") for line in self._source(place.path).split("\n")]
+        return place.line > 0 and place.line <= len(lines := self._lines[place.path]) and any(lines)
+
+    def _source(self, path: str) -> str:
+        try:
+            return self._sources[path] if path in self._sources else read_text(Path(path)).text
+        except PitlintError:
+            return ""  # The finding still stands, without its excerpt.
+
+
+def _location(place: Finding | Related) -> str:
+    return f"{place.path}:{place.line}:{place.column or 1}" if place.line else place.path
+
+
+def _listed(names: Sequence[str]) -> str:
+    hidden = len(names) - _MOST_COLUMNS
+    return ", ".join(names[:_MOST_COLUMNS]) + (f" and {hidden} more" if hidden > 0 else "")
+
+
+def _windows(file: FileResult, paint: Paint) -> Iterator[str]:
+    names = [printable(window.column) for window in file.windows]
+    widest, output = max(map(width, names)), None
+    for name, window in zip(names, file.windows, strict=True):
+        if window.output != output:
+            output = window.output
+            yield paint(printable(f"{file.path}: {output}" if output else file.path), "bold")
+        yield f"  {name}{' ' * (widest - width(name))}  {printable(', '.join(window.windows))}".rstrip()
+
+
+def _assumptions(files: Sequence[FileResult], paint: Paint) -> Iterator[str]:
+    """Each assumption once, however many files rest on it."""
+    paths: dict[str, list[str]] = {}
+    for file in files:
+        for assumption in file.assumptions:
+            paths.setdefault(assumption, []).append(file.path)
+    most = _MOST_ASSUMPTIONS if len(files) > 1 else len(paths)
+    for assumption, holders in list(paths.items())[:most]:
+        where = holders[0] if len(holders) == 1 else counted(len(holders), "file")
+        heading = f"assumed in {where}" if len(files) > 1 else "assumed"
+        yield paint(printable(f"{heading}: {assumption}"), "faint")
+    if len(paths) > most:
+        yield paint(f"{counted(len(paths) - most, 'more assumption')}: --format json lists all.", "faint")
+
+
+def _summary(report: Report, paint: Paint) -> str:
+    statuses = Counter(file.status for file in report.files)
+    severities = Counter(finding.severity for finding in report.findings)
+    found = [
+        paint(counted(severities[kind], kind), kind) for kind in reversed(SEVERITIES) if severities[kind]
+    ]
+    checked = statuses["clean"] + statuses["findings"]
+    parts = []
+    if found:
+        parts.append(f"Found {', '.join(found)} in {counted(checked + statuses['unanalysed'], 'file')}.")
+    elif checked:
+        parts.append(paint(f"No leaks found in {counted(checked, 'file')}.", "good"))
+    elif not statuses["unanalysed"]:
+        parts.append("Nothing was checked.")
+    if statuses["unanalysed"]:
+        parts.append(paint(f"{counted(statuses['unanalysed'], 'file')} could not be fully checked.", "error"))
+    if statuses["skipped"]:
+        parts.append(f"Skipped {counted(statuses['skipped'], 'file')} (excluded, or with no query).")
+    return " ".join(parts)
