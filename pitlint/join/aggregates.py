@@ -1,0 +1,94 @@
+"""Each aggregate, defined once: states that are lifted from a row and combined, then a finish.
+
+All of them skip NULL values. Over no values the counts are 0 and the rest are NULL. As in DuckDB, NaN is
+equal to itself and greater than any other number, and spoils only the windows that hold it.
+
+A finish uses only arithmetic operators, so it works on NumPy arrays and on sqlglot expressions alike.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+
+class State(NamedTuple):
+    """A summary of some rows that can be combined with that of other rows."""
+
+    name: str
+    lift: Literal["one", "value", "zero", "time", "time_and_value"]
+    """Its value for a single row. `time_and_value` is a pair, ordered by time and then by value."""
+    combine: Literal["sum", "min", "max", "spread"]
+    """The SQL aggregate that merges states; `spread` is `merged_spread`."""
+
+
+COUNT = State("count", "one", "sum")
+SUM = State("sum", "value", "sum")
+MIN = State("min", "value", "min")
+MAX = State("max", "value", "max")
+FIRST = State("first", "time_and_value", "min")
+LAST = State("last", "time_and_value", "max")
+FIRST_TIME = State("first_time", "time", "min")
+LAST_TIME = State("last_time", "time", "max")
+SPREAD = State("spread", "zero", "spread")
+"""The sum of squared distances from the mean: VAR_POP times COUNT."""
+
+
+def merged_spread(one: tuple[Any, Any, Any], other: tuple[Any, Any, Any]) -> Any:
+    """The spread of two non-empty parts, each (count, mean, spread). No large squares cancel in it."""
+    (count, mean, spread), (other_count, other_mean, other_spread) = one, other
+    gap = other_mean - mean
+    return spread + other_spread + gap * gap * count * other_count / (count + other_count)
+
+
+class Aggregate(NamedTuple):
+    sql: str
+    """The whole aggregate in DuckDB's SQL, over `{value}`, `{time}` and `{parameter}`, NULL values left out."""
+    states: tuple[State, ...] = ()
+    """Empty for a holistic aggregate, which needs all of a window's values at once."""
+    finish: Callable[..., Any] = lambda state: state
+    """Takes the states in order; of `time_and_value`, the value."""
+    fewest: int = 1
+    """With fewer values than this, the result is NULL."""
+    numeric: bool = False
+    """Whether it takes only numbers. A boolean counts as 0 or 1."""
+    elapsed: bool = False
+    """Whether the result is a time, to be given as the seconds (DOUBLE) from then to the plan's `now`."""
+
+    @property
+    def holistic(self) -> bool:
+        return not self.states
+
+
+AGGREGATES: dict[str, Aggregate] = {
+    # BIGINT.
+    "count": Aggregate("count({value})", (COUNT,), fewest=0),
+    # Exact: DECIMAL(38, s) for decimals, BIGINT for integers (overflow is an error); DOUBLE for floats.
+    "sum": Aggregate("sum({value})", (SUM,), numeric=True),
+    # DOUBLE. Variance and standard deviation are those of a sample; with a NaN or an infinity, NaN.
+    "avg": Aggregate("avg({value})", (SUM, COUNT), lambda total, count: total / count, numeric=True),
+    "variance": Aggregate(
+        "var_samp({value})", (SPREAD, COUNT), lambda spread, count: spread / (count - 1), 2, numeric=True
+    ),
+    "stddev": Aggregate(
+        "stddev_samp({value})",
+        (SPREAD, COUNT),
+        lambda spread, count: (spread / (count - 1)) ** 0.5,
+        2,
+        numeric=True,
+    ),
+    # The value's own type. Text is ordered by code point.
+    "min": Aggregate("min({value})", (MIN,)),
+    "max": Aggregate("max({value})", (MAX,)),
+    "first": Aggregate("first({value} ORDER BY {time}, {value})", (FIRST,)),
+    "last": Aggregate("last({value} ORDER BY {time}, {value})", (LAST,)),
+    # DOUBLE. Over day-grain rows, counted from the time as it is stored.
+    "time_since_first": Aggregate("min({time})", (FIRST_TIME,), elapsed=True),
+    "time_since_last": Aggregate("max({time})", (LAST_TIME,), elapsed=True),
+    # BIGINT.
+    "count_distinct": Aggregate("count(DISTINCT {value})", fewest=0),
+    # DOUBLE, interpolated between the two nearest values. The median is the quantile 0.5.
+    "quantile": Aggregate("quantile_cont(CAST({value} AS DOUBLE), {parameter})", numeric=True),
+    # The commonest value; of several, the least.
+    "mode": Aggregate("mode({value} ORDER BY {value})"),
+    # A list of up to k values, newest first; of equal times, the greatest first.
+    "last_k": Aggregate("list({value} ORDER BY {time} DESC, {value} DESC)[:{parameter}]"),
+}

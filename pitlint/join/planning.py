@@ -1,0 +1,304 @@
+"""From a spec to a plan: names, windows, and the features that are made of others."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from zoneinfo import ZoneInfo
+
+import sqlglot
+from sqlglot import exp
+
+from pitlint.config import Config, Table, same_table
+from pitlint.durations import Duration
+from pitlint.errors import PitlintError, did_you_mean
+from pitlint.join.aggregates import AGGREGATES
+from pitlint.join.knowledge import Knowledge, duration
+from pitlint.join.plan import Aggregation, Derived, Limit, Lookup, Moment, Plan, Ripeness, Rows, Source
+from pitlint.join.spec import (
+    Encoding,
+    Entry,
+    Formula,
+    Label,
+    Latest,
+    Measure,
+    Spec,
+    TableEntry,
+    Windowed,
+    as_datetime,
+    as_tuple,
+)
+
+Describe = Callable[[str], Mapping[str, str] | None]
+"""Gives a table's columns and their SQL types, or None when its data is not at hand."""
+
+_SYNONYMS = {"mean": "avg", "var": "variance", "std": "stddev", "distinct_count": "count_distinct"}
+_SPELLED = [*(name for name in AGGREGATES if name not in ("quantile", "last_k")), "median", "p90", "last_3"]
+
+
+def plan_spec(spec: Spec, describe: Describe = lambda table: None) -> Plan:
+    """With `describe`, a DATE column means day grain without being declared, and column names are checked."""
+    planner = _Planner(spec.config, describe)
+    for place, entry in spec.entries:
+        try:
+            planner.add(entry)
+        except PitlintError as error:
+            raise PitlintError(f"{place}: {error}") from error
+    return planner.plan()
+
+
+class _Planner:
+    def __init__(self, config: Config, describe: Describe) -> None:
+        samples = config.samples
+        if not samples.time:
+            raise PitlintError("A spec needs the samples' time: set `time` under [samples], or pass --time.")
+        self.config, self.describe = config, describe
+        self.samples, self.time = samples.table or "samples", samples.time
+        self.now = Moment(self.time).then(duration(samples.offset))
+        self.aggregations: list[Aggregation] = []
+        self.lookups: list[Lookup] = []
+        self.ripeness: list[Ripeness] = []
+        self.derived: list[Derived] = []
+        self.outputs: list[str] = []
+        self.labels: list[str] = []
+        self._check_columns(self.samples, self.time)
+        self.taken = {name.casefold() for name in describe(self.samples) or ()}
+
+    def plan(self) -> Plan:
+        parts = self.aggregations, self.lookups, self.ripeness, self.derived, self.outputs, self.labels
+        return Plan(self.samples, self.now, *map(tuple, parts), timezone=self.config.timezone)  # type: ignore[arg-type]
+
+    def add(self, entry: Entry) -> None:
+        match entry:
+            case Windowed():
+                self._add_windowed(entry)
+            case Label():
+                self._add_label(entry)
+            case Latest():
+                self._add_latest(entry)
+            case Encoding():
+                self._add_encoding(entry)
+            case Formula():
+                self._add_formula(entry)
+
+    def _add_windowed(self, entry: Windowed) -> None:
+        knowledge = self._knowledge(entry.table, timed=True)
+        suffix = f"_offset_{entry.offset}" if entry.offset else ""
+        for window in _listed(entry, "windows"):
+            limits = knowledge.past(_width(window), duration(entry.offset))
+            for feature in self._measures(entry, limits, _slug(window + suffix)):
+                late = knowledge.late([feature.value, feature.rows.where])
+                self.aggregations.append(feature._replace(rows=feature.rows._replace(late=late)))
+                self._output(feature.name)
+
+    def _add_label(self, entry: Label) -> None:
+        knowledge = self._knowledge(entry.table, timed=True)
+        time = knowledge.table.time or ""
+        until = as_datetime(entry.until) if entry.until else None
+        if until and until.tzinfo:
+            until = until.astimezone(ZoneInfo(self.config.timezone)).replace(tzinfo=None)
+        for window in _listed(entry, "windows"):
+            width, suffix = Duration.parse(window), _slug(f"next_{window}")
+            ripe = f"{self._stem(entry)}_{suffix}_ripe"
+            for feature in self._measures(entry, knowledge.future(time, width), suffix):
+                self.aggregations.append(feature._replace(name=f"_{feature.name}"))
+                when_ripe = exp.case().when(exp.column(ripe), exp.column(f"_{feature.name}"))
+                self.derived.append(Derived(feature.name, when_ripe))
+                self._output(feature.name, label=True)
+            self.ripeness.append(Ripeness(ripe, entry.table, knowledge.reached(time, width), until))
+            self._output(ripe, label=True)
+
+    def _add_latest(self, entry: Latest) -> None:
+        knowledge = self._knowledge(entry.table, timed=bool(entry.max_age or entry.offset))
+        offset, suffix = duration(entry.offset), _slug(f"_offset_{entry.offset}") if entry.offset else ""
+        columns = _listed(entry, "latest")
+        self._check_columns(entry.table, *columns)
+        stem = entry.name or _last_part(entry.table)
+        values = tuple((f"{stem}_{column}{suffix}", exp.column(column)) for column in columns)
+        where = self._expression(entry.where, entry.table)
+        limits = knowledge.past(_width(entry.max_age or "all"), offset) + knowledge.still_valid(offset)
+        late = knowledge.late([where, *(value for _, value in values)])
+        ties = (knowledge.table.available_at,) if knowledge.table.available_at else ()
+        self.lookups.append(Lookup(Rows(self._source(entry), limits, where, late), values, ties))
+        for name, _ in values:
+            self._output(name)
+
+    def _add_encoding(self, entry: Encoding) -> None:
+        samples, columns = self.config.samples, _listed(entry, "encode")
+        label = entry.label or next(iter(samples.labels), None)
+        if not label or samples.label_delay is None:
+            raise PitlintError("Target encoding needs `label` and `label_delay` under [samples].")
+        if not 0 <= entry.smoothing < float("inf"):
+            raise PitlintError("`smoothing` is a number of rows, 0 or more.")
+        self._check_columns(self.samples, label, *columns)
+        value = exp.cast(exp.column(label), "DOUBLE")
+        for window in _listed(entry, "windows"):
+            stem = entry.name or f"{'_'.join(columns)}_{label}_encoded"
+            name = stem if window == "all" else f"{stem}_{_slug(window)}"
+            limits = self._known_labels(_width(window))
+            alike = Rows(Source(self.samples, tuple((c, c) for c in columns), self.time), limits)
+            everyone = Rows(Source(self.samples, (), self.time), limits)
+            parts = ("sum", alike), ("count", alike), ("avg", everyone)
+            self.aggregations += [Aggregation(f"_{name}_{part}", rows, part, value) for part, rows in parts]
+            total, count, prior = (exp.column(f"_{name}_{part}") for part, _ in parts)
+            smoothed = (exp.func("coalesce", total, exp.convert(0)) + prior * entry.smoothing) / (
+                count + entry.smoothing
+            )
+            self.derived.append(Derived(name, _safe_division(smoothed)))
+            self._output(name)
+
+    def _add_formula(self, entry: Formula) -> None:
+        if not entry.name:
+            raise PitlintError("An `expression` needs a `name`.")
+        expression = self._parse(entry.expression)
+        labels = {name.casefold() for name in (*self.labels, *self.config.samples.labels)}
+        for column in expression.find_all(exp.Column):
+            if column.name.casefold() in labels:
+                raise PitlintError(f"`{entry.name}` reads the label `{column.name}`, which is not known yet.")
+            if self.describe(self.samples) and column.name.casefold() not in self.taken:
+                hint = did_you_mean(column.name, self.taken)
+                raise PitlintError(f"No sample column or earlier feature is named `{column.name}`.{hint}")
+        self.derived.append(Derived(entry.name, _safe_division(expression)))
+        self._output(entry.name)
+
+    def _measures(self, entry: Measure, limits: tuple[Limit, ...], suffix: str) -> Iterator[Aggregation]:
+        value = self._value(entry)
+        rows = Rows(self._source(entry), limits, self._expression(entry.where, entry.table))
+        stem = self._stem(entry)
+        if entry.categories and (value is None or as_tuple(entry.aggregates) != ("count",)):
+            raise PitlintError("`categories` counts the values of a `column`, and takes no other aggregate.")
+        for category in entry.categories:
+            assert value is not None
+            where = exp.and_(rows.where, value.eq(category))
+            name = f"{stem}_{_slug(str(category))}_count_{suffix}"
+            yield Aggregation(name, rows._replace(where=where), "count")
+        for word in () if entry.categories else _listed(entry, "aggregates"):
+            function, parameter = _aggregate(word)
+            if value is None and function != "count" and not AGGREGATES[function].elapsed:
+                raise PitlintError(f"`{word}` needs a `column`.")
+            yield Aggregation(f"{stem}_{_slug(word)}_{suffix}", rows, function, value, parameter)
+
+    def _known_labels(self, width: Duration | None) -> tuple[Limit, ...]:
+        """Both samples have the same offset, so it cancels. With no delay, `<` keeps a row from its own label."""
+        delay, time = duration(self.config.samples.label_delay), Moment(self.time)
+        known = Limit(self.time, self.config.bound if delay else "<", time.back(delay))
+        return (known,) if width is None else (Limit(self.time, ">=", time.back(width)), known)
+
+    def _knowledge(self, name: str, *, timed: bool) -> Knowledge:
+        table = self._declared(name)
+        if table.kind == "snapshot":
+            raise PitlintError(
+                f"`{name}` is a snapshot of today, so it holds nothing that was known earlier."
+            )
+        if not table.time and (timed or table.kind != "static"):
+            raise PitlintError(f"`{name}` has no time. Set `time` under [tables.{name}].")
+        clocks = table.time, table.available_at, table.valid_to, *table.known_at.values()
+        self._check_columns(name, *(clock for clock in clocks if clock and clock != "never"))
+        dates = (c.casefold() for c, kind in (self.describe(name) or {}).items() if kind.upper() == "DATE")
+        return Knowledge(table, self.now, self.config.bound, frozenset(dates))
+
+    def _declared(self, name: str) -> Table:
+        table = self.config.table(name)
+        if table is None and same_table(name, self.samples):
+            return Table(time=self.time)
+        if table is None:
+            hint = (
+                did_you_mean(name, self.config.tables) or f" Add [tables.{name}] with its `path` and `time`."
+            )
+            raise PitlintError(f"No table `{name}` is declared.{hint}")
+        return table
+
+    def _source(self, entry: TableEntry) -> Source:
+        if entry.on is None and not self.config.samples.keys:
+            raise PitlintError("Set `keys` under [samples], or `on` here; `on = []` matches every row.")
+        on = self.config.samples.keys if entry.on is None else entry.on
+        pairs = tuple(on.items()) if isinstance(on, dict) else tuple((key, key) for key in as_tuple(on))
+        self._check_columns(entry.table, *(own for own, _ in pairs))
+        self._check_columns(self.samples, *(theirs for _, theirs in pairs))
+        return Source(entry.table, pairs, self._declared(entry.table).time)
+
+    def _stem(self, entry: Measure) -> str:
+        value = self._value(entry)
+        if entry.name:
+            return entry.name
+        if value is not None and not isinstance(value, exp.Column):
+            raise PitlintError(f"`{entry.column}` is an expression, so the entry needs a `name`.")
+        return _last_part(entry.table) + (f"_{value.name}" if value else "")
+
+    def _value(self, entry: Measure) -> exp.Expr | None:
+        if entry.column and entry.column in (self.describe(entry.table) or ()):
+            return exp.column(entry.column)
+        return self._expression(entry.column, entry.table)
+
+    def _expression(self, text: str | None, table: str) -> exp.Expr | None:
+        if text is None:
+            return None
+        expression = self._parse(text)
+        for column in expression.find_all(exp.Column):
+            if column.table and same_table(column.table, table):
+                column.set("table", None)
+            self._check_columns(table, column.parts[0].name)
+        return expression
+
+    def _parse(self, text: str) -> exp.Expr:
+        try:
+            tree = sqlglot.parse_one(text, dialect=self.config.dialect or "duckdb")
+        except sqlglot.errors.SqlglotError:
+            raise PitlintError(f"`{text}` is not an SQL expression.") from None
+        if not isinstance(tree, exp.Condition) or tree.find(exp.Query, exp.AggFunc, exp.Window):
+            raise PitlintError(f"`{text}` must be an expression over one row: no aggregate or subquery.")
+        clock = any(call.name.lower() in ("now", "today") for call in tree.find_all(exp.Anonymous))
+        if clock or tree.find(exp.CurrentDate, exp.CurrentTimestamp):
+            raise PitlintError(f"`{text}` reads today's clock, which a sample could not know.")
+        return tree
+
+    def _check_columns(self, table: str, *names: str) -> None:
+        columns = self.describe(table)
+        for name in names if columns else ():
+            if columns and name.casefold() not in map(str.casefold, columns):
+                raise PitlintError(f"`{table}` has no column `{name}`.{did_you_mean(name, columns)}")
+
+    def _output(self, name: str, *, label: bool = False) -> None:
+        if name.casefold() in self.taken:
+            raise PitlintError(f"Two columns would be called `{name}`. Give this entry another `name`.")
+        self.taken.add(name.casefold())
+        self.outputs.append(name)
+        if label:
+            self.labels.append(name)
+
+
+def _aggregate(word: str) -> tuple[str, float | None]:
+    if word == "median":
+        return "quantile", 0.5
+    if match := re.fullmatch(r"p(100|\d{1,2}(\.\d+)?)", word):
+        return "quantile", float(f"{match[1]}e-2")
+    if match := re.fullmatch(r"last_([1-9]\d{0,3})", word):
+        return "last_k", int(match[1])
+    if _SYNONYMS.get(word, word) not in _SPELLED:
+        hint = did_you_mean(word, _SPELLED) or f" Choose from {', '.join(_SPELLED)}."
+        raise PitlintError(f"`{word}` is not an aggregate.{hint}")
+    return _SYNONYMS.get(word, word), None
+
+
+def _listed(entry: Entry, key: str) -> tuple[str, ...]:
+    if not (items := as_tuple(getattr(entry, key))):
+        raise PitlintError(f"`{key}` is empty.")
+    return items
+
+
+def _safe_division(expression: exp.Expr) -> exp.Expr:
+    for division in list(expression.find_all(exp.Div)):
+        divisor = division.expression.unnest()
+        if not divisor.is_number or not float(divisor.sql()):
+            division.set("expression", exp.Nullif(this=divisor, expression=exp.convert(0)))
+    return expression
+
+
+def _width(window: str) -> Duration | None:
+    return None if window == "all" else Duration.parse(window)
+
+
+def _last_part(table: str) -> str:
+    return table.rpartition(".")[2]
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"\W+", "_", text)
