@@ -1,0 +1,125 @@
+"""Running SQL on DuckDB over the declared tables, without ever changing them."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from pitlint.config import Config
+from pitlint.engines.base import Engine, Frame
+from pitlint.engines.catalog import Catalog
+from pitlint.engines.output import check_output, copy_options, input_paths
+from pitlint.engines.quoting import identifier, literal
+from pitlint.engines.reading.locating import reach
+from pitlint.engines.sandbox import Sandbox, explained
+from pitlint.engines.scripts import runnable
+from pitlint.engines.statements import Made, Program, split
+from pitlint.files import replacing
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class DuckEngine(Engine):
+    """An in-memory database in which each declared table is a view. `frames` beat the config's paths."""
+
+    dialect = "duckdb"
+
+    def __init__(
+        self, config: Config, frames: Mapping[str, Frame] | None = None, memory_limit: str | None = None
+    ):
+        self.config = config
+        frames = frames or {}
+        paths = [*input_paths(config), *(str(data) for data in frames.values() if isinstance(data, str | Path))]
+        self._sandbox = Sandbox([file for path in paths for file in reach(path)], config.timezone, memory_limit)
+        self.connection = self._sandbox.connection
+        """Knows a table only once `execute`, `columns` or another method here has named it."""
+        self.scratch = self._sandbox.scratch
+        """The one folder that SQL may write to. It goes when the engine closes."""
+        self.progress = self._sandbox.progress
+        self._defined: dict[str, str] = {}
+        self._made: tuple[Made, ...] = ()
+        try:
+            with explained():
+                self.catalog = Catalog(self._sandbox, config, frames)
+        except BaseException:
+            self.close()
+            raise
+
+    def execute(self, sql: str) -> duckdb.DuckDBPyConnection:
+        """Run one trusted statement, loading the tables that it names. Fetch inside `explained()`."""
+        with explained():
+            while True:
+                try:
+                    return self.connection.execute(sql)
+                except duckdb.CatalogException as error:
+                    if "is of type View, trying to replace" in str(error):
+                        # A script may replace an input for its own later steps: a temporary table hides it.
+                        sql = re.sub(r"(?i)\bREPLACE\s+TABLE\b", "REPLACE TEMP TABLE", before := sql, count=1)
+                        if sql == before:
+                            raise
+                    elif not self.catalog.supply(error, sql):
+                        raise
+
+    def rows(self, query: str) -> list[tuple[object, ...]]:
+        with explained():
+            return self.execute(query).fetchall()
+
+    def describe(self, query: str) -> list[tuple[str, str]]:
+        """The names and types of a query's columns, without running it."""
+        return [(str(name), str(kind)) for name, kind, *_ in self.rows(f"DESCRIBE {query}\n")]
+
+    def columns(self, table: str) -> dict[str, str]:
+        return dict(self.describe(f"SELECT * FROM {table}"))
+
+    def fetch(self, query: str) -> pa.Table:
+        with explained():
+            return self.execute(query).to_arrow_table()
+
+    def define(self, name: str, query: str, *, materialize: bool = False) -> None:
+        kind = "TABLE" if materialize else "VIEW"
+        if self._defined.get(name, kind) != kind:
+            self.execute(f"DROP {self._defined[name]} {identifier(name)}")
+        self.execute(f"CREATE OR REPLACE TEMP {kind} {identifier(name)} AS {query}")
+        self._defined[name] = kind
+
+    def write(self, query: str, output: str | Path) -> int:
+        output = Path(output)
+        check_output(output, self.config)
+        staged = self.scratch / "output"
+        with replacing(output) as target:
+            with self.progress(f"Writing {output.name}"):
+                [(count,)] = self.rows(f"COPY ({query}\n) TO {literal(str(staged))} ({copy_options(output)})")
+            shutil.move(staged, target)
+        return int(str(count))
+
+    def run_script(self, text: str, path: str = "<text>") -> str:
+        """Run a user's script up to its final query, and return that query as DuckDB SQL."""
+        return self.run_steps(self.compile(runnable(text, path, self.config)))
+
+    def compile(self, sql: str) -> Program:
+        """Check a DuckDB script and split it. Nothing runs."""
+        with explained():
+            return split(self.connection, sql, lambda name: self.catalog.resolve(name) is not None)
+
+    def run_steps(self, program: Program) -> str:
+        """Undo the program that ran before, run this one's steps, and return its final query."""
+        for kind, name in reversed(self._made):
+            self._drop(kind, name)
+        self._made = program.made
+        for step in program.steps:
+            with self.progress("Running the script"):
+                self.execute(step)
+        return program.query
+
+    def close(self) -> None:
+        self._sandbox.close()
+
+    def _drop(self, kind: str, name: str) -> None:
+        if kind != "SCHEMA":
+            self.execute(f"DROP {kind} IF EXISTS {name}")

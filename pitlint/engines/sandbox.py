@@ -1,0 +1,118 @@
+"""A DuckDB connection that reaches the declared files and one scratch folder, and nothing else."""
+
+import re
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from pitlint.engines.quoting import literal, literals
+from pitlint.errors import PitlintError
+from pitlint.progress import progress_bar
+
+# Settings that touch no file. Every other one is locked.
+_ADJUSTABLE = (
+    "TimeZone", "threads", "memory_limit", "preserve_insertion_order", "asof_loop_join_threshold",
+    "default_order", "default_null_order", "integer_division", "ieee_floating_point_ops", "lambda_syntax",
+    "disabled_optimizers", "arrow_large_buffer_size", "enable_progress_bar",
+)  # fmt: skip
+_POLL_SECONDS = 0.2
+
+
+class Sandbox:
+    def __init__(self, readable: Iterable[Path], timezone: str = "UTC", memory_limit: str | None = None):
+        self._folder = TemporaryDirectory(prefix="pitlint-")
+        self.scratch = Path(self._folder.name).resolve()
+        self.connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "temp_directory": str(self.scratch / "spill"),
+            }
+        )
+        try:
+            self._set("TimeZone", timezone, f"`{timezone}` is not a time zone. Write it like Europe/Berlin.")
+            if memory_limit:
+                self._set("memory_limit", memory_limit, f"`{memory_limit}` is not a size. Write it like 4GB.")
+            self._lock([self.scratch, *readable])
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.connection.close()
+        self._folder.cleanup()
+
+    @contextmanager
+    def progress(self, description: str) -> Iterator[None]:
+        """Show how far the query that runs inside the block has come."""
+        if not sys.stderr.isatty():
+            yield
+            return
+        done = threading.Event()
+        watcher = threading.Thread(target=self._watch, args=(description, done), daemon=True)
+        self.connection.execute("SET enable_progress_bar = true")
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+
+    def _watch(self, description: str, done: threading.Event) -> None:
+        if done.wait(_POLL_SECONDS):
+            return
+        with progress_bar(description, 100) as bar:
+            while not done.wait(_POLL_SECONDS):
+                bar.update(max(0, self.connection.query_progress() - bar.n))
+
+    def _set(self, setting: str, value: str, complaint: str) -> None:
+        try:
+            self.connection.execute(f"SET GLOBAL {setting} = {literal(value)}")
+        except duckdb.Error as error:
+            raise PitlintError(complaint) from error
+
+    def _lock(self, readable: list[Path]) -> None:
+        # The order matters: the lists only count once external access is off, and cannot change after.
+        self.connection.execute(f"""
+            SET enable_progress_bar_print = false;
+            SET progress_bar_time = 0;
+            SET enable_progress_bar = false;
+            SET GLOBAL parquet_metadata_cache = true;
+            SET allowed_directories = {literals(str(path) for path in readable if path.is_dir())};
+            SET allowed_paths = {literals(str(path) for path in readable if not path.is_dir())};
+            SET enable_external_access = false;
+            SET allowed_configs = {literals(_ADJUSTABLE)};
+            SET lock_configuration = true
+        """)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn what DuckDB raises inside the block into one message for the user."""
+    try:
+        yield
+    except duckdb.InterruptException as error:
+        raise KeyboardInterrupt from error
+    except duckdb.Error as error:
+        raise PitlintError(_message(error)) from error
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            raise KeyboardInterrupt from error
+        raise
+
+
+def _message(error: duckdb.Error) -> str:
+    text = str(error)
+    if file := re.search(r'Cannot access (?:file|directory) "(.*)"', text):
+        return f"The SQL reads {file[1]}, which is not a declared table. Give it a `path` under [tables.NAME]."
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return f"DuckDB ran out of memory or temporary disk space: {text.splitlines()[0]}"
+    # Errors that pitlint's own views raise are already whole sentences.
+    own = text.partition("pitlint: ")[2]
+    return own.partition("\n")[0] if own else f"DuckDB: {text.strip()}"
