@@ -1,0 +1,233 @@
+"""One function a rule: each reads the trace, and says what is wrong and what to do."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pitlint.findings import Rule, Severity
+from pitlint.training import rules
+from pitlint.training.holdouts import Holdout, is_nested
+from pitlint.training.rows import Clock, Rows, apart, covers, reaches, splits_of
+from pitlint.training.trace import Choice, Trace
+from pitlint.training.values import Fit, Kind, Mark
+
+_TRANSFORMS = (Kind.TRANSFORM, Kind.UNKNOWN_TRANSFORM, Kind.SUPERVISED, Kind.STATISTIC)
+_VALIDATION_NAME = re.compile(r"(^|_|[XxYyd])(e?val|valid|validation|dev|cv|calib?)($|_|\d)", re.IGNORECASE)
+
+
+class Verdict(NamedTuple):
+    rule: Rule
+    severity: Severity
+    node: ast.expr
+    message: str
+    help: str
+    label: str
+    related: tuple[ast.expr, str]
+    columns: tuple[str, ...] = ()
+
+
+def transforms(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
+    for holdout in holdouts:
+        for mark in holdout.marks:
+            fit = mark.fit
+            is_about_labels = mark.column in trace.labels or (
+                fit.columns and trace.labels >= set(fit.columns)
+            )
+            if fit.kind not in _TRANSFORMS or is_about_labels or not _has_seen(fit, holdout):
+                continue
+            if reaches(fit.rows, holdout.train):
+                yield from _fitted_on_both_sides(mark, holdout, nested=is_nested(holdout, holdouts))
+            elif fit.node not in trace.guarded:
+                yield _fitted_on_test(mark, holdout)
+
+
+def _fitted_on_both_sides(mark: Mark, holdout: Holdout, *, nested: bool) -> Iterator[Verdict]:
+    fit, folds = mark.fit, bool(holdout.split and holdout.split.folds)
+    severity, assumption = _certainty(fit, holdout)
+    harmless = nested and fit.kind is not Kind.SUPERVISED
+    if folds:
+        yield Verdict(
+            rules.FIT_OUTSIDE_FOLDS,
+            "note" if harmless else severity,
+            fit.node,
+            f"`{fit.name}` learns from every fold before cross-validation holds one out{assumption}.",
+            "Put the step and the model in one Pipeline (imblearn's, for a resampler), and cross-validate that.",
+            "learns from every fold",
+            (holdout.node, "the folds are made here"),
+            _columns(mark),
+        )
+    elif not harmless:
+        side = "validation" if nested else "test"
+        yield Verdict(
+            rules.FIT_BEFORE_SPLIT,
+            severity,
+            fit.node,
+            f"`{fit.name}` learns from the {side} rows as well as the training rows{assumption}.",
+            "Split first. Fit on the training rows alone, or inside a Pipeline, and apply the result to both sides.",
+            f"sees the {side} rows",
+            _split_place(holdout),
+            _columns(mark),
+        )
+
+
+def _fitted_on_test(mark: Mark, holdout: Holdout) -> Verdict:
+    severity, assumption = _certainty(mark.fit, holdout)
+    return Verdict(
+        rules.FIT_ON_TEST,
+        severity,
+        mark.fit.node,
+        f"`{mark.fit.name}` learns from the held-out rows{assumption}.",
+        "Reuse what was learned from the training rows: call `transform`, or keep the training statistic. "
+        "Never resample test rows.",
+        "fitted on held-out rows",
+        _split_place(holdout),
+        _columns(mark),
+    )
+
+
+def models_fitted_on_test(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
+    for score in trace.scores:
+        model = score.model
+        if (
+            not model
+            or not covers(model.features.rows, score.rows)
+            or not splits_of(score.rows, held_out=True)
+        ):
+            continue
+        if model.features.rows != score.rows or _is_named_test(trace, score.rows):
+            yield Verdict(
+                rules.FIT_ON_TEST,
+                "error",
+                model.node,
+                f"`{score.name}` is fitted on the held-out rows that it is then scored on.",
+                "Fit on the training rows. Refit on all rows only after the last score is taken.",
+                "sees the held-out rows",
+                (score.node, "scored here"),
+            )
+
+
+def label_means(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
+    modelled = [(training.features, training.node) for training in trace.trainings]
+    for features, node in modelled or [(side, None) for side in trace.prepared]:
+        for mark in features.marks:
+            fit = mark.fit
+            label = next((name for name in fit.columns if name in trace.labels), None)
+            is_mean = fit.kind in (Kind.GROUP_STATISTIC, Kind.RUNNING_STATISTIC)
+            if not (is_mean and label and mark.column != label and covers(fit.rows, features.rows)):
+                continue
+            seen = next((one for one in holdouts if mark in one.marks and _has_seen(fit, one)), None)
+            beyond = seen and fit.kind is Kind.GROUP_STATISTIC
+            yield Verdict(
+                rules.LABEL_MEAN,
+                "error" if seen else "warning",
+                fit.node,
+                f"A feature is a statistic of the label `{label}` that includes each row's own label"
+                f"{', and those of the held-out rows' if beyond else ''}.",
+                "Use scikit-learn's TargetEncoder in a Pipeline; for timed rows, pitlint.PastTargetEncoder.",
+                "reads the row's own label",
+                (node, "the model learns from it here") if node else _split_place(holdouts[0]),
+                _columns(mark),
+            )
+
+
+def shuffled_splits(holdouts: list[Holdout], declared: Clock | None) -> Iterator[Verdict]:
+    for holdout in holdouts:
+        split = holdout.split
+        clock = split and (declared or split.clock)
+        if split and split.shuffled and clock and not is_nested(holdout, holdouts):
+            yield Verdict(
+                rules.SHUFFLED_SPLIT,
+                "error" if clock.declared else "warning",
+                split.node,
+                f"`{split.name}` shuffles timed rows ({clock.evidence}), "
+                "so the model trains on rows later than those it is tested on.",
+                "Hold out the latest rows, or cross-validate with pitlint.TimeSplit.",
+                "mixes past and future",
+                (clock.node, clock.evidence),
+            )
+
+
+def tuning(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
+    advice = "Hold a validation set out of the training rows and tune on that. Score the test rows once, at the end."
+    for choice in trace.choices:
+        if severity := _tuning_severity(trace, choice, holdouts):
+            name = f"`{trace.names[choice.rows]}`" if choice.rows in trace.names else "the held-out rows"
+            yield Verdict(
+                rules.TUNED_ON_TEST,
+                severity,
+                choice.node,
+                f"{choice.what} depends on {name}, taken to be the test set, so the score there is too good.",
+                advice,
+                "steered by the test rows",
+                (choice.model.node, "the model is fitted here"),
+            )
+    for holdout in holdouts:
+        for fit in {mark.fit for mark in holdout.marks}:
+            if (
+                fit.kind is Kind.TUNING
+                and _has_seen(fit, holdout)
+                and not (holdout.split and holdout.split.folds)
+            ):
+                yield Verdict(
+                    rules.TUNED_ON_TEST,
+                    _certainty(fit, holdout)[0],
+                    fit.node,
+                    f"`{fit.name}` picks the model's settings on rows that are later held out to test it.",
+                    advice,
+                    "sees the test rows",
+                    _split_place(holdout),
+                )
+
+
+def _tuning_severity(trace: Trace, choice: Choice, holdouts: list[Holdout]) -> Severity | None:
+    trained = choice.model.features.rows
+    if not apart(choice.rows, trained):
+        return None
+    others = {holdout.test for holdout in holdouts if apart(holdout.test, choice.rows | trained)}
+    for whole in splits_of(choice.rows, held_out=False).values():
+        others.add(whole)  # held out, then split again: the other half is the test set
+    if others:
+        mistaken = _is_named_test(trace, choice.rows) and all(
+            _is_named_validation(trace, rows) for rows in others
+        )
+        return "warning" if mistaken else None
+    splits = splits_of(choice.rows, held_out=True)
+    if _is_named_validation(trace, choice.rows) or any(split.folds for split in splits):
+        return "note" if splits else None
+    is_scored = any(score.rows == choice.rows for score in trace.scores)
+    return "warning" if splits or is_scored or _is_named_test(trace, choice.rows) else None
+
+
+def _has_seen(fit: Fit, holdout: Holdout) -> bool:
+    # A slice of concatenated tables may come from only one of them, so there the fit must have seen them all.
+    seen = reaches(fit.rows, holdout.test) if holdout.split else covers(fit.rows, holdout.test)
+    return seen or covers(holdout.test, fit.rows)
+
+
+def _certainty(fit: Fit, holdout: Holdout) -> tuple[Severity, str]:
+    if fit.kind is Kind.UNKNOWN_TRANSFORM:
+        return "warning", ", assuming that its `fit` keeps something from the rows"
+    if holdout.split is None:
+        return "warning", ", taking the rows that the model predicts to be the test set"
+    return "error", ""
+
+
+def _split_place(holdout: Holdout) -> tuple[ast.expr, str]:
+    return (
+        holdout.node,
+        "the rows are split here" if holdout.split else "the held-out rows are predicted here",
+    )
+
+
+def _columns(mark: Mark) -> tuple[str, ...]:
+    return (mark.column,) if mark.column else ()
+
+
+# Data flow says which rows are held out. Only a name can say what the author holds them out for.
+def _is_named_test(trace: Trace, rows: Rows) -> bool:
+    return "test" in trace.names.get(rows, "").lower()
+
+
+def _is_named_validation(trace: Trace, rows: Rows) -> bool:
+    return bool(_VALIDATION_NAME.search(trace.names.get(rows, "")))

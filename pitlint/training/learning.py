@@ -1,0 +1,294 @@
+"""What splitters, transformers and models do, and the record of it in the trace."""
+
+import ast
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from pitlint.training import vocabulary as words
+from pitlint.training.rows import Split, Step, narrowed
+from pitlint.training.trace import Choice, Prediction, Trace
+from pitlint.training.values import (
+    Call,
+    Constant,
+    Data,
+    Fit,
+    Folds,
+    Imported,
+    Instance,
+    Items,
+    Kind,
+    Mark,
+    Tool,
+    Training,
+    Value,
+    as_data,
+    combined,
+    literal,
+    unknown,
+)
+
+_FEATURES = ("X", "x", "data", "dataset", "raw_documents")
+
+
+def function(trace: Trace, callee: Imported, call: Call) -> Value | None:
+    """The result of an imported function or class that takes part in training; None for any other."""
+    name = call.name
+    if name == "train_test_split":
+        return _train_test_split(trace, call)
+    if name in words.CROSS_VALIDATORS:
+        _note_label(trace, call.argument(2, "y"))
+        _cross_validate(trace, call, _table(call.argument(1, "X")), call.options.get("cv"))
+        return Data()
+    if name in ("train", "cv") and callee.path.partition(".")[0] in words.BOOSTING_LIBRARIES:
+        return _boost(trace, call)
+    if name in words.LABELLED_TABLES:
+        _note_label(trace, call.argument(1, "label"))
+        return replace(_table(call.argument(0, "data")))
+    if name.endswith(words.METRIC_ENDINGS) and (predictions := combined(call.inputs).fits(Kind.PREDICTION)):
+        return _score(trace, call, predictions)
+    if name == "clone" and call.arguments and isinstance(original := call.arguments[0], Tool):
+        return Tool(original.name, original.parts, original.options)
+    is_class = name[:1].isupper() and name not in words.SAME_VALUES and name != "DatetimeIndex"
+    if is_class or name in words.COMPOSITES | words.STOPPING_CALLBACKS | words.STATELESS:
+        return Tool(name, call.arguments, call.options)
+    return None
+
+
+def method(trace: Trace, receiver: Tool | Data, call: Call) -> Value | None:
+    """The result of a method that estimators or splitters have; None for any other."""
+    name, given = call.name, call.argument(0, *_FEATURES)
+    if isinstance(receiver, Data) and name == "randomSplit":
+        return _train_test_split(trace, call._replace(arguments=[receiver], options={}))
+    if isinstance(receiver, Data) and name in words.FITTING:
+        receiver.tool = receiver.tool or Tool(_receiver_text(call))
+    tool = receiver if isinstance(receiver, Tool) else receiver.tool
+    if name == "split" and isinstance(given, Data) and given.rows:
+        return Folds(_folds(call, given, tool), given.rows)
+    if tool is None:
+        return None
+    if name in words.CHOSEN_FEATURES:
+        return attribute(tool, name)
+    if name == "set_params":
+        tool.options = tool.options | call.options
+    if name in ("set_params", "set_output"):
+        return tool
+    if given is None:
+        return None
+    features = _table(given)
+    if name in words.FITTING:
+        return _fit(trace, tool, call, features)
+    if name == "transform":
+        return _transformed(tool, features)
+    if name == "inverse_transform":
+        return replace(features, marks=frozenset(mark for mark in features.marks if mark.fit != tool.fit))
+    if name in words.PREDICTING | words.SCORING:
+        return _predict(trace, tool, call, features)
+    return None
+
+
+def attribute(tool: Tool, name: str) -> Value:
+    if name == "best_estimator_":
+        return tool
+    chosen = name == "best_params_" and tool.name in words.SEARCHES
+    if tool.fit and (chosen or name in words.CHOSEN_FEATURES | words.LEARNED_STATISTICS):
+        return Data(marks=frozenset({Mark(tool.fit)}))
+    return Data()
+
+
+def fold_positions(folds: Folds) -> Items:
+    sides = (narrowed(folds.rows, Step(folds.split, held_out)) for held_out in (False, True))
+    return Items([Data(rows=rows, role="positions") for rows in sides])
+
+
+def choose(trace: Trace, node: ast.expr, what: str, value: Value) -> None:
+    """Record that `value`, if it is a model's score, decides something."""
+    scores = as_data(value).fits(Kind.SCORE)
+    trace.choices += [Choice(node, what, score.rows, score.model) for score in scores if score.model]
+
+
+def _train_test_split(trace: Trace, call: Call) -> Items:
+    arrays = [_table(argument) for argument in call.arguments]
+    shuffled = literal(call.options.get("shuffle"), True) is True
+    split = Split(node=call.node, name=call.name, shuffled=shuffled, clock=combined(arrays).clock)
+    sides = [
+        replace(array, rows=narrowed(array.rows, Step(split, held_out)))
+        for array in arrays
+        for held_out in (False, True)
+    ]
+    if len(arrays) > 1:
+        _note_label(trace, arrays[1])
+    trace.prepared += map(replace, sides[:1])
+    return Items([*sides])
+
+
+def _folds(call: Call, features: Data, splitter: Value | None) -> Split:
+    name, shuffled = call.name, False
+    if isinstance(splitter, Tool):
+        asked = splitter.name in words.SPLITTERS_THAT_CAN_SHUFFLE and literal(splitter.options.get("shuffle"))
+        name, shuffled = splitter.name, asked is True or splitter.name in words.SHUFFLING_SPLITTERS
+    return Split(node=call.node, name=name, shuffled=shuffled, clock=features.clock, folds=True)
+
+
+def _cross_validate(trace: Trace, call: Call, features: Data, splitter: Value | None) -> None:
+    split = _folds(call, features, splitter)
+    trace.trainings.append(Training(call.node, replace(features, rows=narrowed(features.rows, Step(split)))))
+
+
+def _boost(trace: Trace, call: Call) -> Tool:
+    booster = Tool("Booster", call.arguments[:1])
+    features = _table(call.argument(1, "dtrain", "train_set"))
+    if call.name == "cv":
+        _cross_validate(trace, call, features, call.options.get("folds"))
+    else:
+        if len(call.arguments) > 3:
+            call = call._replace(options={"evals": call.arguments[3], **call.options})
+        _train(trace, booster, call, features)
+    return booster
+
+
+def _fit(trace: Trace, tool: Tool, call: Call, features: Data) -> Value:
+    trace.fitted = True
+    labels = call.argument(1, "y")
+    kind = Kind.SUPERVISED if call.name in words.RESAMPLING else _transform_kind(tool, labels is not None)
+    tool.fit = kind and Fit(kind, call.node, tool.name, features.rows, features.columns)
+    if call.name in words.RESAMPLING:
+        return Items([_transformed(tool, features), replace(as_data(labels))])
+    if call.name == "fit_transform":
+        return _transformed(tool, features)
+    if _can_predict(tool):
+        _note_label(trace, labels)
+        _train(trace, tool, call, features)
+    return Data(rows=features.rows) if call.name == "fit_predict" else tool
+
+
+def _train(trace: Trace, tool: Tool, call: Call, features: Data) -> None:
+    settings = {Mark(fit) for fit in as_data(tool).fits(Kind.TUNING)}
+    tool.training = Training(call.node, replace(features, marks=features.marks | settings))
+    trace.trainings.append(tool.training)
+    if tool.name in words.SEARCHES:
+        _cross_validate(trace, call._replace(name=tool.name), features, tool.options.get("cv"))
+    watched = next((call.options[key] for key in call.options if key.endswith(words.WATCHED_SETS)), None)
+    if watched is not None and _stops_early(tool, call):
+        # Only the last watched set decides when to stop.
+        while isinstance(watched, Items) and watched.values:
+            is_pair = len(watched.values) == 2 and not isinstance(watched.values[0], Items)
+            watched = watched.values[0 if is_pair and "valid_sets" not in call.options else -1]
+        trace.choices.append(Choice(call.node, "Early stopping", as_data(watched).rows, tool.training))
+
+
+def _stops_early(tool: Tool, call: Call) -> bool:
+    if tool.name.startswith("CatBoost"):  # keeps its best round unless told not to
+        return literal((tool.options | call.options).get("use_best_model"), True) is not False
+    for part in _nested(Tool(tool.name, [tool, *call.arguments], call.options)):
+        settings = part.options.items() if isinstance(part, Tool) else _entries(part)
+        if any(
+            key.rpartition("__")[2] in words.STOPPING_OPTIONS and literal(value) for key, value in settings
+        ):
+            return True
+        if isinstance(part, Tool) and part.name in words.STOPPING_CALLBACKS:
+            return True
+    return False
+
+
+def _predict(trace: Trace, tool: Tool, call: Call, features: Data) -> Data:
+    if tool.training is None:
+        return Data(rows=features.rows)
+    trace.predictions.append(Prediction(call.node, tool.training, replace(features)))
+    prediction = Fit(Kind.PREDICTION, call.node, tool.name, features.rows, model=tool.training)
+    if call.name in words.SCORING:
+        return _score(trace, call, [prediction])
+    return Data(rows=features.rows, marks=frozenset({Mark(prediction)}))
+
+
+def _score(trace: Trace, call: Call, predictions: list[Fit]) -> Data:
+    scores = [prediction._replace(kind=Kind.SCORE, node=call.node) for prediction in predictions]
+    trace.scores += scores
+    return Data(marks=frozenset(map(Mark, scores)))
+
+
+def _transformed(tool: Tool, features: Data) -> Data:
+    learned = {Mark(tool.fit)} if tool.fit else set()
+    return replace(features, marks=features.marks | learned, role="values", tool=None)
+
+
+def _transform_kind(tool: Tool, given_labels: bool) -> Kind | None:
+    """What the tool's `transform` depends on once it is fitted; None if on nothing."""
+    if tool.name in words.SEARCHES:
+        return Kind.TUNING
+    if tool.name in words.SUPERVISED_TRANSFORMERS:
+        return Kind.SUPERVISED
+    if tool.name in words.STATELESS or literal(tool.options.get("categories"), "auto") != "auto":
+        return None
+    if literal(tool.options.get("strategy")) == "constant" or "vocabulary" in tool.options:
+        return None
+    if tool.name in words.TRANSFORMERS:
+        return Kind.TRANSFORM
+    if tool.name in words.COMPOSITES and (steps := _steps(tool)):
+        kinds = {_transform_kind(step, given_labels) for step in steps}
+        return next(
+            (kind for kind in (Kind.SUPERVISED, Kind.TRANSFORM, Kind.UNKNOWN_TRANSFORM) if kind in kinds),
+            None,
+        )
+    return (
+        Kind.SUPERVISED
+        if given_labels and tool.name == "LinearDiscriminantAnalysis"
+        else Kind.UNKNOWN_TRANSFORM
+    )
+
+
+def _can_predict(tool: Tool) -> bool:
+    if tool.name in words.COMPOSITES:
+        steps = _steps(tool)
+        return "ipeline" in tool.name and (not steps or _can_predict(steps[-1]) or _ends_unknown(tool))
+    return tool.name not in words.TRANSFORMERS | words.SUPERVISED_TRANSFORMERS | words.STATELESS
+
+
+def _ends_unknown(pipeline: Tool) -> bool:
+    """Whether the last step came from somewhere that cannot be seen, and so may be a model."""
+    last: Value = Items(
+        [*pipeline.parts, *pipeline.options.values()][:1] if pipeline.name == "Pipeline" else pipeline.parts
+    )
+    while isinstance(last, Items) and last.values:
+        last = last.values[-1]
+    return isinstance(last, Data | Instance)
+
+
+def _steps(composite: Tool) -> list[Tool]:
+    inside = _nested(Items([*composite.parts, *composite.options.values()]), into_tools=False)
+    return [part for part in inside if isinstance(part, Tool)]
+
+
+def _nested(value: Value, *, into_tools: bool = True) -> Iterator[Value]:
+    yield value
+    if isinstance(value, Items):
+        for item in value.values:
+            yield from _nested(item, into_tools=into_tools)
+    elif isinstance(value, Tool) and into_tools:
+        for item in [*value.parts, *value.options.values()]:
+            yield from _nested(item)
+
+
+def _entries(value: Value) -> list[tuple[str, Value]]:
+    if not isinstance(value, Items) or not value.keys:
+        return []
+    return [
+        (str(key.value), item)
+        for key, item in zip(value.keys, value.values, strict=True)
+        if isinstance(key, Constant)
+    ]
+
+
+def _table(value: Value | None) -> Data:
+    data = as_data(value)
+    if not data.rows:
+        data.rows = unknown().rows
+    return data
+
+
+def _note_label(trace: Trace, labels: Value | None) -> None:
+    trace.labels.update(as_data(labels).columns)
+
+
+def _receiver_text(call: Call) -> str:
+    return ast.unparse(call.node.func.value) if isinstance(call.node.func, ast.Attribute) else call.name

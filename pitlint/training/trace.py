@@ -1,0 +1,43 @@
+"""What the code was seen to do, recorded first and judged once the whole file is known."""
+
+import ast
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from pitlint.training.rows import Rows
+from pitlint.training.values import Data, Fit, Training
+
+
+class Prediction(NamedTuple):
+    node: ast.expr
+    model: Training
+    features: Data
+
+
+class Choice(NamedTuple):
+    """A stopping round, a setting or a model was picked by how it did on these rows."""
+
+    node: ast.expr
+    what: str
+    rows: Rows
+    model: Training
+
+
+class Trace(Struct):
+    labels: set[str] = set()
+    trainings: list[Training] = []
+    predictions: list[Prediction] = []
+    scores: list[Fit] = []
+    choices: list[Choice] = []
+    prepared: list[Data] = []
+    """The sides of each split as they were stored, for files that leave the model to another file."""
+    names: dict[Rows, str] = {}
+    """The first variable that held each set of rows."""
+    guarded: set[ast.expr] = set()
+    """Fits in a function, under a condition that could not be decided, such as `if name not in fitted`."""
+    fitted: bool = False
+
+    @property
+    def trains(self) -> bool:
+        return bool(self.fitted or self.trainings or self.prepared)
