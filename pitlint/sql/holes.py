@@ -45,6 +45,9 @@ class Holes(dict[str, Hole]):
     def within(self, text: str) -> dict[str, Hole]:
         return {mark: self[mark] for mark in HOLE.findall(text) if mark in self}
 
+    def names_within(self, text: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(hole.name for hole in self.within(text).values()))
+
     def restore(self, text: str) -> str:
         """The text with each hole as its author wrote it."""
         restored = HOLE.sub(lambda mark: self[mark[0]].written if mark[0] in self else "", text)

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct
 
 
 class Span(NamedTuple):
@@ -13,6 +16,21 @@ class Span(NamedTuple):
 
     start: int
     end: int
+
+
+class Problem(Struct, frozen=True):
+    """A part of the file that may hold a query and could not be read."""
+
+    span: Span
+    message: str
+
+
+class Part(NamedTuple):
+    """A stretch of text, and what stands in its place if it is not copied."""
+
+    start: int
+    end: int
+    replacement: str | None = None
 
 
 class Piece(NamedTuple):
@@ -86,7 +104,7 @@ class Builder:
         self._source = source
         self._parts: list[str] = []
         self._pieces: list[Piece] = []
-        self.length = 0
+        self._length = 0
 
     def copy(self, start: int, end: int, editable: bool = True) -> None:
         self._append(self._source.text[start:end], Span(start, end), True, editable)
@@ -101,8 +119,19 @@ class Builder:
     def _append(self, text: str, origin: Span, copied: bool, editable: bool) -> None:
         if text:
             self._parts.append(text)
-            self._pieces.append(Piece(self.length, self.length + len(text), origin, copied, editable))
-            self.length += len(text)
+            self._pieces.append(Piece(self._length, self._length + len(text), origin, copied, editable))
+            self._length += len(text)
+
+
+def quotation(source: Mapped, parts: Iterable[Part]) -> Mapped:
+    """The content of strings in `source`. It is not editable, since new text would have to be escaped."""
+    builder = Builder(source)
+    for start, end, replacement in parts:
+        if replacement is None:
+            builder.copy(start, end, editable=False)
+        else:
+            builder.put(replacement, start, end, editable=False)
+    return builder.build()
 
 
 def _clipped(piece: Piece, start: int, end: int) -> Span:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pitlint.errors import PitlintError
-from pitlint.sql.mapping import Builder, Mapped, Span
+from pitlint.sql.mapping import Mapped, Part, Span, quotation
 
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"(\s*:)?')
 _ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u....|\\u....|\\.")
@@ -35,7 +36,7 @@ def code_cells(text: str, path: str) -> list[Cell]:
         notebook, outline = json.loads(text), json.loads(_STRING.sub(numbered, text))
         file, language = Mapped(text), _language(notebook)
         return [
-            Cell(number, _decoded(file, [literals[int(line)] for line in _lines(shape)]), language)
+            Cell(number, quotation(file, _content(text, [literals[int(n)] for n in _lines(shape)])), language)
             for number, (cell, shape) in enumerate(zip(notebook["cells"], outline["cells"], strict=True), 1)
             if cell["cell_type"] == "code"
         ]
@@ -58,13 +59,10 @@ def _lines(cell: Any) -> list[str]:
     return [source] if isinstance(source, str) else list(source)
 
 
-def _decoded(file: Mapped, lines: list[Span]) -> Mapped:
-    # Not editable: text put into a JSON string would need escaping.
-    builder = Builder(file)
+def _content(text: str, lines: list[Span]) -> Iterator[Part]:
     for position, end in lines:
-        for escape in _ESCAPE.finditer(file.text, position, end):
-            builder.copy(position, escape.start(), editable=False)
-            builder.put(json.loads(f'"{escape[0]}"'), *escape.span(), editable=False)
+        for escape in _ESCAPE.finditer(text, position, end):
+            yield Part(position, escape.start())
+            yield Part(*escape.span(), json.loads(f'"{escape[0]}"'))
             position = escape.end()
-        builder.copy(position, end, editable=False)
-    return builder.build()
+        yield Part(position, end)

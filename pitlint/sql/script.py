@@ -2,41 +2,86 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import re
+from bisect import bisect_right
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from sqlglot import exp
 
+from pitlint.sql.comments import Comment, find_comments
+from pitlint.sql.mapping import Mapped, Problem, Span
+from pitlint.sql.source import Source
+from pitlint.sql.spans import SpanFinder
 
-class Span(NamedTuple):
-    """Character offsets into the file as written; `end` is exclusive."""
-
-    start: int
-    end: int
+__all__ = ["Problem", "Script", "Span", "Step"]
 
 
-class Problem(Struct, frozen=True):
-    """A part of the file that may hold a query and could not be read."""
+class Step(Struct, frozen=True):
+    """One statement of any kind, for running the script."""
 
     span: Span
-    message: str
+    sql: str
+    """Rendered, with known values filled in; a placeholder without one stays as it was written."""
+    tree: exp.Expr | None
+    """The same object as in `Script.statements`; None for every other statement."""
+    unfilled: tuple[str, ...] = ()
+    """The names of the placeholders left in `sql`."""
 
 
-class Script(Struct):
+class Script(Struct, dict=True):
     path: str
     text: str
     dialect: str
     statements: list[exp.Expr]
+    source: Source
     problems: list[Problem] = []
     assumptions: list[str] = []
+    steps: list[Step] = []
+    values: dict[str, Any] = {}
+    """The known values of the placeholders that were kept."""
+    definitions: dict[str, exp.Expr] = {}
+    """What each script variable is set to. One that is set to several things is left out."""
+    inputs: list[Path] = []
+    """The other files and folders that were read or looked for: includes, macros, dbt's settings."""
+    embedded: list[Mapped] | None = None
+    """The pieces of SQL, if the file is Python or a notebook."""
 
     def span(self, node: exp.Expr) -> Span:
-        """Where a node stands. Text that a template generated maps to the tag that made it."""
-        found = [n.meta for n in node.walk() if "start" in n.meta]
-        if not found:
-            return self.span(node.parent) if node.parent else Span(0, 0)
-        return Span(min(m["start"] for m in found), max(m["end"] for m in found) + 1)
+        """Exactly where a node stands. Text that a template generated maps to the tag that made it."""
+        found = self.finder.token_range(node)
+        return self.source.span(self.source.tokens[found.start : found.stop]) if found else Span(0, 0)
+
+    def written(self, node: exp.Expr) -> str:
+        start, end = self.span(node)
+        return self.text[start:end]
+
+    def is_literal(self, span: Span) -> bool:
+        """Whether the span can be edited: no template generated it, cut it or repeated it."""
+        if span.start < span.end:
+            return self.source.is_verbatim(span)
+        return any(self.source.is_verbatim(Span(at, at + 1)) for at in (span.start - 1, span.start))
+
+    def comments(self) -> list[Comment]:
+        if self.embedded is None:
+            return find_comments(self.text, self.dialect)
+        return [
+            Comment(code.origin(*span), text)
+            for code in self.embedded
+            for span, text in find_comments(code.text, self.dialect)
+        ]
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of an offset, from 1."""
-        return self.text.count("\n", 0, offset) + 1, offset - self.text.rfind("\n", 0, offset)
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    @cached_property
+    def finder(self) -> SpanFinder:
+        return SpanFinder(self.source)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(line_end.end() for line_end in re.finditer("\r\n?|\n", self.text))]

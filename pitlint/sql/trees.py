@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Mapping
 from typing import Any
 
 from sqlglot import exp
@@ -14,6 +14,7 @@ from pitlint.sql.units import INTERVAL_CALLS
 
 _KEPT_CALLS = frozenset({*CALLS, *INTERVAL_CALLS})
 _SIZED_TYPES = ("timestamp", "datetime")
+_BEFORE_NUMBER = ("sample", "tablesample", "top")
 _QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
 _POSITION = ("start", "end", "line", "col")
 
@@ -21,6 +22,8 @@ _POSITION = ("start", "end", "line", "col")
 def keep_calls_as_written(tokens: list[Token]) -> None:
     """Disguise the names of date functions, so that sqlglot parses them as calls that it does not know."""
     for at, token in enumerate(tokens):
+        if token.text[:1] == OPEN and at and tokens[at - 1].text.lower() in _BEFORE_NUMBER:
+            token.token_type = TokenType.NUMBER
         if token.token_type is not TokenType.L_PAREN or at == 0:
             continue
         name = tokens[at - 1]
@@ -32,8 +35,8 @@ def keep_calls_as_written(tokens: list[Token]) -> None:
             name.token_type = TokenType.VAR
 
 
-def finish(tree: exp.Expr, dialect: str, holes: Holes, variables: Container[str] = ()) -> exp.Expr:
-    """Undo the disguises. `variables` holds the lower-case names that the script has declared."""
+def finish(tree: exp.Expr, dialect: str, holes: Holes, variables: Mapping[str, str]) -> exp.Expr:
+    """Undo the disguises. `variables` spells the names that the script has declared, by their lower case."""
     root = exp.Paren(this=tree)  # so that the tree itself can be replaced
     for node in reversed(list(tree.walk())):
         kind = type(node)
@@ -62,15 +65,16 @@ def _finish_text(node: exp.Expr, text: str, holes: Holes) -> None:
         _replace(node, holes[text].node(), node, quoted=True)
 
 
-def _finish_column(column: exp.Expr, holes: Holes, variables: Container[str]) -> None:
+def _finish_column(column: exp.Expr, holes: Holes, variables: Mapping[str, str]) -> None:
     name = column.this
     if column.args.get("table") or not isinstance(name, exp.Identifier):
         return
     hole = holes.get(name.meta_get("masked"))
     if hole and (not name.quoted or isinstance(column.parent, exp.Predicate | exp.Anonymous | exp.Cast)):
+        hole = hole._replace(name=variables.get(f"@{hole.name.lower()}", hole.name))
         _replace(column, hole.node(), name, quoted=name.quoted, hole=hole)
     elif not name.quoted and name.name.lower() in variables:
-        _replace(column, exp.Placeholder(this=name.name), name)
+        _replace(column, exp.Placeholder(this=variables[name.name.lower()]), name)
 
 
 def _finish_call(node: Any, dialect: str, holes: Holes) -> None:
