@@ -31,9 +31,8 @@ def transforms(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
     for holdout in holdouts:
         for mark in holdout.marks:
             fit = mark.fit
-            is_about_labels = mark.column in trace.labels or (
-                fit.columns and trace.labels >= set(fit.columns)
-            )
+            is_prior = fit.kind is Kind.STATISTIC and fit.columns and trace.labels >= set(fit.columns)
+            is_about_labels = is_prior or mark.column in trace.labels
             if fit.kind not in _TRANSFORMS or is_about_labels or not _has_seen(fit, holdout):
                 continue
             if reaches(fit.rows, holdout.train):
@@ -52,7 +51,7 @@ def _fitted_on_both_sides(mark: Mark, holdout: Holdout, *, nested: bool) -> Iter
             "note" if harmless else severity,
             fit.node,
             f"`{fit.name}` learns from every fold before cross-validation holds one out{assumption}.",
-            "Put the step and the model in one Pipeline (imblearn's, for a resampler), and cross-validate that.",
+            "Cross-validate one Pipeline of this step and the model (imblearn's, for a resampler).",
             "learns from every fold",
             (holdout.node, "the folds are made here"),
             _columns(mark),
@@ -64,7 +63,7 @@ def _fitted_on_both_sides(mark: Mark, holdout: Holdout, *, nested: bool) -> Iter
             severity,
             fit.node,
             f"`{fit.name}` learns from the {side} rows as well as the training rows{assumption}.",
-            "Split first. Fit on the training rows alone, or inside a Pipeline, and apply the result to both sides.",
+            "Split first. Fit on the training rows alone, or in a Pipeline, then apply it to both sides.",
             f"sees the {side} rows",
             _split_place(holdout),
             _columns(mark),
@@ -108,8 +107,7 @@ def models_fitted_on_test(trace: Trace, holdouts: list[Holdout]) -> Iterator[Ver
 
 
 def label_means(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
-    modelled = [(training.features, training.node) for training in trace.trainings]
-    for features, node in modelled or [(side, None) for side in trace.prepared]:
+    for features in [training.features for training in trace.trainings] or trace.prepared:
         for mark in features.marks:
             fit = mark.fit
             label = next((name for name in fit.columns if name in trace.labels), None)
@@ -126,7 +124,7 @@ def label_means(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
                 f"{', and those of the held-out rows' if beyond else ''}.",
                 "Use scikit-learn's TargetEncoder in a Pipeline; for timed rows, pitlint.PastTargetEncoder.",
                 "reads the row's own label",
-                (node, "the model learns from it here") if node else _split_place(holdouts[0]),
+                _split_place(seen) if seen else (fit.node, ""),
                 _columns(mark),
             )
 
@@ -149,7 +147,7 @@ def shuffled_splits(holdouts: list[Holdout], declared: Clock | None) -> Iterator
 
 
 def tuning(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
-    advice = "Hold a validation set out of the training rows and tune on that. Score the test rows once, at the end."
+    advice = "Tune on a validation set taken from the training rows. Score the test rows once, at the end."
     for choice in trace.choices:
         if severity := _tuning_severity(trace, choice, holdouts):
             name = f"`{trace.names[choice.rows]}`" if choice.rows in trace.names else "the held-out rows"
@@ -184,7 +182,8 @@ def _tuning_severity(trace: Trace, choice: Choice, holdouts: list[Holdout]) -> S
     trained = choice.model.features.rows
     if not apart(choice.rows, trained):
         return None
-    others = {holdout.test for holdout in holdouts if apart(holdout.test, choice.rows | trained)}
+    related = (holdout.test for holdout in holdouts if reaches(holdout.train, trained))
+    others = {rows for rows in related if apart(rows, choice.rows | trained)}
     for whole in splits_of(choice.rows, held_out=False).values():
         others.add(whole)  # held out, then split again: the other half is the test set
     if others:
@@ -209,14 +208,14 @@ def _certainty(fit: Fit, holdout: Holdout) -> tuple[Severity, str]:
     if fit.kind is Kind.UNKNOWN_TRANSFORM:
         return "warning", ", assuming that its `fit` keeps something from the rows"
     if holdout.split is None:
-        return "warning", ", taking the rows that the model predicts to be the test set"
+        return "warning", ", going by how the rows are later divided"
     return "error", ""
 
 
 def _split_place(holdout: Holdout) -> tuple[ast.expr, str]:
     return (
         holdout.node,
-        "the rows are split here" if holdout.split else "the held-out rows are predicted here",
+        "the rows are split here" if holdout.split else "taken to be the test rows",
     )
 
 

@@ -70,7 +70,7 @@ class Evaluator(ABC):
             case ast.List() | ast.Tuple() | ast.Set():
                 return self._items(node.elts)
             case ast.Dict():
-                keys = [key and self.evaluate(key) for key in node.keys]
+                keys = [self.evaluate(key) if key else None for key in node.keys]
                 return containers.dictionary(keys, [*map(self.evaluate, node.values)])
             case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
                 return self._comprehension(node)
@@ -94,7 +94,7 @@ class Evaluator(ABC):
             node.op, ast.BitAnd | ast.BitOr | ast.Invert
         )
         if is_logic or isinstance(node, ast.Compare):
-            return replace(combined(operands), role="mask", condition=ast.unparse(node))
+            return replace(combined(operands), role="mask", text=ast.unparse(node))
         if isinstance(node, ast.BinOp):
             return frames.arithmetic(operands[0], node.op, operands[1])
         return Data() if isinstance(node, ast.JoinedStr | ast.Slice) else combined(operands)
@@ -121,7 +121,11 @@ class Evaluator(ABC):
             return item
         if isinstance(owner, Imported) and isinstance(index, Constant):
             return Imported(f"{owner.path}[{index.value!r}]")
-        return indexing.subscript(as_data(owner), node, index)
+        table = as_data(owner)
+        part = indexing.subscript(table, node, index)
+        if part.rows != table.rows:
+            self.trace.cuts.setdefault(part.rows, node)
+        return part
 
     def _items(self, nodes: list[ast.expr]) -> Items:
         result = Items()
@@ -132,7 +136,7 @@ class Evaluator(ABC):
                 result.values.append(self.evaluate(node))
         return result
 
-    def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Items:
+    def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
         outer, self.scope = self.scope, self.scope.new_child()
         first, *inner = node.generators
         source = self.evaluate(first.iter)
@@ -146,6 +150,10 @@ class Evaluator(ABC):
             value = self.evaluate(node.value if isinstance(node, ast.DictComp) else node.elt)
             result.values.append(value if result.complete else containers.collected(value))
         self.scope = outer
+        if isinstance(source, Data) and all(
+            isinstance(item, Data) and not item.rows for item in result.values
+        ):
+            return combined([source, result])  # one value a row
         return result
 
     def _call(self, node: ast.Call) -> Value:
@@ -204,9 +212,9 @@ class Evaluator(ABC):
 
     def _arguments(self, node: ast.Call, name: str) -> Call:
         arguments = self._items(node.args).values
-        keys = [keyword.arg and Constant(keyword.arg) for keyword in node.keywords]
+        keys: list[Value | None] = [Constant(word.arg) if word.arg else None for word in node.keywords]
         values = [self.evaluate(keyword.value) for keyword in node.keywords]
-        options = containers.dictionary([key or None for key in keys], values)
+        options = containers.dictionary(keys, values)
         return Call(node, name, arguments, containers.keywords(options))
 
     def _watch(self, call: Call, subject: Value) -> None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pitlint.training import vocabulary as words
 from pitlint.training.indexing import drop_columns, select_columns, selected_rows, store_columns
-from pitlint.training.rows import NO_ROWS, Clock, Rows, Step, narrowed, new_rows
+from pitlint.training.rows import NO_ROWS, Clock, Rows, Split, Step, narrowed, new_rows, other_side
 from pitlint.training.values import (
     Call,
     Constant,
@@ -124,10 +124,27 @@ def _row_selection(table: Data, call: Call) -> Data | None:
         return replace(table, rows=selected_rows(table, call.node, first))
     if call.name == "sample" and literal(call.options.get("frac")) == 1:
         return replace(table)
+    if call.name == "sample" and "frac" in call.options:
+        split = Split(node=call.node, name="sample", shuffled=True, clock=table.clock, discarded=True)
+        share = literal(call.options["frac"])
+        return replace(
+            table, rows=narrowed(table.rows, Step(split, isinstance(share, float) and share < 0.5))
+        )
+    if call.name == "drop" and by_position and (rest := _rest_of_sample(as_data(first).rows)):
+        return replace(table, rows=rest)
     if call.name in ("sample", "head", "tail", "query", "filter") or (call.name == "drop" and by_position):
         text = ", ".join(map(ast.unparse, [*call.node.args, *call.node.keywords]))
         return replace(table, rows=narrowed(table.rows, Step(f"{call.name}({text})")))
     return None
+
+
+def _rest_of_sample(sample: Rows) -> Rows:
+    """Keeping the rows that a random sample left makes that sample one side of a split."""
+    split = next((lineage[-1].key for lineage in sample), None)
+    if not isinstance(split, Split):
+        return NO_ROWS
+    split.discarded = False
+    return other_side(sample)
 
 
 def _reshaping(table: Data, call: Call) -> Data:
@@ -157,7 +174,7 @@ def _reshaping(table: Data, call: Call) -> Data:
     if name in ("div", "divide", "truediv"):
         result.marks |= _as_statistics(as_data(first), Kind.EXTREME)
     if name in words.CONDITIONS:
-        return replace(result, role="mask", condition=ast.unparse(call.node))
+        return replace(result, role="mask", text=ast.unparse(call.node))
     return result
 
 
@@ -167,7 +184,7 @@ def _grouped(groups: Data, call: Call) -> Data | None:
     # An aggregate is a new table, with one row a group, until it is mapped back.
     result = table if call.name == "transform" else replace(table, rows=new_rows(), clock=None)
     if how in words.STATISTICS | words.EXTREMES | words.GROUP_TOTALS:
-        read = replace(table, columns=table.columns or _aggregated_columns(call))
+        read = replace(table, columns=_aggregated_columns(call) or table.columns)
         return _learned(result, Kind.GROUP_STATISTIC, call, read)
     return result if how in words.GROUP_COUNTS or call.name == "transform" else None
 
@@ -175,7 +192,8 @@ def _grouped(groups: Data, call: Call) -> Data | None:
 def _aggregated_columns(call: Call) -> tuple[str, ...]:
     """The inputs of `agg({"y": "mean"})` and of `agg(rate=("y", "mean"))`."""
     pairs = [pair.values[0] for pair in call.options.values() if isinstance(pair, Items) and pair.values]
-    return column_names(call.argument(0)) + column_names(Items(pairs))
+    mapping = call.argument(0)
+    return column_names(Items([*pairs, *((isinstance(mapping, Items) and mapping.keys) or ())]))
 
 
 def _along_time(table: Data, call: Call) -> Data:

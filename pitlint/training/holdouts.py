@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pitlint.training.rows import Rows, Split, Step, apart, covers, narrowed, splits_of
+from pitlint.training.rows import Rows, Split, Step, apart, covers, narrowed, origins, other_side, splits_of
 from pitlint.training.trace import Trace
 from pitlint.training.values import Data, Mark
 
@@ -17,38 +17,50 @@ class Holdout(NamedTuple):
     node: ast.expr
     split: Split | None = None
     """None when the split is inferred, from a model that is fitted on some rows and predicts others."""
+    scored: bool = False
 
 
 def holdouts(trace: Trace) -> list[Holdout]:
     found = [holdout for training in trace.trainings for holdout in _around(training.features)]
-    for prediction in trace.predictions:
-        trained, asked = prediction.model.features, prediction.features
-        if apart(trained.rows, asked.rows):
-            marks = trained.marks | asked.marks
-            shared = splits_of(trained.rows, held_out=False).keys() & splits_of(asked.rows, held_out=True)
-            split = next(iter(shared), None)
-            found.append(
-                Holdout(trained.rows, asked.rows, marks, split.node if split else prediction.node, split)
-            )
+    found += _predicted(trace)
     # A model shows which columns matter. Where the file has none, all that was prepared counts.
     modelled = {holdout.split for holdout in found}
     for side in trace.prepared:
-        for held_out in (False, True):
-            around = _around(side, held_out=held_out)
-            found += (
-                one for one in around if one.split not in modelled and one.split and not one.split.folds
-            )
-    return list(dict.fromkeys(found))
+        around = [*_around(side), *_around(side, held_out=True)]
+        found += (one for one in around if one.split and one.split not in modelled and not one.split.folds)
+    return list(dict.fromkeys(found or _cut_in_two(trace)))
 
 
 def is_nested(inner: Holdout, others: list[Holdout]) -> bool:
-    """Whether this is a validation split, inside the training side of a split whose test rows stay apart."""
+    """Whether this is a validation split, inside the training rows of a test set that stays apart."""
     return any(
         other.split is not inner.split
         and covers(other.train, inner.train | inner.test)
-        and {lineage[0] for lineage in other.test} & {lineage[0] for lineage in other.train}
+        and (other.scored or origins(other.test) & origins(other.train))
         for other in others
     )
+
+
+def _predicted(trace: Trace) -> Iterator[Holdout]:
+    scored = {score.rows for score in trace.scores}
+    for prediction in trace.predictions:
+        trained, asked = prediction.model.features, prediction.features
+        if apart(trained.rows, asked.rows):
+            tested = splits_of(asked.rows, held_out=True)
+            split = next((one for one in splits_of(trained.rows, held_out=False) if one in tested), None)
+            node = split.node if split else prediction.node
+            yield Holdout(
+                trained.rows, asked.rows, trained.marks | asked.marks, node, split, asked.rows in scored
+            )
+
+
+def _cut_in_two(trace: Trace) -> Iterator[Holdout]:
+    """`table[:n]` and `table[n:]`, or the two sides of a date, for a model that cannot be seen."""
+    for side in trace.prepared:
+        if side.rows in trace.cuts and (other := other_side(side.rows)) in trace.cuts:
+            is_test = any(lineage[-1].held_out for lineage in side.rows)
+            train, test = (other, side.rows) if is_test else (side.rows, other)
+            yield Holdout(train, test, side.marks, trace.cuts[test])
 
 
 def _around(side: Data, *, held_out: bool = False) -> Iterator[Holdout]:

@@ -1,25 +1,27 @@
 """Reading and writing parts of a table: `df[...]`, `df.loc[...]`, `df.column`."""
 
 import ast
+import re
 
 from msgspec.structs import replace
 
 from pitlint.training.rows import Rows, Step, narrowed, origins
 from pitlint.training.values import Constant, Data, Items, Kind, Mark, Value, as_data, column_names
 
+_ORDERING = re.compile(r"(.+) ([<>])=? (.+)")
 _ROW_ACCESSORS = ("loc", "iloc", "at", "iat")
 
 
 def subscript(table: Data, node: ast.Subscript, index: Value) -> Data:
-    row_node, row, column = _axes(node, index)
+    row_node, row, column = _axes(table, node, index)
     if row is not None:
         table = replace(table, rows=selected_rows(table, row_node, row))
     return replace(table) if column is None else select_columns(table, column)
 
 
 def store(table: Data, node: ast.Subscript, index: Value, value: Data) -> None:
-    _, row, column = _axes(node, index)
-    store_columns(table, column_names(column), value, overwrite=row is None)
+    _, row, column = _axes(table, node, index)
+    store_columns(table, _certain_names(column), value, overwrite=row is None)
 
 
 def store_columns(table: Data, names: tuple[str, ...], value: Data, *, overwrite: bool = True) -> None:
@@ -32,12 +34,11 @@ def store_columns(table: Data, names: tuple[str, ...], value: Data, *, overwrite
 
 
 def select_columns(table: Data, column: Value) -> Data:
-    if names := column_names(column):
-        # An imported constant may be a list of any columns.
-        certain = isinstance(column, Constant | Items)
-        marks = frozenset(mark for mark in table.marks if not certain or mark.column in (None, *names))
-        return replace(table, marks=marks, columns=names)
-    return replace(table, marks=table.marks | {Mark(fit) for fit in as_data(column).fits(Kind.SUPERVISED)})
+    names, certain = column_names(column), _certain_names(column)
+    marks = {_about(mark, names) for mark in table.marks if not certain or mark.column in (None, *certain)}
+    chosen = {Mark(fit) for fit in as_data(column).fits(Kind.SUPERVISED)}
+    text = f"{table.text}.{names[0]}" if table.text and names else ""
+    return replace(table, marks=frozenset(marks | chosen), columns=names or table.columns, text=text)
 
 
 def drop_columns(table: Data, names: tuple[str, ...]) -> Data:
@@ -49,11 +50,27 @@ def selected_rows(table: Data, node: ast.expr, index: Value) -> Rows:
         if origins(index.rows) == origins(table.rows):
             return index.rows
         return frozenset(lineage + taken[1:] for lineage in table.rows for taken in index.rows)
-    condition = index.condition if isinstance(index, Data) else ""
-    return narrowed(table.rows, Step(condition or ast.unparse(node)))
+    if isinstance(node, ast.Slice) and not node.step and bool(node.lower) != bool(node.upper):
+        return narrowed(table.rows, Step(ast.unparse(node).strip(":") + " rows", held_out=bool(node.lower)))
+    text = index.text if isinstance(index, Data) and index.role == "mask" else ast.unparse(node)
+    if table.clock and (cut := _ORDERING.fullmatch(text)):
+        return narrowed(table.rows, Step(f"{cut[1]} at {cut[3]}", held_out=cut[2] == ">"))
+    return narrowed(table.rows, Step(text))
 
 
-def _axes(node: ast.Subscript, index: Value) -> tuple[ast.expr, Value | None, Value | None]:
+def _certain_names(column: Value | None) -> tuple[str, ...]:
+    """Names that are written out. A parameter or an imported constant may list any columns."""
+    items = column.values if isinstance(column, Items) else [column]
+    return column_names(column) if all(isinstance(item, Constant) for item in items) else ()
+
+
+def _about(mark: Mark, names: tuple[str, ...]) -> Mark:
+    """In `groups.mean()["y"]`, only the subscript says what was averaged."""
+    is_open = mark.fit.kind is Kind.GROUP_STATISTIC and not mark.fit.columns and mark.column is None
+    return Mark(mark.fit._replace(columns=names)) if is_open else mark
+
+
+def _axes(table: Data, node: ast.Subscript, index: Value) -> tuple[ast.expr, Value | None, Value | None]:
     """The row selector, as syntax and as a value, and the column selector. None selects everything."""
     if isinstance(node.slice, ast.Tuple) and isinstance(index, Items) and len(index.values) > 1:
         first = node.slice.elts[0]
@@ -62,6 +79,7 @@ def _axes(node: ast.Subscript, index: Value) -> tuple[ast.expr, Value | None, Va
         isinstance(node.slice, ast.Slice)
         or (isinstance(node.value, ast.Attribute) and node.value.attr in _ROW_ACCESSORS)
         or (isinstance(index, Data) and index.role in ("mask", "positions") and bool(index.rows))
+        or (isinstance(index, Data) and index.rows == table.rows and len(index.columns) == 1)  # a flag column
     )
     if by_row:
         return node.slice, None if _is_everything(node.slice) else index, None

@@ -100,9 +100,7 @@ class Interpreter(Evaluator):
         if isinstance(value, Data) and value.rows:
             if name:
                 self.trace.names.setdefault(value.rows, name)
-            if value.marks and (
-                splits_of(value.rows, held_out=True) or splits_of(value.rows, held_out=False)
-            ):
+            if value.marks and any(len(lineage) > 1 for lineage in value.rows):
                 self.trace.prepared.append(replace(value))
 
     def _bind(self, parameters: ast.arguments, arguments: list[Value], options: dict[str, Value]) -> None:
@@ -116,7 +114,7 @@ class Interpreter(Evaluator):
                 value = self.evaluate(default)
                 # A caller that cannot be seen may pass what the default leaves out.
                 value = None if "**" in options and value == Constant(None) else value
-            self.assign(ast.Name(parameter.arg), value or unknown())
+            self.assign(ast.Name(parameter.arg), value or replace(unknown(), text=parameter.arg))
         if parameters.vararg:
             self.scope[parameters.vararg.arg] = Items(arguments[len(positional) :], complete=False)
         if parameters.kwarg:

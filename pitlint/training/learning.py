@@ -118,6 +118,7 @@ def _train_test_split(trace: Trace, call: Call) -> Items:
     ]
     if len(arrays) > 1:
         _note_label(trace, arrays[1])
+    trace.fits_or_splits = True
     trace.prepared += map(replace, sides[:1])
     return Items([*sides])
 
@@ -148,7 +149,7 @@ def _boost(trace: Trace, call: Call) -> Tool:
 
 
 def _fit(trace: Trace, tool: Tool, call: Call, features: Data) -> Value:
-    trace.fitted = True
+    trace.fits_or_splits = True
     labels = call.argument(1, "y")
     kind = Kind.SUPERVISED if call.name in words.RESAMPLING else _transform_kind(tool, labels is not None)
     tool.fit = kind and Fit(kind, call.node, tool.name, features.rows, features.columns)

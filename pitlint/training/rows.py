@@ -26,7 +26,7 @@ class Split(Struct, eq=False, kw_only=True):
     clock: Clock | None
     folds: bool = False
     discarded: bool = False
-    """One side went to `_`, so the call only draws a sample."""
+    """The other side is never kept, so the call only draws a sample."""
 
 
 class Step(NamedTuple):
@@ -49,6 +49,10 @@ def new_rows() -> Rows:
 
 def narrowed(rows: Rows, *steps: Step) -> Rows:
     return frozenset((*lineage, *steps) for lineage in rows)
+
+
+def other_side(rows: Rows) -> Rows:
+    return frozenset((*lineage[:-1], Step(lineage[-1].key, not lineage[-1].held_out)) for lineage in rows)
 
 
 def covers(wide: Rows, narrow: Rows) -> bool:

@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from bisect import bisect_right
+from contextlib import suppress
 from typing import NamedTuple
 
 from pitlint.errors import PitlintError
@@ -14,9 +15,12 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _FOREIGN_CELL = re.compile(r"\s*%(%(?!time|capture|prun)|(sql|md|sh|scala|r|fs)\b)")
 _TIMED_STATEMENT = re.compile(r"^([ \t]*)%time(?= +\S)", re.MULTILINE)
 _SHELL_OR_MAGIC = re.compile(
-    r"""^(?P<lead>[ \t]*(?:[\w., ]+=[ \t]*)?)
-        (?P<command>(?:!(?!=)|%%?[a-zA-Z]|\?+\w|(?:pip|conda)\ install\ |(?:cd|ls|cat)\ +[\w/~.'"-]|[\w.]+\?+[ \t]*\r?$)
-        (?:\\\r?\n|[^\r\n])*)""",
+    r"""^(?P<lead>[ \t]*+(?:[\w., ]++=[ \t]*)?)
+        (?P<command>
+            (?: !(?!=) | %%?[a-zA-Z] | \?+\w | [\w.]+\?+[ \t]*\r?$
+              | (?:pip|conda)\ install\  | (?:cd|ls|cat)\ +[\w/~.'"-] )
+            (?:\\\r?\n|[^\r\n])*
+        )""",
     re.MULTILINE | re.VERBOSE,
 )
 
@@ -80,17 +84,18 @@ class Source:
 
 def _parse(code: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):  # about the user's escape sequences
-        try:
+        with suppress(SyntaxError):
             return ast.parse(code)
-        except SyntaxError:
-            return ast.parse(_without_magics(code))
+        code = _without_magics(code)
+        with suppress(SyntaxError):  # IPython accepts a cell that is indented as a whole
+            return ast.increment_lineno(ast.parse(f"if 1:\n{code}"), -1)
+        return ast.parse(code)
 
 
 def _without_magics(code: str) -> str:
     """IPython's extra syntax made inert, with every other character left where it was."""
     code = _TIMED_STATEMENT.sub(r"\1if 1:", code)
-    code = _SHELL_OR_MAGIC.sub(lambda magic: magic["lead"] + "0" + "\n" * magic["command"].count("\n"), code)
-    return code
+    return _SHELL_OR_MAGIC.sub(lambda magic: magic["lead"] + "0" + "\n" * magic["command"].count("\n"), code)
 
 
 def _line_starts(text: str) -> list[int]:

@@ -31,13 +31,15 @@ class Trace(Struct):
     scores: list[Fit] = []
     choices: list[Choice] = []
     prepared: list[Data] = []
-    """The sides of each split as they were stored, for files that leave the model to another file."""
+    """Parts of tables as they were stored, for files that leave the model to another file."""
+    cuts: dict[Rows, ast.expr] = {}
+    """The subscript that first selected each set of rows."""
     names: dict[Rows, str] = {}
     """The first variable that held each set of rows."""
     guarded: set[ast.expr] = set()
     """Fits in a function, under a condition that could not be decided, such as `if name not in fitted`."""
-    fitted: bool = False
+    fits_or_splits: bool = False
 
     @property
     def trains(self) -> bool:
-        return bool(self.fitted or self.trainings or self.prepared)
+        return bool(self.fits_or_splits or self.trainings)

@@ -53,8 +53,8 @@ class Data(Struct, eq=False, kw_only=True):
     """The source columns that it holds, when they are known."""
     clock: Clock | None = None
     role: Literal["values", "mask", "positions", "groups", "window", "past"] = "values"
-    condition: str = ""
-    """The text that tells one mask from another."""
+    text: str = ""
+    """The code that tells it from others, for a mask or for a parameter that no caller sets."""
     tool: "Tool | None" = None
     """Set once an unknown value turns out to have a `fit` method."""
 
@@ -148,12 +148,12 @@ def literal(value: Value | None, default: object = None) -> object:
 
 
 def column_names(value: Value | None) -> tuple[str, ...]:
-    """The columns that a subscript names; an imported constant stands for itself. Empty when unknown."""
+    """The columns that a subscript names; an unseen constant stands for itself. Empty when unknown."""
     match value:
         case Constant(str(name)):
             return (name,)
-        case Imported(path):
-            return (path,)
+        case Imported(text) | Data(text=text, role="values") if text:
+            return (text,)
         case Items(values=values, complete=True):
             names = [column_names(item) for item in value.keys or values]
             return sum(names, ()) if all(names) else ()

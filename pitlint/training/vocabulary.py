@@ -1,4 +1,4 @@
-"""What the names in scikit-learn, imbalanced-learn, category_encoders, pandas and the boosting libraries do."""
+"""What the names in scikit-learn, its companions, pandas and the boosting libraries do."""
 
 
 def _names(text: str) -> frozenset[str]:
