@@ -1,0 +1,334 @@
+"""What a feature spec means, worked out row by row. It shares no code with pitlint.
+
+`expected(spec, tables)` takes the spec as a mapping, config keys included, and Arrow tables.
+"""
+
+import calendar
+import math
+import operator
+import re
+from collections import Counter
+from datetime import UTC, date, datetime, timedelta
+from fractions import Fraction
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+EPOCH = datetime(1970, 1, 1)
+SECOND = 10**9
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+MONTHS = {"mo": 1, "y": 12}
+
+
+class Time(NamedTuple):
+    """Nanoseconds since 1970: on the wall clock, or in UTC if `zoned`."""
+
+    ticks: int
+    zoned: bool
+
+
+def ticks_of(wall):
+    return (wall - EPOCH) // timedelta(microseconds=1) * 1000
+
+
+def wall_of(ticks):
+    return EPOCH + timedelta(microseconds=ticks // 1000)
+
+
+def time_of(value):
+    if value is None:
+        return None
+    if not isinstance(value, datetime):
+        return Time(ticks_of(datetime(value.year, value.month, value.day)), False)
+    wall = datetime(*value.timetuple()[:6], value.microsecond) - (value.utcoffset() or timedelta())
+    return Time(ticks_of(wall) + getattr(value, "nanosecond", 0), value.tzinfo is not None)
+
+
+class Clock:
+    def __init__(self, zone):
+        self.zone = ZoneInfo(zone)
+
+    def instant(self, time):
+        """A wall time that happens twice, or not at all, is read as the later instant."""
+        if time.zoned:
+            return time.ticks
+        offsets = (wall_of(time.ticks).replace(tzinfo=self.zone, fold=fold).utcoffset() for fold in (0, 1))
+        return time.ticks - int(min(offsets).total_seconds()) * SECOND
+
+    def on_the_wall(self, time, change):
+        if not time.zoned:
+            return Time(change(time.ticks), False)
+        offset = wall_of(time.ticks).replace(tzinfo=UTC).astimezone(self.zone).utcoffset()
+        return Time(
+            self.instant(Time(change(time.ticks + int(offset.total_seconds()) * SECOND), False)), True
+        )
+
+    def midnight(self, time):
+        return self.on_the_wall(time, lambda ticks: ticks - ticks % (86400 * SECOND))
+
+    def move(self, time, duration, sign):
+        if not duration:
+            return time
+        count, unit = re.fullmatch(r"(\d+)(\w+)", duration).groups()
+        if unit in SECONDS:
+            return Time(time.ticks + sign * int(count) * SECONDS[unit] * SECOND, time.zoned)
+
+        def months_on(ticks):
+            wall = wall_of(ticks)
+            year, month = divmod(wall.year * 12 + wall.month - 1 + sign * int(count) * MONTHS[unit], 12)
+            day = min(wall.day, calendar.monthrange(year, month + 1)[1])
+            return ticks_of(wall.replace(year, month + 1, day)) + ticks % 1000
+
+        return self.on_the_wall(time, months_on)
+
+    def gap(self, later, earlier):
+        if later.zoned == earlier.zoned:
+            return later.ticks - earlier.ticks
+        return self.instant(later) - self.instant(earlier)
+
+
+def order(value):
+    """NULL is the least value and NaN the greatest."""
+    return (0,) if value is None else (2,) if value != value else (1, value)
+
+
+def total(values):
+    if not isinstance(values[0], float):
+        return sum(values)
+    return math.fsum(values) if all(map(math.isfinite, values)) else sum(values)
+
+
+def variance(values):
+    if len(values) < 2:
+        return None
+    if not all(map(math.isfinite, values)):
+        return math.nan
+    exact = [Fraction(value) for value in values]
+    mean = sum(exact) / len(exact)
+    return float(sum((value - mean) ** 2 for value in exact) / (len(exact) - 1))
+
+
+def quantile(values, fraction):
+    ranked, place = sorted(map(float, values), key=order), fraction * (len(values) - 1)
+    low, high = ranked[math.floor(place)], ranked[math.ceil(place)]
+    return low if low == high else low + (high - low) * (place % 1)
+
+
+def aggregate(word, seen):
+    """`seen` holds (age in nanoseconds, value) for each value that is not NULL."""
+    values = [value for _, value in sorted(seen, key=lambda pair: (-pair[0], order(pair[1])))]
+    if word == "count":
+        return len(values)
+    if word == "count_distinct":
+        return len(set(map(order, values)))
+    if not values:
+        return None
+    if match := re.fullmatch(r"last_(\d+)", word):
+        return values[::-1][: int(match[1])]
+    if match := re.fullmatch(r"p([\d.]+)", word):
+        return quantile(values, float(match[1]) / 100)
+    counts = Counter(map(order, values))
+    return {
+        "sum": lambda: total(values),
+        "avg": lambda: float(total(values)) / len(values),
+        "min": lambda: min(values, key=order),
+        "max": lambda: max(values, key=order),
+        "variance": lambda: variance(values),
+        "stddev": lambda: None if len(values) < 2 else variance(values) ** 0.5,
+        "first": lambda: values[0],
+        "last": lambda: values[-1],
+        "time_since_first": lambda: max(age for age, _ in seen) / SECOND,
+        "time_since_last": lambda: min(age for age, _ in seen) / SECOND,
+        "median": lambda: quantile(values, 0.5),
+        "mode": lambda: min(values, key=lambda value: (-counts[order(value)], order(value))),
+    }[word]()
+
+
+def listed(value):
+    return [value] if isinstance(value, str) else list(value)
+
+
+class Sample:
+    """The features of one sample."""
+
+    def __init__(self, spec, tables, meanings, row):
+        self.spec, self.tables, self.meanings, self.row = spec, tables, meanings, dict(row)
+        self.samples = spec["samples"]
+        self.clock = Clock(spec.get("timezone", "UTC"))
+        self.within = operator.gt if spec.get("bound") == "<" else operator.ge
+        self.time = time_of(row[self.samples["time"]])
+        self.now = self.time and self.clock.move(self.time, self.samples.get("offset"), 1)
+
+    def features(self):
+        for entry in self.spec.get("features", []):
+            kind = next((key for key in ("latest", "encode", "expression") if key in entry), "windowed")
+            getattr(self, kind)(entry)
+        for entry in self.spec.get("labels", []):
+            self.label(entry)
+        return self.row
+
+    def evaluate(self, text, row):
+        return row[text] if text in row else self.meanings[text](row)
+
+    def is_day(self, table, column, value):
+        if table.get("grain") == "day" and column == table["time"]:
+            return True
+        return type(value) is date and table.get("grain") != "instant"
+
+    def happened(self, table, row, column, moment):
+        if row[column] is None:
+            return False
+        if self.is_day(table, column, row[column]):
+            return self.clock.gap(self.clock.midnight(moment), time_of(row[column])) > 0
+        return self.within(self.clock.gap(moment, time_of(row[column])), 0)
+
+    def matching(self, entry):
+        on = entry.get("on", self.samples.get("keys"))
+        pairs = on.items() if isinstance(on, dict) else [(key, key) for key in listed(on)]
+        rows = self.tables[entry["table"]]
+        return [r for r in rows if all(r[a] is not None and r[a] == self.row[b] for a, b in pairs)]
+
+    def in_window(self, table, row, window, offset):
+        column, end = table["time"], self.clock.move(self.now, offset, -1)
+        if not self.happened(table, row, column, end):
+            return False
+        if not self.happened(table, row, column, self.clock.move(self.now, table.get("delay"), -1)):
+            return False
+        if "available_at" in table and not self.happened(table, row, table["available_at"], self.now):
+            return False
+        if window == "all":
+            return True
+        start = self.clock.move(end, window, -1)
+        if self.is_day(table, column, row[column]):
+            start = self.clock.midnight(start)
+        return self.clock.gap(time_of(row[column]), start) >= 0
+
+    def as_known(self, table, row):
+        closing = {table["valid_to"]: table["valid_to"]} if "valid_to" in table else {}
+        clocks = closing | table.get("known_at", {})
+        return row | {
+            c: None for c, clock in clocks.items() if not self.happened(table, row, clock, self.now)
+        }
+
+    def passing(self, entry, rows):
+        return [row for row in rows if "where" not in entry or self.evaluate(entry["where"], row)]
+
+    def measures(self, entry, rows, suffix):
+        column, time = entry.get("column"), self.spec["tables"][entry["table"]]["time"]
+        stem = entry.get("name") or entry["table"] + (f"_{column}" if column else "")
+        aged = (
+            (self.clock.gap(self.now, time_of(row[time])), self.evaluate(column, row) if column else 1)
+            for row in self.passing(entry, rows)
+        )
+        seen = [pair for pair in aged if pair[1] is not None]
+        if "categories" in entry:
+            values = [value for _, value in seen]
+            return {f"{stem}_{slug(c)}_count_{suffix}": values.count(c) for c in entry["categories"]}
+        words = listed(entry.get("aggregates", "count"))
+        return {f"{stem}_{slug(word)}_{suffix}": aggregate(word, seen) for word in words}
+
+    def windowed(self, entry):
+        table, offset = self.spec["tables"][entry["table"]], entry.get("offset")
+        rows = self.matching(entry) if self.now else []
+        for window in listed(entry["windows"]):
+            seen = [self.as_known(table, row) for row in rows if self.in_window(table, row, window, offset)]
+            self.row |= self.measures(entry, seen, window + (f"_offset_{offset}" if offset else ""))
+
+    def latest(self, entry):
+        table, offset, columns = self.spec["tables"][entry["table"]], entry.get("offset"), entry["latest"]
+        rows = self.matching(entry)
+        if "time" in table:
+            age = entry.get("max_age", "all")
+            rows = [row for row in rows if self.now and self.in_window(table, row, age, offset)]
+        if "valid_to" in table and rows:
+            then = min(self.clock.move(self.now, lag, -1) for lag in (offset, table.get("delay")))
+            rows = [row for row in rows if not self.happened(table, row, table["valid_to"], then)]
+        rows = self.passing(entry, [self.as_known(table, row) for row in rows])
+        ranking = [*(table[key] for key in ("time", "available_at") if key in table), *listed(columns)]
+        best = max(rows, key=lambda row: [order(row[column]) for column in ranking], default={})
+        stem, suffix = entry.get("name", entry["table"]), f"_offset_{offset}" if offset else ""
+        self.row |= {f"{stem}_{column}{suffix}": best.get(column) for column in listed(columns)}
+
+    def encode(self, entry):
+        label, delay = entry.get("label", self.samples["label"]), self.samples["label_delay"]
+        columns, weight = listed(entry["encode"]), entry.get("smoothing", 20)
+        stem = entry.get("name") or f"{'_'.join(columns)}_{label}_encoded"
+
+        def is_known(row, window):
+            time = time_of(row[self.samples["time"]])
+            if not self.time or not time or row[label] is None or time == self.time:
+                return False
+            recent = window == "all" or time >= self.clock.move(self.time, window, -1)
+            return recent and self.within(self.clock.move(self.time, delay, -1), time)
+
+        for window in listed(entry.get("windows", "all")):
+            known = [row for row in self.tables[self.samples["table"]] if is_known(row, window)]
+            alike = [
+                r[label] for r in known if all(r[c] is not None and r[c] == self.row[c] for c in columns)
+            ]
+            value = None
+            if known and len(alike) + weight:
+                prior = sum(row[label] for row in known) / len(known)
+                value = (sum(alike) + weight * prior) / (len(alike) + weight)
+            self.row[stem if window == "all" else f"{stem}_{window}"] = value
+
+    def expression(self, entry):
+        self.row[entry["name"]] = self.evaluate(entry["expression"], self.row)
+
+    def label(self, entry):
+        table = self.spec["tables"][entry["table"]]
+        time = table["time"]
+        times = [row[time] for row in self.tables[entry["table"]] if row[time] is not None]
+        last = datetime.fromisoformat(entry["until"]) if "until" in entry else max(times, default=None)
+        for window in listed(entry["windows"]):
+            rows, ripe = [], False
+            if self.now and last:
+                end = self.clock.move(self.now, window, 1)
+                rows = [row for row in self.matching(entry) if self.happened(table, row, time, end)]
+                rows = [row for row in rows if not self.happened(table, row, time, self.now)]
+                if times and self.is_day(table, time, times[0]):
+                    end = self.clock.move(self.clock.midnight(end), "1d", -1)
+                ripe = self.clock.gap(time_of(last), end) >= 0
+            values = self.measures(entry, rows, f"next_{window}")
+            self.row |= {name: value if ripe else None for name, value in values.items()}
+            column = entry.get("column")
+            stem = entry.get("name") or entry["table"] + (f"_{column}" if column else "")
+            self.row[f"{stem}_next_{window}_ripe"] = ripe
+
+
+def slug(value):
+    return re.sub(r"\W+", "_", str(value))
+
+
+def expected(spec, tables, meanings=None):
+    """One dict for each sample, in input order. `meanings` gives each SQL expression as a function."""
+    rows = {name: table.to_pylist() for name, table in tables.items()}
+    return [Sample(spec, rows, meanings or {}, row).features() for row in rows[spec["samples"]["table"]]]
+
+
+def same(one, other):
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    if one is None or other is None:
+        return one is other
+    if isinstance(one, date) and isinstance(other, date):
+        return time_of(one) == time_of(other)
+    if isinstance(one, float):
+        return math.isclose(one, other, rel_tol=1e-9, abs_tol=1e-12) or (one != one and other != other)
+    return one == other
+
+
+def differences(wanted, table, order_by=None):
+    """Where an Arrow table departs from the expected rows. With `order_by`, their order is free."""
+    found = table.to_pylist()
+    if len(found) != len(wanted):
+        return [f"{len(found)} rows instead of {len(wanted)}"]
+    if wanted and table.column_names != list(wanted[0]):
+        return [f"columns {table.column_names} instead of {list(wanted[0])}"]
+    if order_by:
+        wanted, found = (sorted(rows, key=operator.itemgetter(order_by)) for rows in (wanted, found))
+    return [
+        f"row {number}, {column}: {got[column]!r} instead of {value!r}"
+        for number, (row, got) in enumerate(zip(wanted, found, strict=True))
+        for column, value in row.items()
+        if not same(value, got[column])
+    ]
