@@ -1,6 +1,9 @@
 """The `pitlint` command."""
 
 import argparse
+import gc
+import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -23,7 +26,40 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if argv is None else list(argv)
+    """Run one command. Without `argv` it is the whole process, and tunes the process to suit."""
+    if argv is not None:
+        return _status(list(argv))
+    _prepare_streams()
+    # Imports and syntax trees make many objects and little garbage, so look for it less often.
+    gc.set_threshold(200_000)
+    status = _status(sys.argv[1:])
+    gc.freeze()  # The interpreter would search once more on its way out.
+    return status
+
+
+def _status(words: list[str]) -> int:
+    try:
+        arguments = _parser(words).parse_args(words)
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except PitlintError as error:
+        return _fail(str(error))
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Keep the flush at exit from failing too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        if os.environ.get("PITLINT_DEBUG"):
+            raise
+        if isinstance(error, OSError | MemoryError):
+            return _fail(str(error) or "Out of memory.")
+        return _fail(f"pitlint failed ({type(error).__name__}: {error}). PITLINT_DEBUG=1 shows where.")
+    return status
+
+
+def _parser(words: list[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="pitlint", description="Stop a model from training on the future.")
     parser.add_argument("--version", action="version", version=f"pitlint {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -34,12 +70,18 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"pitlint.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    arguments = parser.parse_args(words)
-    try:
-        status: int = arguments.run(arguments)
-    except PitlintError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
-    return status
+    return parser
+
+
+def _prepare_streams() -> None:
+    """Files and pipes get UTF-8 everywhere; a console shows what it cannot encode as escapes."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
+def _fail(message: str) -> int:
+    from pitlint.report.terminal import printable
+
+    print("error:", "\n".join(map(printable, message.splitlines())), file=sys.stderr)
+    return 2

@@ -34,6 +34,10 @@ def sql_options(arguments: argparse.Namespace) -> "Options":
     }
 
 
+def add_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("text", "json", "sarif", "github"), default="text")
+
+
 def add_fail_on(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fail-on",

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pitlint.config.layers import layer, overlay
+from pitlint.config.layers import layer
 from pitlint.config.validation import Settings
 from pitlint.errors import PitlintError, did_you_mean
 
 _COMMENT = re.compile(r"(--|#|/\*)[- \t]{0,80}pitlint[ \t]{0,80}:([^\r\n]*)", re.IGNORECASE)
+_OPEN_STRING = re.compile(r"""(?:'[^']*+'|"[^"]*+"|(?!--|#)[^'"])*+(?:'[^']*+|(?<!")"[^"]*+)""")
 _CLOSER = re.compile(r"\*/|-?#\}")
 _SETTING = re.compile(r"""[\s,;]*([\w-]+)\s*=\s*("[^"]*"|'[^']*'|\S+)""")
 _GENERAL = ("dialect", "timezone", "bound")
@@ -21,32 +22,34 @@ class Directive(NamedTuple):
     """What follows `pitlint:` in a comment, and where the comment stands."""
 
     body: str
-    line: int
-    column: int
-    end_column: int
+    start: int
+    end: int
     alone: bool
     """Whether the comment has its line to itself."""
 
 
 def directives(text: str) -> Iterator[Directive]:
-    line, counted = 1, 0
     for match in _COMMENT.finditer(text):
-        line += text.count("\n", counted, match.start())
-        counted = match.start()
-        before = text[text.rfind("\n", 0, counted) + 1 : counted]
-        if before.partition("--")[0].count("'") % 2 == 0:  # else it stands in a string
+        start = match.start()
+        before = text[text.rfind("\n", 0, start) + 1 : start].rpartition("\r")[2]
+        if not _OPEN_STRING.fullmatch(before):
             body = _CLOSER.split(match[2])[0].strip()
-            end = len(before) + len(match[0].rstrip()) + 1
-            yield Directive(body, line, len(before) + 1, end, alone=not before.strip(" \t{"))
+            yield Directive(body, start, start + len(match[0].rstrip()), alone=not before.strip(" \t{"))
 
 
 def comment_settings(text: str, path: str) -> Settings:
     """What comments such as `-- pitlint: samples=labels time=ts` set."""
     settings: Settings = {}
+    seen: Settings = {}
     for directive in directives(text):
         if _SETTING.match(directive.body):
-            origin = f"{path}:{directive.line}"
-            settings = overlay(settings, flat_settings(_pairs(directive.body, origin), origin))
+            origin = f"{path}, in `pitlint: {directive.body}`"
+            for name, value in _pairs(directive.body, origin).items():
+                if seen.setdefault(name, value) != value:
+                    raise PitlintError(
+                        f"{origin}: `{name}` is set twice. A setting holds for the whole file."
+                    )
+            settings = flat_settings(seen, origin)
     return settings
 
 

@@ -76,12 +76,16 @@ def _declarations(file: Path) -> Iterator[_Declaration]:
         yield from (_Declaration(file.stem, meta, shown(file)) for meta in _config_call_metas(text, file))
         return
     document = _yaml(text, file)
-    nodes = [(node, "") for kind in ("models", "seeds", "snapshots") for node in _listed(document, kind)]
-    for source in _listed(document, "sources"):
-        nodes += [(node, source.get("schema") or source.get("name")) for node in _listed(source, "tables")]
-    for node, schema in nodes:
-        for meta in _node_metas(node):
-            yield _Declaration(str(node.get("identifier") or node.get("name")), meta, shown(file), schema)
+    groups: list[tuple[Settings, list[Settings]]] = [
+        *(({}, _listed(document, kind)) for kind in ("models", "seeds", "snapshots")),
+        *((source, _listed(source, "tables")) for source in _listed(document, "sources")),
+    ]
+    for source, nodes in groups:
+        for node in nodes:
+            # SQL that dbt compiled spells a source by its identifier.
+            for name in dict.fromkeys(filter(None, (node.get("name"), node.get("identifier")))):
+                for meta in (*_metas(source), *_node_metas(node)):
+                    yield _Declaration(str(name), meta, shown(file), source.get("name", ""))
 
 
 def _node_metas(node: Settings) -> Iterator[Any]:

@@ -1,6 +1,6 @@
 """Finding the config that applies to a file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from pathlib import Path
 
@@ -26,29 +26,39 @@ def resolve_config(path: Path | None, options: Options, text: str = "") -> Confi
 class ConfigResolver:
     """Resolves many files' settings, and reads each config once."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, select: Sequence[str] = (), ignore: Sequence[str] = ()) -> None:
         for name in options.keys() - Options.__optional_keys__:
             raise PitlintError(f"Unknown option `{name}`.{did_you_mean(name, Options.__optional_keys__)}")
         flags = {name: value for name, value in options.items() if value and name != "config"}
-        self._flags = flat_settings(flags, "Options")
+        self._flags = flat_settings(flags | ({"select": select} if select else {}), "Options")
+        self._also_ignored = ignore
         self._given = _given_project(options)
         self._projects: dict[Path, Project] = {}
         self._dbt_roots: dict[Path, Path | None] = {}
         self._dbt_metas: dict[Path, DbtMeta] = {}
+        self._fingerprints: dict[Path, str] = {}
 
     def config(self, path: Path | None, text: str = "") -> Config:
         folder = absolute(path).parent if path else Path.cwd()
         project = self.project(folder)
         layers = [project.settings_for(path)]
-        if path and (root := self.dbt_root(folder)):
-            if root not in self._dbt_metas:
-                self._dbt_metas[root] = read_dbt_meta(root)
-            layers.append(self._dbt_metas[root].settings_for(path))
+        if path and (meta := self._dbt_meta(folder)):
+            layers.append(meta.settings_for(path))
         layers += [comment_settings(text, shown(path) if path else "<text>"), self._flags]
+        settings = reduce(overlay, layers)
+        # --select starts afresh, and --ignore adds to the config's list.
+        ignored = () if "select" in self._flags else settings.get("ignore", ())
         try:
-            return msgspec.convert(reduce(overlay, layers), Config)
+            return msgspec.convert({**settings, "ignore": (*ignored, *self._also_ignored)}, Config)
         except msgspec.ValidationError as error:
             raise PitlintError(f"{shown(project.file) if project.file else 'Config'}: {error}.") from error
+
+    def fingerprint(self, folder: Path) -> str:
+        """Changes whenever the settings of a file in an absolute folder could, apart from its comments."""
+        if folder not in self._fingerprints:
+            sources = self.project(folder), self._dbt_meta(folder), self._flags, self._also_ignored
+            self._fingerprints[folder] = repr(sources)
+        return self._fingerprints[folder]
 
     def project(self, folder: Path) -> Project:
         """The nearest config at or above an absolute folder; an empty one if there is none."""
@@ -66,6 +76,12 @@ class ConfigResolver:
             above = None if folder == folder.parent else self.dbt_root(folder.parent)
             self._dbt_roots[folder] = folder if (folder / DBT_PROJECT).is_file() else above
         return self._dbt_roots[folder]
+
+    def _dbt_meta(self, folder: Path) -> DbtMeta | None:
+        root = self.dbt_root(folder)
+        if root and root not in self._dbt_metas:
+            self._dbt_metas[root] = read_dbt_meta(root)
+        return self._dbt_metas[root] if root else None
 
 
 def _given_project(options: Options) -> Project | None:

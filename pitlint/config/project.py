@@ -38,13 +38,13 @@ class Project(NamedTuple):
                 settings = overlay(settings, override.settings)
         return settings
 
-    def excludes(self, path: Path, *, is_folder: bool = False) -> bool:
-        return self._matches(self.settings.get("exclude", ()), path, "/" * is_folder)
+    def excludes(self, path: Path) -> bool:
+        return self._matches(self.settings.get("exclude", ()), path)
 
-    def _matches(self, patterns: Sequence[str], path: Path, ending: str = "") -> bool:
+    def _matches(self, patterns: Sequence[str], path: Path) -> bool:
         if not patterns or not (path := absolute(path)).is_relative_to(self.root):
             return False
-        return _compiled(tuple(patterns)).match_file(path.relative_to(self.root).as_posix() + ending)
+        return _compiled(tuple(patterns)).match_file(path.relative_to(self.root).as_posix())
 
 
 def absolute(path: Path) -> Path:
@@ -84,7 +84,8 @@ def make_project(data: Mapping[str, Any], origin: str, root: Path) -> Project:
 def shown(path: Path) -> str:
     """A path as short as it can be from the working folder."""
     path, here = absolute(path), Path.cwd()
-    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
+    short = path.relative_to(here) if path.is_relative_to(here) else path
+    return short.as_posix().encode(errors="replace").decode()  # a name need not be valid Unicode
 
 
 def _own_part(file: Path) -> Any:

@@ -7,7 +7,7 @@ from pathlib import Path
 from pitlint.errors import PitlintError
 from pitlint.files import read_text
 from pitlint.findings import SEVERITIES, FileResult, Finding, Related, Report
-from pitlint.report.excerpt import Mark, excerpt
+from pitlint.report.excerpt import LINE_END, Mark, excerpt
 from pitlint.report.terminal import Paint, counted, printable, width
 
 _MOST_RELATED = 4
@@ -74,7 +74,7 @@ class _Printer:
 
     def _has_line(self, place: Finding | Related) -> bool:
         if place.line and place.path not in self._lines:
-            self._lines[place.path] = [line.rstrip("\r") for line in self._source(place.path).split("\n")]
+            self._lines[place.path] = LINE_END.split(self._source(place.path))
         return place.line > 0 and place.line <= len(lines := self._lines[place.path]) and any(lines)
 
     def _source(self, path: str) -> str:

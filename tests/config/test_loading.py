@@ -132,7 +132,11 @@ def test_bad_config_names_the_file_and_the_key(text, message):
 @pytest.mark.parametrize(
     ("options", "text", "message"),
     [
-        ({}, "\n-- pitlint: sampels=x", "features.sql:2: unknown key `sampels`. Did you mean `samples`?"),
+        (
+            {},
+            "\n-- pitlint: sampels=x",
+            "features.sql, in `pitlint: sampels=x`: unknown key `sampels`. Did you mean `samples`?",
+        ),
         ({}, "-- pitlint: cutoff=2025-01-01 09:00", "`09:00` is not KEY=VALUE"),
         ({"offset": "1 day"}, "", "is not a duration"),
         ({"sample": "x"}, "", "Did you mean `samples`?"),

@@ -1,0 +1,86 @@
+"""Which file defines which table. Found from the text alone, so that it needs no parser."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from pitlint.config.loading import ConfigResolver
+from pitlint.config.model import same_table
+from pitlint.errors import PitlintError
+from pitlint.files import read_text
+from pitlint.linting.discovery import SQL_ENDINGS, discover
+
+_PART = r"""(?:[\w$]++|"[^"\n]++"|`[^`\n]++`|\[[^\]\n]++\])"""
+_DEFINITION = re.compile(
+    rf"""--[^\n]*+ | /\*.*?(?:\*/|\Z)
+    | \b(?: create \s+ (?:or\s+(?:replace|alter)\s+)?
+            (?:(?:materialized|external|transient|dynamic|secure|unlogged)\s+)*
+            (?:table|view) \s+ (?:if\s+not\s+exists\s+)?
+          | insert \s+ (?:into|overwrite) \s+ (?:table\s+)?
+    ) ({_PART}(?:\.{_PART})*+) (?=[^;]{{0,20000}}?\b(?:select|from)\b)""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_QUOTES = str.maketrans("", "", '"`[]')
+
+
+class _Definition(NamedTuple):
+    table: str
+    path: Path
+    is_model: bool
+
+
+class Lineage:
+    """A file looks for its tables in its project; without a config or dbt, in the files that are linted."""
+
+    def __init__(self, resolver: ConfigResolver, linted: Sequence[Path] = ()) -> None:
+        self.resolver = resolver
+        self._linted = [path for path in linted if path.name.lower().endswith(SQL_ENDINGS)]
+        self._files: dict[Path | None, list[Path]] = {}
+        self._indexes: dict[Path | None, dict[str, list[_Definition]]] = {}
+
+    def definers(self, table: str, reader: Path) -> list[str]:
+        """The other files that define a table; of several, those in the reader's folder if there are any."""
+        table = table.casefold()
+        named = self._index(self._root(reader)).get(table.rpartition(".")[2], ())
+        others = [definition for definition in named if definition.path != reader]
+        # A model is what `ref` names. `raw.orders` is a source, even beside a model called `orders`.
+        exact = [definition.path for definition in others if definition.table == table]
+        similar = [d.path for d in others if not d.is_model and same_table(d.table, table)]
+        files = dict.fromkeys(exact or similar)
+        return [str(file) for file in [file for file in files if file.parent == reader.parent] or files]
+
+    def has_readers(self, path: Path) -> bool:
+        """Whether another file mentions a table that this one defines."""
+        root = self._root(path)
+        names = [name for name, found in self._index(root).items() if any(d.path == path for d in found)]
+        mention = re.compile(rf"\b(?:{'|'.join(map(re.escape, names))})\b", re.IGNORECASE)
+        return bool(names) and any(mention.search(_text(file)) for file in self._files[root] if file != path)
+
+    def _root(self, path: Path) -> Path | None:
+        project = self.resolver.project(path.parent)
+        has_project = project.file and path.is_relative_to(project.root)
+        return self.resolver.dbt_root(path.parent) or (project.root if has_project else None)
+
+    def _index(self, root: Path | None) -> dict[str, list[_Definition]]:
+        if root not in self._indexes:
+            self._files[root] = discover([root], SQL_ENDINGS) if root else self._linted
+            index = self._indexes[root] = {}
+            for file in self._files[root]:
+                for definition in self._definitions(file):
+                    index.setdefault(definition.table.rpartition(".")[2], []).append(definition)
+        return self._indexes[root]
+
+    def _definitions(self, file: Path) -> Iterator[_Definition]:
+        if self.resolver.dbt_root(file.parent):
+            yield _Definition(file.stem.casefold(), file, is_model=True)
+        else:
+            names = filter(None, _DEFINITION.findall(_text(file)))
+            yield from (_Definition(name.translate(_QUOTES).casefold(), file, False) for name in names)
+
+
+def _text(file: Path) -> str:
+    with suppress(PitlintError):  # An unreadable file is reported when it is linted itself.
+        return read_text(file).text
+    return ""

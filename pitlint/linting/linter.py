@@ -1,0 +1,141 @@
+"""Linting one text."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from pitlint.checks import check
+from pitlint.config import Config, Options
+from pitlint.config.loading import ConfigResolver
+from pitlint.config.project import shown
+from pitlint.errors import PitlintError
+from pitlint.findings import FileResult, Finding, Status
+from pitlint.linting.discovery import is_code
+from pitlint.linting.lineage import Lineage
+from pitlint.linting.outcome import Outcome, failed, status_of
+from pitlint.linting.rules import UNANALYSED, finding
+from pitlint.linting.sieve import Sieve, enabled_codes, is_unchecked
+from pitlint.linting.source import Source
+from pitlint.linting.upstream import Scripts, Upstream
+from pitlint.sql.dbt import forget_projects
+from pitlint.sql.dialects import dialect_named
+from pitlint.sql.script import Script
+from pitlint.timeline import Analysis, analyse
+
+
+class Linted(NamedTuple):
+    """Each part is None if the text could not be taken that far."""
+
+    outcome: Outcome
+    config: Config | None = None
+    script: Script | None = None
+    analysis: Analysis | None = None
+
+    @property
+    def findings(self) -> list[Finding]:
+        """After `select`, `ignore` and suppressions. No baseline is applied."""
+        return self.outcome.findings
+
+    @property
+    def file(self) -> FileResult:
+        return self.outcome.file
+
+
+def lint_text(text: str, path: Path | None = None, options: Options | None = None) -> Linted:
+    """Lint `text` as if it were saved at `path`. Only a bad config or option raises."""
+    linter = Linter(Lineage(ConfigResolver(options or {})))
+    linter.check_config(path)
+    return linter.lint(Source(text, path))
+
+
+class Linter:
+    """Lives for one run: it takes the other files to stay as they are."""
+
+    def __init__(self, lineage: Lineage, show_windows: bool = False) -> None:
+        forget_projects()
+        self._lineage = lineage
+        self._scripts = Scripts(lineage.resolver)
+        self._show_windows = show_windows
+
+    def check_config(self, path: Path | None) -> None:
+        """Raise once for a mistake that would otherwise be reported in every file."""
+        config = self._lineage.resolver.config(path)
+        enabled_codes(config.select, config.ignore)
+        if config.dialect:
+            dialect_named(config.dialect)
+
+    def lint_file(self, path: Path) -> Outcome:
+        try:
+            return self.lint(Source.read(path)).outcome
+        except PitlintError as error:
+            return failed(shown(path), str(error))
+
+    def lint(self, source: Source) -> Linted:
+        """Whatever goes wrong with one text leaves it unanalysed, and the run goes on."""
+        try:
+            return self._lint(source)
+        except PitlintError as error:
+            message = str(error)
+        except RecursionError:
+            message = "The code is nested too deeply to check."
+        except Exception as error:
+            if os.environ.get("PITLINT_DEBUG"):
+                raise
+            message = f"pitlint failed here ({type(error).__name__}: {error}). PITLINT_DEBUG=1 shows where."
+        return Linted(failed(source.name, message))
+
+    def _lint(self, source: Source) -> Linted:
+        config = self._scripts.config(source)
+        script = self._scripts.parse(source, config, config.samples.cutoff)
+        upstream = Upstream(self._lineage, self._scripts, source, script, config)
+        analysis = analyse(script, config, upstream)
+        code_findings, trains = _review(source, config)
+        sieve = Sieve(source, upstream.sources, enabled_codes(config.select, config.ignore))
+        found = [*_problems(source, script), *check(analysis), *code_findings]
+        findings = [*sieve.kept(found), *sieve.malformed()]
+        complete = not any(map(is_unchecked, found))
+        unused = sieve.unused(findings) if complete else []
+        # A reader may need the suppression, for a leak that shows only once this table is joined.
+        if unused and not (source.path and self._lineage.has_readers(source.path)):
+            findings += unused
+        findings.sort(key=lambda one: (one.path != source.name, one.path, one.line, one.column, one.code))
+        file = FileResult(
+            source.name,
+            _status(findings, checked=complete and (analysis.has_query or trains)),
+            tuple(dict.fromkeys([*script.assumptions, *analysis.assumptions, *upstream.assumptions])),
+            analysis.windows() if self._show_windows else (),
+        )
+        outcome = Outcome(
+            file=file,
+            findings=findings,
+            unchecked=list(filter(is_unchecked, findings)),
+            inputs=list(dict.fromkeys(upstream.inputs)),
+            lookups=upstream.lookups,
+            reusable=complete and not unused,
+        )
+        return Linted(outcome, config, script, analysis)
+
+
+def _review(source: Source, config: Config) -> tuple[list[Finding], bool]:
+    if not is_code(source.name):
+        return [], False
+    from pitlint.training import review_code
+
+    try:
+        return review_code(source.text, source.name, config)
+    except PitlintError as error:
+        return [finding(UNANALYSED, source.name, str(error))], False
+
+
+def _problems(source: Source, script: Script) -> list[Finding]:
+    help = (
+        "Check the syntax, --dialect and --var. If it builds no features: `pitlint: ignore[PIT901] reason`."
+    )
+    return [finding(UNANALYSED, source.name, p.message, help, source.place(*p.span)) for p in script.problems]
+
+
+def _status(findings: list[Finding], checked: bool) -> Status:
+    if any(map(is_unchecked, findings)):
+        return "unanalysed"
+    status = status_of(findings)
+    return "skipped" if status == "clean" and not checked else status

@@ -1,0 +1,126 @@
+"""One run of the linter over many files."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pitlint.config import Options
+from pitlint.config.loading import ConfigResolver
+from pitlint.config.project import shown
+from pitlint.errors import PitlintError
+from pitlint.findings import FileResult, Report
+from pitlint.linting.baseline import Baseline
+from pitlint.linting.cache import Cache
+from pitlint.linting.discovery import discover
+from pitlint.linting.lineage import Lineage
+from pitlint.linting.outcome import Outcome
+from pitlint.linting.source import Source
+from pitlint.linting.workers import outcomes
+
+DEFAULT_BASELINE = "pitlint-baseline.json"
+_FILES_FOR_PROGRESS = 200
+
+
+class Choices(Struct, frozen=True, kw_only=True):
+    """What a run takes beyond the options of every SQL command."""
+
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    baseline: Path | None = None
+    write_baseline: bool = False
+    show_windows: bool = False
+    cache: bool = True
+    jobs: int | None = None
+
+
+class Run:
+    def __init__(self, options: Options, choices: Choices) -> None:
+        self._resolver = ConfigResolver(options, select=choices.select, ignore=choices.ignore)
+        self._choices = choices
+        self._baselines: dict[Path, Baseline] = {}
+
+    def lint_paths(self, paths: Sequence[Path]) -> Report:
+        files = discover(paths)
+        if not files:
+            raise PitlintError(
+                f"There are no SQL, Python or notebook files in {', '.join(map(shown, paths))}."
+            )
+        done = {file: _skipped(file) for file in files if self._is_excluded(file)}
+        lineage = Lineage(self._resolver, files)
+        store = Cache(lineage, self._choices.show_windows) if self._choices.cache else None
+        if store:
+            done |= {file: found for file in files if file not in done and (found := store.get(file))}
+        for file, outcome in self._linted([file for file in files if file not in done], lineage):
+            done[file] = outcome
+            if store:
+                store.put(file, outcome)
+        if store:
+            store.save()
+        return self._report([(file, done[file]) for file in files])
+
+    def lint_source(self, source: Source) -> Report:
+        from pitlint.linting.linter import Linter
+
+        if source.path and self._is_excluded(source.path):
+            return self._report([(source.path, _skipped(source.path))])
+        linter = Linter(Lineage(self._resolver), self._choices.show_windows)
+        linter.check_config(source.path)
+        return self._report([(source.path, linter.lint(source).outcome)], source)
+
+    def _is_excluded(self, file: Path) -> bool:
+        return self._resolver.project(file.parent).excludes(file)
+
+    def _linted(self, files: list[Path], lineage: Lineage) -> Iterator[tuple[Path, Outcome]]:
+        if not files:
+            return
+        # Only now is sqlglot needed, and workers that fork share the import.
+        from pitlint.linting.linter import Linter
+
+        linter = Linter(lineage, self._choices.show_windows)
+        for file in {file.parent: file for file in files}.values():
+            linter.check_config(file)
+        results = outcomes(linter.lint_file, files, self._choices.jobs)
+        yield from results if len(files) < _FILES_FOR_PROGRESS else _with_progress(results, len(files))
+
+    def _report(self, results: list[tuple[Path | None, Outcome]], given: Source | None = None) -> Report:
+        @cache
+        def source(name: str) -> Source:
+            return given if given and name == given.name else Source.read(Path(name))
+
+        report = Report()
+        for file, outcome in results:
+            if file and (baseline := self._baseline(file)):
+                if self._choices.write_baseline:
+                    baseline.accept(file, outcome, source)
+                outcome = baseline.without_accepted(file, outcome, source)
+            report.files.append(outcome.file)
+            report.findings += outcome.findings
+        if self._choices.write_baseline:
+            for baseline in self._baselines.values():
+                baseline.save()
+        # Several files can meet the same trouble in a file that they share.
+        return replace(report, findings=list(dict.fromkeys(report.findings)))
+
+    def _baseline(self, file: Path) -> Baseline | None:
+        project, writing = self._resolver.project(file.parent), self._choices.write_baseline
+        named = self._choices.baseline or project.settings.get("baseline")
+        path = Path(named) if named else project.root / DEFAULT_BASELINE
+        if path not in self._baselines and (named or writing or path.exists()):
+            self._baselines[path] = Baseline(path, must_exist=not writing)
+        return self._baselines.get(path)
+
+
+def _skipped(file: Path) -> Outcome:
+    return Outcome(file=FileResult(shown(file), "skipped"))
+
+
+def _with_progress(results: Iterator[tuple[Path, Outcome]], total: int) -> Iterator[tuple[Path, Outcome]]:
+    from pitlint.progress import progress_bar
+
+    with progress_bar("Linting", total) as bar:
+        for result in results:
+            bar.update()
+            yield result

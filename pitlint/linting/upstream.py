@@ -1,0 +1,82 @@
+"""Giving the analysis the other files that a query builds on."""
+
+import re
+from pathlib import Path
+
+from pitlint.config import Config
+from pitlint.config.loading import ConfigResolver
+from pitlint.config.project import shown
+from pitlint.errors import PitlintError
+from pitlint.linting.lineage import Lineage
+from pitlint.linting.source import Source
+from pitlint.sql.parsing import parse_script
+from pitlint.sql.script import Script
+
+_REF = re.compile(r"""\bref\s*\((?:\s*['"]\w+['"]\s*,)?\s*['"](\w+)['"]""")
+
+
+class Scripts:
+    """Parses files, and keeps those that others build on."""
+
+    def __init__(self, resolver: ConfigResolver) -> None:
+        self._resolver = resolver
+        self._shared: dict[tuple[Path, str | None], tuple[Source, Script]] = {}
+
+    def config(self, source: Source) -> Config:
+        return self._resolver.config(source.path, "\n".join(part.text for part in source.parts()))
+
+    def parse(self, source: Source, config: Config, cutoff: str | None) -> Script:
+        return parse_script(source.text, source.name, config.dialect, config.vars, [cutoff] if cutoff else ())
+
+    def shared(self, path: Path, cutoff: str | None) -> tuple[Source, Script]:
+        """A file under its own settings, but with the cutoff of the query that reads it."""
+        if (path, cutoff) not in self._shared:
+            source = Source.read(path)
+            self._shared[path, cutoff] = source, self.parse(source, self.config(source), cutoff)
+        return self._shared[path, cutoff]
+
+
+class Upstream:
+    """Answers one analysis, and records what the answers depended on."""
+
+    def __init__(self, lineage: Lineage, scripts: Scripts, source: Source, script: Script, config: Config):
+        self._lineage, self._scripts = lineage, scripts
+        self._reader = source.path
+        self._cutoff = config.samples.cutoff
+        self._models: set[str] = set()
+        self.sources: dict[str, Source] = {}
+        self.inputs: list[str] = []
+        self.lookups: dict[str, list[str]] = {}
+        self.assumptions: list[str] = []
+        self._note(script)
+
+    def __call__(self, table: str) -> Script | None:
+        if self._reader is None:
+            return None
+        parts = table.casefold().split(".")
+        # SQL that dbt compiled spells a model with its database and schema.
+        name = parts[-1] if len(parts) > 2 and parts[-1] in self._models else table
+        files = self.lookups[name] = self._lineage.definers(name, self._reader)
+        if len(files) > 1:
+            self._assume_plain(table, f"{shown(Path(files[0]))} and {shown(Path(files[1]))} both define it")
+        return self._read(table, Path(files[0])) if len(files) == 1 else None
+
+    def _read(self, table: str, path: Path) -> Script | None:
+        self.inputs.append(str(path))
+        try:
+            source, script = self._scripts.shared(path, self._cutoff)
+        except PitlintError:
+            self._assume_plain(table, f"{shown(path)} could not be read")
+            return None
+        self.sources[source.name] = source
+        self._note(script)
+        if script.problems:
+            self.assumptions.append(f"{source.name}, which defines `{table}`, could not be read in full.")
+        return script if script.statements else None
+
+    def _note(self, script: Script) -> None:
+        self.inputs += [str(path.absolute()) for path in script.dependencies]
+        self._models.update(name.casefold() for name in _REF.findall(script.text))
+
+    def _assume_plain(self, table: str, reason: str) -> None:
+        self.assumptions.append(f"`{table}` was taken as a plain table, because {reason}.")

@@ -1,0 +1,1 @@
+"""The language server: lint and fix, in an editor's terms."""
