@@ -1,0 +1,106 @@
+"""`pitlint.audit`."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from pitlint.auditing.code import pipeline_gate
+from pitlint.auditing.loading import Loaded, load
+from pitlint.auditing.report import AuditReport
+from pitlint.auditing.request import Request
+from pitlint.auditing.run import run_audit
+from pitlint.config import Config, TableSource, resolve_config
+from pitlint.engines.base import Frame
+from pitlint.errors import PitlintError
+from pitlint.findings import Report
+from pitlint.linting.discovery import CODE_ENDINGS, discover
+
+AnyPath = str | PathLike[str]
+GivenConfig = Config | Mapping[str, Any] | AnyPath | None
+
+
+def audit(
+    table: AnyPath | Frame,
+    *,
+    label: str | None = None,
+    positive: object = None,
+    time: str | None = None,
+    group: str | None = None,
+    ignore: str | Iterable[str] = (),
+    test: AnyPath | Frame | None = None,
+    split: str | None = None,
+    test_value: object = None,
+    label_delay: str | None = None,
+    code: AnyPath | Iterable[AnyPath] = (),
+    sql: AnyPath | Iterable[AnyPath] = (),
+    require_gates: bool = False,
+    engine: object = None,
+    source: TableSource | None = None,
+    config: GivenConfig = None,
+) -> AuditReport:
+    """Check a built table, given as a path or a frame, for the seven sources of leakage.
+
+    The arguments are the flags of `pitlint audit`; `source` holds those that say how to read a file.
+    With `engine` (a URL, "spark" or a SparkSession), `table` and `test` name tables in it.
+    The report shows in a notebook, and is true when the audit passes. Bad input raises `PitlintError`.
+    """
+    if test is not None and split is not None:
+        raise PitlintError("Give the split as --test TABLE or as --split COLUMN, not both.")
+    if (split is None) != (test_value is None):
+        raise PitlintError("--split COLUMN and --test-value VALUE go together.")
+    settings = _config_for(None if engine else table, config)
+    request = Request(
+        config=settings,
+        label=label,
+        positive=positive,
+        time=time,
+        group=group,
+        ignore=(ignore,) if isinstance(ignore, str) else tuple(ignore),
+        split=split,
+        test_value=test_value,
+        label_delay=label_delay,
+    )
+    # The code is read first: a mistyped path should not cost the wait for a large table.
+    training, queries = _lint(code, config, only_code=True), _lint(sql, config, only_code=False)
+    source = source or TableSource()
+    loaded = (
+        _load_from(engine, table, test, request, source) if engine else load(table, test, request, source)
+    )
+    reports = [report for report in (queries, training) if report is not None]
+    linted = Report(
+        findings=list(dict.fromkeys(finding for report in reports for finding in report.findings)),
+        files=list(dict.fromkeys(file for report in reports for file in report.files)),
+    )
+    return replace(run_audit(loaded, pipeline_gate(training, settings), linted), require_gates=require_gates)
+
+
+def _config_for(table: object, given: GivenConfig) -> Config:
+    """Data often lies outside the project, so the working folder's config comes next."""
+    beside = resolve_config(Path(table), {"config": given}) if isinstance(table, str | PathLike) else Config()
+    return beside if beside != Config() else resolve_config(None, {"config": given})
+
+
+def _lint(given: AnyPath | Iterable[AnyPath], config: GivenConfig, *, only_code: bool) -> Report | None:
+    paths = [Path(given)] if isinstance(given, str | PathLike) else [Path(path) for path in given or ()]
+    if not paths:
+        return None
+    from pitlint.api.lint import lint
+
+    if only_code:
+        paths = discover(paths, CODE_ENDINGS)
+        if not paths or not all(path.name.lower().endswith(CODE_ENDINGS) for path in paths):
+            raise PitlintError("--code takes Python files, notebooks, or folders that hold some.")
+    return lint(paths, config=config)
+
+
+def _load_from(engine: object, table: object, test: object, request: Request, source: TableSource) -> Loaded:
+    from pitlint.auditing.remote import load_remote
+    from pitlint.engines.remote import connect
+
+    if not isinstance(table, str) or not (test is None or isinstance(test, str)):
+        raise PitlintError("With an engine, give each table by its name there.")
+    with connect(engine, request.config) as connection:
+        return load_remote(connection, table, test, request, source)

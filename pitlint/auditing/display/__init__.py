@@ -1,0 +1,1 @@
+"""An audit report for people: one screen of text, or one HTML file."""

@@ -1,0 +1,116 @@
+"""An audit on one screen."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from pitlint.auditing.display.facts import coverage, label_phrase, verdict
+from pitlint.auditing.report import AuditReport
+from pitlint.auditing.results import Step
+from pitlint.auditing.wording import listing
+from pitlint.findings import SEVERITIES, Finding
+from pitlint.report.terminal import Paint, counted, printable, width
+
+_WIDTH = 110
+_FINDING_LINES = 18
+_BAR_CELLS = 20
+_GATE_STYLES = {"pass": "good", "fail": "error", "skipped": "faint"}
+
+
+def render_summary(report: AuditReport, paint: Paint | None = None, *, everything: bool = False) -> str:
+    paint = paint or Paint(enabled=False)
+    blocks = [
+        _heading(report, paint),
+        _gates(report, paint),
+        _steps(report.steps, paint),
+        _findings(report.findings, paint, everything=everything),
+        _closing(report, paint, everything=everything),
+    ]
+    return "\n\n".join(filter(None, map("\n".join, blocks))) + "\n"
+
+
+def headline(report: AuditReport) -> str:
+    failing = [
+        f"{finding.code} {finding.name}" + (f" ({', '.join(finding.columns[:3])})" if finding.columns else "")
+        for finding in report.findings
+        if finding.severity != "note"
+    ]
+    failing += [f"gate {gate.name}: {gate.status}" for gate in report.gates if gate.status == "fail"]
+    outcome = "passed" if report.ok else "failed"
+    return printable(f"audit {outcome}: {listing(failing, quote=False) or verdict(report)}")
+
+
+def _heading(report: AuditReport, paint: Paint) -> Iterator[str]:
+    table = report.table
+    size = f"{counted(table.rows, 'row')}, {counted(len(report.features), 'feature')}"
+    yield paint(printable(f"{table.path}: {size}, {label_phrase(table)}"), "bold")
+    yield from _wrapped("; ".join([f"split: {table.split}", *coverage(table)]))
+
+
+def _gates(report: AuditReport, paint: Paint) -> Iterator[str]:
+    for gate in report.gates:
+        yield f"{paint(f'{gate.status:7}', _GATE_STYLES[gate.status])}  {gate.name:14}  {printable(gate.detail)}"
+
+
+def _steps(steps: Sequence[Step], paint: Paint) -> Iterator[str]:
+    if not steps:
+        yield "No score: a side of the split has too few rows or one class, or no column suits the probe."
+        return
+    names = [printable(step.name) for step in steps]
+    widest = max(map(width, names))
+    captured = steps[0].top_decile is not None
+    yield paint(
+        f"{'':{widest + 9}}  {'AUC (95%)':{_BAR_CELLS + 22}}{'top decile' * captured}".rstrip(), "faint"
+    )
+    for place, (step, name) in enumerate(zip(steps, names, strict=True)):
+        role = "claimed" if place == 0 else "honest" if place == len(steps) - 1 else ""
+        bar = "█" * round(max(0, step.auc - 0.5) * 2 * _BAR_CELLS)
+        capture = "" if step.top_decile is None else f"{step.top_decile:.0%}"
+        yield (
+            f"{paint(f'{role:7}', 'bold')}  {name}{' ' * (widest - width(name))}  {step.auc:.3f} "
+            f"{paint(f'({step.low:.3f}-{step.high:.3f})', 'faint')}  {bar:{_BAR_CELLS}} {capture}"
+        ).rstrip()
+
+
+def _findings(findings: Sequence[Finding], paint: Paint, *, everything: bool) -> Iterator[str]:
+    """The gravest first. Help goes, and then findings, until the rest fits."""
+    ordered = sorted(findings, key=lambda finding: -SEVERITIES.index(finding.severity))
+    for with_help in (True, False):
+        blocks = [_finding(finding, paint, with_help=with_help) for finding in ordered]
+        if everything or sum(map(len, blocks)) <= _FINDING_LINES:
+            break
+    room = sum(map(len, blocks)) if everything else _FINDING_LINES
+    hidden = 0
+    for block in blocks:
+        room -= len(block)
+        hidden += room < 0
+        yield from block if room >= 0 else ()
+    if hidden or not with_help:
+        more = f"{counted(hidden, 'more finding')} and " if hidden else ""
+        yield paint(f"--verbose or --html FILE shows {more}what to do about each.", "faint")
+
+
+def _finding(finding: Finding, paint: Paint, *, with_help: bool) -> list[str]:
+    title = f"{finding.severity}[{finding.code}]"
+    place = f"{finding.path}:{finding.line}: " if finding.line else ""
+    tainted = f" Tainted: {listing(finding.columns)}." if finding.line and finding.columns else ""
+    first, *rest = _wrapped(f"{title} {finding.source}: {place}{finding.message}{tainted}")
+    lines = [paint(title, finding.severity) + first.removeprefix(title), *rest]
+    if with_help and finding.help:
+        lines += [paint(line, "faint") for line in _wrapped(f"  help: {finding.help}")]
+    return lines
+
+
+def _closing(report: AuditReport, paint: Paint, *, everything: bool) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for column in report.skipped:
+        if not column.reason.startswith("the "):
+            by_reason.setdefault(column.reason, []).append(column.name)
+    most = len(report.skipped) if everything else 4
+    skipped = [f"{listing(names, most=most, quote=False)} ({reason})" for reason, names in by_reason.items()]
+    if skipped:
+        yield from (paint(line, "faint") for line in _wrapped(f"skipped: {'; '.join(skipped)}"))
+    yield paint(verdict(report), "good" if report.ok else "error")
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(printable(text), _WIDTH, subsequent_indent="  ", break_on_hyphens=False)

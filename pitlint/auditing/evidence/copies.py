@@ -1,0 +1,117 @@
+"""Exact and near copies across the split.
+
+Rows also coincide by chance, above all in a table of few values. A coincidence has the other row's label no
+more often than any similar row does; a copy always has it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pitlint.auditing import rules
+from pitlint.auditing.arrays import Floats, Ints, Mask
+from pitlint.auditing.dataset import Dataset
+from pitlint.auditing.evidence.neighbours import Space, even_queries, nearest
+from pitlint.auditing.overlap import Overlap, compared_columns
+from pitlint.auditing.wording import percent
+from pitlint.findings import Finding, Severity
+
+_REFERENCE = 8
+"""How near a copy is, is measured against the distance to this neighbour."""
+_EXACT = 1e-4
+_NEARNESS = (0.5, 0.3, 0.1, 0.03, _EXACT)
+_DISTANCES = 200_000_000
+_COPIED_LABELS = 0.1
+"""Copies disagree on the label at most this often, as a share of what chance gives."""
+
+
+class Copies(NamedTuple):
+    exact: int = 0
+    near_share: float = 0
+    nearness: float = 0
+    """The distance that counts as a near copy, as a share of the reference distance."""
+
+    def __bool__(self) -> bool:
+        return bool(self.exact or self.near_share)
+
+
+def find_copies(data: Dataset, is_test: Mask, overlap: Overlap) -> Copies:
+    exact = overlap.twins if _beyond_coincidence(data, overlap) else 0
+    space, train = _space(data), np.flatnonzero(~is_test)
+    if space is None or len(train) < 2 * _REFERENCE:
+        return Copies(exact)
+    queries = even_queries(data, is_test, int(np.clip(_DISTANCES / len(train), 400, 3000)))
+    distances, rows = nearest(space.points, queries.rows, train, _REFERENCE)
+    ratios = _ratios(distances)
+    differs, by_chance = (data.rows.target.differs(queries.rows, rows[:, place]) for place in (0, -1))
+    for nearness in _NEARNESS:
+        close = ratios <= nearness
+        stands_apart = np.count_nonzero(ratios <= max(0.5, 1.5 * nearness)) <= 1.2 * close.sum()
+        expected = by_chance[close].sum()
+        if expected >= (6 if stands_apart else 20) and differs[close].sum() <= _COPIED_LABELS * expected:
+            near = close & (ratios > _EXACT)
+            near_share = float(queries.weights[near].sum()) if by_chance[near].sum() >= 6 else 0
+            return Copies(overlap.twins if (close & ~near).any() else exact, near_share, nearness)
+    return Copies(exact)
+
+
+def copies_finding(data: Dataset, copies: Copies, overlap: Overlap) -> Finding:
+    parts = []
+    if copies.exact:
+        share = percent(copies.exact / overlap.test_rows)
+        parts.append(f"{copies.exact:,} of {overlap.test_rows:,} test rows ({share}) are exact copies")
+    if copies.near_share:
+        rows = "more" if copies.exact else "of the test rows"
+        parts.append(f"about {percent(copies.near_share)} {rows} are near copies")
+    message = f"{' and '.join(parts)} of training rows, ids and times apart."
+    severity: Severity = "error" if copies.exact else "warning"
+    if data.rows.is_test is None:
+        message = f"In a random split, {message}"
+        severity = "warning" if copies.exact / overlap.test_rows + copies.near_share >= 0.01 else "note"
+    return data.finding(
+        rules.COPIED_ROWS,
+        severity,
+        message[0].upper() + message[1:],
+        "Remove the copies before splitting, and oversample only the training rows.",
+    )
+
+
+def later_copies(data: Dataset, copies: Copies) -> Mask:
+    """The rows of the sample that repeat an earlier one; training rows count as earlier than test rows."""
+    sample = data.sample
+    by = [key for key in (sample.positions, sample.rows.times, sample.rows.is_test) if key is not None]
+    order: Ints = np.lexsort(by)
+    table = pd.DataFrame({name: sample.values[name][order] for name in compared_columns(data)})
+    repeats = table.duplicated().to_numpy(copy=True)
+    if copies.near_share and (space := _space(data)):
+        points, places = space.points(sample.positions[order]), np.arange(len(order))
+        distances, rows = nearest(points.__getitem__, places, places, _REFERENCE + 1)
+        close = distances <= copies.nearness * distances[:, -1:]
+        repeats |= (close & (rows < places[:, None])).any(axis=1)
+    return repeats[np.argsort(order)]
+
+
+def _beyond_coincidence(data: Dataset, overlap: Overlap) -> bool:
+    """Chance makes many more rows that agree on half of the columns than on all; copying makes none."""
+    target = data.sample.rows.target
+    shuffled = data.random().permutation(len(target.values))
+    by_chance = np.average(
+        target.differs(shuffled, np.roll(shuffled, 1)),
+        weights=data.sample.weights[shuffled] * data.sample.weights[np.roll(shuffled, 1)],
+    )
+    return bool(
+        overlap.lookalikes <= overlap.twins / 4
+        and overlap.conflicting_twins <= 2 * _COPIED_LABELS * by_chance * overlap.twins
+    )
+
+
+def _space(data: Dataset) -> Space | None:
+    names = [name for name in compared_columns(data) if data.columns[name].modelled]
+    return Space(data, names) if len(names) > 1 else None
+
+
+def _ratios(distances: Floats) -> Floats:
+    """A row among a crowd of equals is no copy of any one of them."""
+    crowded = distances[:, -1] < 1e-3
+    return np.where(crowded, 1, distances[:, 0] / np.where(crowded, 1, distances[:, -1]))

@@ -1,0 +1,112 @@
+"""Rows made up on the line between two others, as SMOTE makes them.
+
+Three real rows are almost never in line across several measurements, and never in one class more than another.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pitlint.auditing import rules
+from pitlint.auditing.arrays import Floats, Ints, Mask, spread
+from pitlint.auditing.dataset import Dataset
+from pitlint.auditing.evidence.neighbours import Space, nearest
+from pitlint.auditing.overlap import compared_columns
+from pitlint.auditing.wording import percent
+from pitlint.findings import Finding
+
+_NEIGHBOURS = 24
+_QUERIES = 150
+_FEWEST_QUERIES = 15
+_FEWEST_AXES = 3
+_FEWEST_VALUES = 20
+_CHANCE = 1e-4
+_BATCH = 500
+
+
+class Interpolated(NamedTuple):
+    place: int
+    """Which class."""
+    share: float
+    """Of that class's test rows, those in line with two training rows."""
+
+
+def find_interpolated(data: Dataset, is_test: Mask) -> list[Interpolated]:
+    space = _space(data)
+    if space is None:
+        return []
+    tested = []
+    for place in range(len(data.rows.target.classes)):
+        member = data.rows.target.values == place
+        test, train = np.flatnonzero(member & is_test), np.flatnonzero(member & ~is_test)
+        if len(test) >= _FEWEST_QUERIES and len(train) > _NEIGHBOURS:
+            queries = test[spread(len(test), _QUERIES)]
+            lined = np.concatenate([lines.any(axis=(1, 2)) for lines, _ in _lines(space, queries, train)])
+            tested.append((Interpolated(place, float(lined.mean())), lined.sum()))
+    usual = min((found.share for found, _ in tested), default=0)
+    return [found for found, count in tested if count >= 10 and found.share >= 0.1 + 4 * usual]
+
+
+def interpolated_finding(data: Dataset, found: list[Interpolated]) -> Finding:
+    target, most = data.rows.target, max(found, key=lambda one: one.share)
+    return data.finding(
+        rules.INTERPOLATED_ROWS,
+        "warning",
+        ("In a random split, " if data.rows.is_test is None else "")
+        + f"{percent(most.share)} of the test rows with {target.name} = {target.classes[most.place]} lie on "
+        "a line with two training rows, as when SMOTE runs before the split.",
+        "Split first, and resample only the training rows, inside the pipeline.",
+    )
+
+
+def made_up_rows(data: Dataset, found: list[Interpolated]) -> Mask:
+    """The rows of the sample that lie between two others."""
+    space, between = _space(data), np.zeros(len(data), bool)
+    assert space is not None
+    for one in found:
+        members = data.sample.positions[data.sample.rows.target.values == one.place]
+        for lines, middles in _lines(space, members, members):
+            between[middles[lines]] = True
+    return between[data.sample.positions]
+
+
+def _space(data: Dataset) -> Space | None:
+    measures = [
+        name
+        for name in compared_columns(data)
+        if data.columns[name].ordered and len(np.unique(data.sample.values[name][:5000])) >= _FEWEST_VALUES
+    ]
+    return Space(data, measures) if len(measures) >= _FEWEST_AXES else None
+
+
+def _lines(space: Space, queries: Ints, among: Ints) -> Iterator[tuple[Mask, Ints]]:
+    """For each query and each two of its neighbours: whether the three are in line, and which is in the middle."""
+    # SMOTE picked its neighbours in the table's own units.
+    units = space.spreads / space.spreads.max()
+    _, neighbours = nearest(lambda rows: space.points(rows) * units, queries, among, _NEIGHBOURS)
+    involved = np.union1d(queries, neighbours)
+    points = space.points(involved)
+    for start in range(0, len(queries), _BATCH):
+        rows, others = queries[start : start + _BATCH], neighbours[start : start + _BATCH]
+        arms = points[np.searchsorted(involved, others)] - points[np.searchsorted(involved, rows)][:, None]
+        lines, middle = _flat_triangles(arms)
+        yield lines, np.choose(middle, [others[:, None, :], others[:, :, None], rows[:, None, None]])
+
+
+def _flat_triangles(arms: Floats) -> tuple[Mask, Ints]:
+    """Which triangles of the origin and two arms are flat, and the place of their longest side."""
+    products = arms @ arms.transpose(0, 2, 1)
+    squares = np.einsum("qii->qi", products)
+    one, other = np.broadcast_arrays(squares[:, :, None], squares[:, None, :])
+    sides = np.stack([one, other, one + other - 2 * products])
+    short, middling, long = np.sort(sides, axis=0)
+    with np.errstate(all="ignore"):
+        cosine = (long - short - middling) / (2 * np.sqrt(short * middling))
+    # The more axes a line runs along, the less straight it has to be, which allows for rounded values.
+    axes = np.count_nonzero(arms**2 > 1e-3 * squares[:, :, None], axis=2)
+    axes = np.minimum(axes[:, :, None], axes[:, None, :])
+    bend = np.minimum(0.1, _CHANCE ** (1 / (axes - 1).clip(min=1)))
+    return (axes >= _FEWEST_AXES) & (short > 1e-6 * long) & (cosine > np.sqrt(1 - bend**2)), sides.argmax(
+        axis=0
+    )

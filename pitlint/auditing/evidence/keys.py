@@ -1,0 +1,65 @@
+"""The columns that rows could have been grouped by, and rows that follow each other within one key."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pitlint.auditing.arrays import Floats, Ints, spread
+from pitlint.auditing.columns import Column
+from pitlint.auditing.dataset import Dataset
+
+_SORTED_ROWS = 200_000
+_PAIRS = 4000
+_FEWEST_PAIRS = 20
+
+
+class Key(NamedTuple):
+    name: str
+    before: Ints
+    after: Ints
+    """With `before`, pairs of rows that share the key and are neighbours in time, or else in the table."""
+
+    def codes(self, data: Dataset) -> Ints:
+        """Each row's key, or -1."""
+        if self.name == data.roles.group and data.rows.groups is not None:
+            return data.rows.groups
+        return codes_of(data.columns[self.name])
+
+
+def codes_of(column: Column) -> Ints:
+    return pd.factorize(column.values())[0] if column.codes is None else column.codes
+
+
+def could_be_key(data: Dataset, column: Column) -> bool:
+    """Text that repeats, or whole numbers that do, such as a postcode."""
+    if not column.ordered:
+        return column.kind in ("category", "key")
+    values = data.sample.values[column.name]
+    values = values[np.isfinite(values)]
+    return not (values % 1).any() and 4 < len(np.unique(values)) <= len(values) / 2
+
+
+def read_key(data: Dataset, name: str) -> Key | None:
+    nothing = np.empty(0, np.intp)
+    codes = Key(name, nothing, nothing).codes(data)
+    stride = 1 + len(codes) // _SORTED_ROWS
+    rows = np.flatnonzero((codes >= 0) & (codes % stride == 0))[:_SORTED_ROWS]
+    if data.rows.times is not None:
+        rows = rows[np.argsort(data.rows.times[rows], kind="stable")]
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    pairs = np.flatnonzero(codes[rows[1:]] == codes[rows[:-1]])
+    pairs = pairs[spread(len(pairs), _PAIRS)]
+    return Key(name, rows[pairs], rows[pairs + 1]) if len(pairs) >= _FEWEST_PAIRS else None
+
+
+def steps_within(key: Key, values: Floats) -> Floats:
+    """How a column moves from one row of a key to the next. NaN where either is missing."""
+    with np.errstate(invalid="ignore"):
+        return values[key.after] - values[key.before]
+
+
+def is_constant_within(key: Key, values: Floats) -> bool:
+    steps = steps_within(key, values)
+    steps = steps[~np.isnan(steps)]
+    return len(steps) >= _FEWEST_PAIRS and bool(np.mean(steps == 0) >= 0.99)

@@ -1,0 +1,89 @@
+"""Rows as points, and the rows nearest to them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import threadpool_limits
+
+from pitlint.auditing.arrays import Floats, Ints, Mask, spread
+from pitlint.auditing.dataset import Dataset
+
+_MOST_COLUMNS = 64
+_CHUNK_ROWS = 200_000
+_MISSING_AT = 3.0
+_FARTHEST = 1e4
+_CATEGORY_AXES = 3
+
+
+class Space:
+    """Numbers in units of their spread, and each category at a random point of a sphere."""
+
+    def __init__(self, data: Dataset, names: list[str]) -> None:
+        self._columns = [data.columns[name] for name in names[:_MOST_COLUMNS]]
+        self._centres: dict[str, tuple[float, float]] = {}
+        self._places: dict[str, Floats] = {}
+        random = data.random()
+        for column in self._columns:
+            if column.levels is None:
+                self._centres[column.name] = _centre_and_spread(data.sample.values[column.name])
+            else:
+                places = random.normal(size=(len(column.levels) + 1, _CATEGORY_AXES))
+                self._places[column.name] = places / np.linalg.norm(places, axis=1, keepdims=True)
+
+    @property
+    def spreads(self) -> Floats:
+        return np.array([spread for _, spread in self._centres.values()])
+
+    def points(self, rows: Ints) -> Floats:
+        axes: list[Floats] = []
+        for column in self._columns:
+            if column.codes is not None:
+                axes += list(self._places[column.name][column.codes[rows]].T)
+            else:
+                centre, unit = self._centres[column.name]
+                scaled = ((column.values(rows) - centre) / unit).clip(-_FARTHEST, _FARTHEST)
+                axes.append(np.where(np.isnan(scaled), _MISSING_AT, scaled))
+        return np.array(axes).T
+
+
+class Queries(NamedTuple):
+    rows: Ints
+    weights: Floats
+    """The share of the test rows that each stands for."""
+
+
+def even_queries(data: Dataset, is_test: Mask, limit: int) -> Queries:
+    """Test rows with as many of each class as there are, so that a rare class has its say."""
+    strata = data.rows.target.strata()
+    members = [np.flatnonzero(is_test & (strata == stratum)) for stratum in np.unique(strata[is_test])]
+    chosen = [rows[spread(len(rows), max(1, limit // len(members)))] for rows in members]
+    weights = [np.full(len(few), len(rows) / len(few)) for few, rows in zip(chosen, members, strict=True)]
+    return Queries(np.concatenate(chosen), np.concatenate(weights) / is_test.sum())
+
+
+def nearest(points: Callable[[Ints], Floats], queries: Ints, among: Ints, count: int) -> tuple[Floats, Ints]:
+    """For each query, the distances to its nearest rows and those rows, the closest first."""
+    asked = points(queries)
+    distances, rows = [], []
+    # One thread breaks ties the same way on every machine.
+    with threadpool_limits(1):
+        for start in range(0, len(among), _CHUNK_ROWS):
+            chunk = among[start : start + _CHUNK_ROWS]
+            search = NearestNeighbors(n_neighbors=min(count, len(chunk)), algorithm="brute").fit(
+                points(chunk)
+            )
+            lengths, places = search.kneighbors(asked)
+            distances.append(lengths)
+            rows.append(chunk[places])
+    order = np.argsort(np.hstack(distances), axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(np.hstack(distances), order, 1), np.take_along_axis(np.hstack(rows), order, 1)
+
+
+def _centre_and_spread(values: Floats) -> tuple[float, float]:
+    known = values[np.abs(values) < 1e150]
+    if not len(known):
+        return 0, 1
+    low, centre, high = np.quantile(known, [0.01, 0.5, 0.99])
+    return float(centre), float(known.clip(low, high).std() * (high > low) or known.std() or 1)

@@ -1,0 +1,113 @@
+"""The `split` gate: the two sides share no time, no group and no row."""
+
+from collections.abc import Iterator, Sequence
+
+from pitlint.auditing import rules
+from pitlint.auditing.dataset import Dataset
+from pitlint.auditing.overlap import Overlap
+from pitlint.auditing.results import Feature, Gate, Step
+from pitlint.auditing.splits import earlier
+from pitlint.auditing.strength import beats_chance
+from pitlint.auditing.wording import listing, percent
+from pitlint.durations import DAY
+from pitlint.findings import Finding
+
+_FAULTS = {
+    rules.SPLIT_OVERLAP.code: "training runs too close to testing",
+    rules.SHARED_GROUPS.code: "groups are on both sides",
+    rules.COPIED_ROWS.code: "rows are on both sides",
+    rules.INTERPOLATED_ROWS.code: "rows are interpolated across it",
+}
+_TELLING_KEY = 0.6
+
+
+def is_in_time_order(overlap: Overlap) -> bool:
+    return (
+        overlap.train_end is not None
+        and overlap.test_start is not None
+        and overlap.train_end <= overlap.test_start
+    )
+
+
+def time_overlap(data: Dataset, overlap: Overlap) -> Iterator[Finding]:
+    end, start, delay = overlap.train_end, overlap.test_start, data.roles.label_delay
+    if data.rows.is_test is None or end is None or start is None:
+        return
+    limit = earlier(start, delay)
+    ends = f"Training ends at {data.show_time(end)} and testing starts at {data.show_time(start)}"
+    remedy = "Split on time, as pitlint.TimeSplit does" + (f", with a gap of {delay}." if delay else ".")
+    if end > start:
+        yield data.finding(
+            rules.SPLIT_OVERLAP, "error", f"{ends}: the model learns from the test period.", remedy
+        )
+    elif end > limit:
+        message = f"{ends}, but a label takes {delay} to be known."
+        yield data.finding(rules.SPLIT_OVERLAP, "error", message, f"End training by {data.show_time(limit)}.")
+    elif end == start:
+        yield data.finding(
+            rules.SPLIT_OVERLAP, "note", f"{ends}: rows of that time are on both sides.", remedy
+        )
+
+
+def shared_groups(
+    data: Dataset, overlap: Overlap, features: Sequence[Feature], steps: Sequence[Step]
+) -> Iterator[Finding]:
+    if overlap.shared_groups:
+        own = data.rows.is_test is None
+        gap = _group_gap(steps)
+        yield data.finding(
+            rules.SHARED_GROUPS,
+            "note" if own else "error",
+            f"`{data.roles.group}` has {overlap.shared_groups:,} of its values on both sides of "
+            f"{'a random' if own else 'the'} split, in {percent(overlap.rows_in_shared_groups / overlap.test_rows)} "
+            "of the test rows." + ("" if gap is None else f" A grouped split moves AUC by {-gap:+.3f}."),
+            "Keep each group on one side: GroupKFold, or pitlint.TimeSplit with groups.",
+        )
+    keys = [
+        feature.name
+        for feature in features
+        if feature.kind == "key"
+        and feature.reading == "categories"
+        and feature.auc >= _TELLING_KEY
+        and beats_chance(data.rows.target, feature.auc, len(features))
+    ]
+    if keys and not data.roles.group:
+        yield data.finding(
+            rules.SHARED_GROUPS,
+            "note",
+            f"Rows with the same {listing(keys[:1])} tend to share their label, and no group was given.",
+            f"If the model must work on new ones, audit with --group {keys[0]}.",
+        )
+
+
+def split_gate(data: Dataset, overlap: Overlap, findings: Sequence[Finding], steps: Sequence[Step]) -> Gate:
+    if data.rows.is_test is None:
+        return Gate(
+            name="split", status="skipped", detail="needs --test TABLE, or --split COL --test-value VALUE"
+        )
+    figures: dict[str, float] = {
+        "train_rows": overlap.train_rows,
+        "test_rows": overlap.test_rows,
+        "equal_rows": overlap.twins,
+    }
+    if overlap.train_end is not None and overlap.test_start is not None and data.dated:
+        figures["gap_days"] = (overlap.test_start - overlap.train_end) / DAY
+    if data.roles.group:
+        figures["shared_groups"] = overlap.shared_groups
+    if (gap := _group_gap(steps)) is not None:
+        figures["group_gap"] = gap
+    codes = {finding.code for finding in findings if finding.severity != "note"}
+    if faults := [fault for code, fault in _FAULTS.items() if code in codes]:
+        if overlap.train_end is not None and not is_in_time_order(overlap):
+            faults[0] = "the sides overlap in time"
+        return Gate(name="split", status="fail", detail="; ".join(faults), figures=figures)
+    parts = [
+        "time order not checked (--time)" if overlap.train_end is None else "in time order",
+        "no shared group" if data.roles.group else "groups not checked (--group)",
+        f"{overlap.twins:,} rows equal by chance" if overlap.twins else "no copied row",
+    ]
+    return Gate(name="split", status="pass", detail="; ".join(parts), figures=figures)
+
+
+def _group_gap(steps: Sequence[Step]) -> float | None:
+    return next((steps[i - 1].auc - step.auc for i, step in enumerate(steps) if step.source == "group"), None)

@@ -1,0 +1,104 @@
+"""From the claimed score to the honest one, removing one problem at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pitlint.auditing import splits
+from pitlint.auditing.arrays import Mask
+from pitlint.auditing.dataset import Dataset
+from pitlint.auditing.evidence.sides import is_in_time_order
+from pitlint.auditing.overlap import Overlap
+from pitlint.auditing.probe import Probe, Trial
+from pitlint.auditing.results import Step
+from pitlint.auditing.wording import listing
+from pitlint.findings import SEVERITIES, Finding, Source
+
+_ERRORS = 1.96
+_ROW_STEPS: dict[Source, str] = {"preprocessing": "without interpolated rows", "duplicate": "without copies"}
+
+
+class _Rung(NamedTuple):
+    name: str
+    source: Source | None
+    trial: Trial
+    columns: tuple[str, ...] = ()
+
+
+def suspects_of(data: Dataset, findings: Sequence[Finding]) -> dict[str, Source]:
+    """Each column that a warning or an error names, with the source of its gravest finding."""
+    suspects: dict[str, Source] = {}
+    for finding in sorted(findings, key=lambda finding: -SEVERITIES.index(finding.severity)):
+        named = set(map(str.casefold, finding.columns)) if finding.severity != "note" else set()
+        for name in data.columns:
+            if name.casefold() in named:
+                suspects.setdefault(name, finding.source)
+    return suspects
+
+
+def climb_down(
+    data: Dataset,
+    probe: Probe,
+    overlap: Overlap,
+    suspects: Mapping[str, Source],
+    bad_rows: Mapping[Source, Mask],
+) -> list[Step]:
+    """Columns go first: while a proxy scores 1.0 on any split, the other steps would show nothing."""
+    rungs = list(_rungs(data, overlap, suspects, bad_rows))
+    fits = probe.fit_all([rung.trial for rung in rungs])
+    if fits[0] is None or not fits[0].features:
+        return []
+    return [
+        Step(
+            name=rung.name,
+            source=rung.source,
+            auc=fit.auc,
+            low=max(0.0, fit.auc - _ERRORS * fit.error),
+            high=min(1.0, fit.auc + _ERRORS * fit.error),
+            top_decile=fit.top_decile,
+            train_rows=fit.train_rows,
+            test_rows=fit.test_rows,
+            columns=rung.columns,
+        )
+        for rung, fit in zip(rungs, fits, strict=True)
+        if fit
+    ]
+
+
+def _rungs(
+    data: Dataset, overlap: Overlap, suspects: Mapping[str, Source], bad_rows: Mapping[Source, Mask]
+) -> Iterator[_Rung]:
+    rows = data.sample.rows
+    split = splits.claimed_split(data, rows)
+    yield _Rung("random split" if rows.is_test is None else "your split", None, Trial(split))
+    dropped: tuple[str, ...] = ()
+    for source in dict.fromkeys(suspects.values()):
+        if names := tuple(
+            name for name in suspects if suspects[name] == source and data.columns[name].modelled
+        ):
+            dropped += names
+            yield _Rung(
+                f"without {listing(names, most=2, quote=False)}", source, Trial(split, dropped), names
+            )
+    gone = np.zeros(len(split.parts), bool)
+    for source, mask in bad_rows.items():
+        gone = gone | mask
+        split = split.without(gone)
+        yield _Rung(_ROW_STEPS[source], source, Trial(split, dropped))
+    in_order = rows.is_test is not None and is_in_time_order(overlap)
+    if rows.groups is not None and overlap.shared_groups:
+        split = (splits.ungrouped if in_order else splits.regrouped)(data, split, rows.groups)
+        yield _Rung(f"grouped by {data.roles.group}", "group", Trial(split, dropped))
+    if rows.times is None:
+        return
+    delay = data.roles.label_delay
+    if in_order:
+        assert overlap.test_start is not None
+        unripe = (split.parts == splits.TRAIN) & (rows.times > splits.earlier(overlap.test_start, delay))
+        if unripe.any():
+            yield _Rung(f"with a gap of {delay}", "time", Trial(split.without(unripe), dropped))
+    else:
+        split = splits.time_split(rows.times, delay).without(gone)
+        split = split if rows.groups is None else splits.ungrouped(data, split, rows.groups)
+        yield _Rung("in time order", "time", Trial(split, dropped))

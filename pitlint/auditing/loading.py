@@ -1,0 +1,89 @@
+"""Getting the rows of files and frames."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pitlint.auditing.arrays import is_date, undictionary
+from pitlint.auditing.dataset import Dataset, find_column, prepare
+from pitlint.auditing.overlap import Overlap
+from pitlint.auditing.request import SIDE, Request
+from pitlint.config import TableSource
+from pitlint.engines.base import Frame
+from pitlint.engines.reading import read_table
+from pitlint.engines.reading.frames import to_arrow
+from pitlint.errors import PitlintError
+
+
+class Loaded(NamedTuple):
+    data: Dataset
+    overlap: Overlap | None = None
+    """Counted in the engine. None when there is no engine, or no split to count across."""
+    rows: int | None = None
+    """How many labelled rows the engine holds."""
+
+
+def load(table: Frame, test: Frame | None, request: Request, source: TableSource) -> Loaded:
+    path = _name_of(table)
+    rows = read_rows(table, request, source)
+    if test is not None:
+        rows = _stack(rows, read_rows(test, request, source), request, path, _name_of(test, "the test table"))
+    return Loaded(prepare(rows, request.roles(rows.column_names, path), request.config.audit, path))
+
+
+def _name_of(table: Frame, otherwise: str = "the table") -> str:
+    return os.fspath(table) if isinstance(table, str | os.PathLike) else otherwise
+
+
+def read_rows(table: Frame, request: Request, source: TableSource) -> pa.Table:
+    if isinstance(table, str | os.PathLike):
+        return read_table(table, source, times=request.times, timezone=request.config.timezone)
+    rows = to_arrow(table, "table")
+    if len(set(rows.column_names)) < rows.num_columns:
+        raise PitlintError("Two columns of the table have the same name.")
+    return with_times(rows, request.times, request, source)
+
+
+def with_times(rows: pa.Table, times: Sequence[str], request: Request, source: TableSource) -> pa.Table:
+    """Only the time column goes through the reader, so that a large frame is not copied."""
+    for place, name in enumerate(rows.column_names):
+        if name.casefold() in map(str.casefold, times) and not is_date(rows[name].type):
+            read = read_table(rows.select([name]), source, times=[name], timezone=request.config.timezone)
+            rows = rows.set_column(place, name, read[0])
+    return rows
+
+
+def _stack(train: pa.Table, test: pa.Table, request: Request, path: str, test_path: str) -> pa.Table:
+    columns = {}
+    for name, theirs in common_columns(
+        train.column_names, test.column_names, request, path, test_path
+    ).items():
+        sides = [pa.table({name: undictionary(side)}) for side in (train[name], test[theirs])]
+        kinds = [side[0].type for side in sides]
+        if any(map(pa.types.is_timestamp, kinds)) and all(map(is_date, kinds)):
+            kind = next(filter(pa.types.is_timestamp, kinds))
+            sides = [side.cast(pa.schema({name: kind}), safe=False) for side in sides]
+        elif any(side[0].null_count == len(side) for side in sides):
+            kind = kinds[sides[0][0].null_count == len(sides[0])]
+            sides = [s if s[0].type == kind else pa.table({name: pa.nulls(len(s), kind)}) for s in sides]
+        try:
+            columns[name] = pa.concat_tables(sides, promote_options="permissive")[0]
+        except pa.ArrowException as error:
+            raise PitlintError(
+                f"`{name}` holds {kinds[0]} in {path} but {kinds[1]} in {test_path}. "
+                f"Make them agree, or read both as text with --text-columns {name}."
+            ) from error
+    places = np.repeat(np.array([0, 1], np.int8), [len(train), len(test)])
+    return pa.table({**columns, SIDE: pa.DictionaryArray.from_arrays(places, ["train", "test"])})
+
+
+def common_columns(
+    train: list[str], test: list[str], request: Request, path: str, test_path: str
+) -> dict[str, str]:
+    """The test table's name for each training column. Only an ignored one may be absent."""
+    ignored, folded = request.roles(train, path), set(map(str.casefold, test))
+    needed = [n for n in train if n.casefold() in folded or n not in ignored.ignore or n == ignored.label]
+    return {name: find_column(name, test, test_path) for name in needed}

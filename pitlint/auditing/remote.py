@@ -1,0 +1,92 @@
+"""A table that stays in its engine: counts are made there, and only a sample is fetched."""
+
+from functools import partial
+
+import pyarrow as pa
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from pitlint.auditing.arrays import Mask, undictionary
+from pitlint.auditing.dataset import Dataset, prepare
+from pitlint.auditing.loading import Loaded, common_columns, read_rows, with_times
+from pitlint.auditing.overlap import FINGERPRINTS, Relation, compared_columns, count_overlap
+from pitlint.auditing.request import SIDE, Request
+from pitlint.config import TableSource
+from pitlint.engines.base import Engine
+from pitlint.errors import PitlintError
+
+_FETCHED_PER_MODEL_ROW = 4
+_LOTS = 16**7
+_LOT = {
+    "duckdb": f"{{}} % {_LOTS}",
+    "postgres": "CAST(CAST('x' || substr({}, 1, 7) AS bit(28)) AS integer)",
+    "spark": f"pmod({{}}, {_LOTS})",
+}
+
+
+def load_remote(
+    engine: Engine, table: str, test: str | None, request: Request, source: TableSource
+) -> Loaded:
+    relation, names = _both_sides(engine, table, test, request)
+    roles = request.roles(names, table)
+    labelled = f"FROM {relation} WHERE {_quoted(engine, roles.label)} IS NOT NULL"
+    total: int = engine.fetch(f"SELECT count(*) AS n {labelled}")["n"][0].as_py()
+    wanted = _FETCHED_PER_MODEL_ROW * request.config.audit.model_rows
+    # Drawn by each row's own content, so that every run fetches the same rows.
+    lot = _LOT[engine.dialect].format(FINGERPRINTS[engine.dialect]([_quoted(engine, name) for name in names]))
+    drawn = f" AND {lot} < {_LOTS * wanted // total} ORDER BY {lot}" if total > wanted else ""
+    fetched = engine.fetch(f"SELECT * {labelled}{drawn}")
+    data = prepare(read_rows(fetched, request, source), roles, request.config.audit, table)
+    if roles.split is None or data.rows.is_test is None:
+        return Loaded(data, rows=total)
+    if roles.time and fetched[roles.time].type in (pa.string(), pa.large_string()):
+        raise PitlintError(
+            f"`{roles.time}` is text, which the engine cannot order in time. Cast it in a view."
+        )
+    quoted = partial(_quoted, engine)
+    counted = Relation(
+        dialect=engine.dialect,
+        table=relation,
+        side=_side(engine, fetched, data, roles.split, data.rows.is_test),
+        label=quoted(roles.label),
+        time=roles.time and quoted(roles.time),
+        group=roles.group and quoted(roles.group),
+        compared=list(map(quoted, compared_columns(data))),
+    )
+    times = ("first_time", "last_time") if data.dated else ()
+    overlap = count_overlap(lambda query: with_times(engine.fetch(query), times, request, source), counted)
+    return Loaded(data, overlap, overlap.train_rows + overlap.test_rows)
+
+
+def _both_sides(engine: Engine, table: str, test: str | None, request: Request) -> tuple[str, list[str]]:
+    """What to select from, and its columns."""
+    train = _table_sql(table, engine.dialect)
+    names = list(engine.columns(train))
+    if test is None:
+        return train, names
+    other = _table_sql(test, engine.dialect)
+    common = common_columns(names, list(engine.columns(other)), request, table, test)
+    own, theirs = (", ".join(_quoted(engine, name) for name in side) for side in (common, common.values()))
+    side = _quoted(engine, SIDE)
+    both = f"SELECT {own}, 'train' AS {side} FROM {train} UNION ALL SELECT {theirs}, 'test' FROM {other}"
+    return f"({both}) AS sides", [*common, SIDE]
+
+
+def _side(engine: Engine, fetched: pa.Table, data: Dataset, split: str, is_test: Mask) -> str:
+    """The test value as the engine holds it, in its own type and spellings."""
+    values = undictionary(fetched[split])
+    tested = (values if data.kept is None else values.take(data.kept)).filter(is_test).unique()
+    literals = ", ".join(exp.convert(value).sql(engine.dialect) for value in tested.to_pylist())
+    column = _quoted(engine, split)
+    return f"CASE WHEN {column} IN ({literals}) THEN 1 WHEN {column} IS NOT NULL THEN 0 END"
+
+
+def _quoted(engine: Engine, name: str) -> str:
+    return exp.to_identifier(name, quoted=True).sql(engine.dialect)
+
+
+def _table_sql(name: str, dialect: str) -> str:
+    try:
+        return exp.to_table(name, dialect=dialect).sql(dialect)
+    except (SqlglotError, ValueError) as error:
+        raise PitlintError(f"`{name}` is not a table name.") from error

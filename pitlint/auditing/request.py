@@ -1,0 +1,69 @@
+"""What the user asked for, completed from the config and matched to the table's columns."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from pitlint.auditing.dataset import Roles, find_column
+from pitlint.config import Config
+from pitlint.durations import Duration
+from pitlint.errors import PitlintError
+
+SIDE = "(side)"
+"""The split column that is made when the test rows come as a table of their own."""
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    config: Config
+    label: str | None
+    positive: object
+    time: str | None
+    group: str | None
+    ignore: tuple[str, ...]
+    split: str | None
+    test_value: object
+    label_delay: str | None
+
+    @property
+    def times(self) -> list[str]:
+        """The columns for the reader to turn into dates."""
+        return [time] if (time := self.time or self.config.samples.time) else []
+
+    def roles(self, names: Sequence[str], path: str) -> Roles:
+        """A name that was typed must be a column. One from the config may belong to another table."""
+        samples, settings = self.config.samples, self.config.audit
+        folded = {name.casefold(): name for name in names}
+
+        def present(*declared: str | None) -> tuple[str, ...]:
+            return tuple(folded[name.casefold()] for name in declared if name and name.casefold() in folded)
+
+        def column(typed: str | None, declared: str | None = None) -> str | None:
+            return next(iter(present(declared)), None) if typed is None else find_column(typed, names, path)
+
+        labels = present(*samples.labels) or samples.labels
+        if self.label is None and len(labels) != 1:
+            choice = f" The config has several: {', '.join(labels)}." if labels else ""
+            raise PitlintError(f"Say which column of {path} is the label, with --label COLUMN.{choice}")
+        label = find_column(labels[0] if self.label is None else self.label, names, path)
+        time, delay = column(self.time, samples.time), self.label_delay or samples.label_delay
+        if self.label_delay and not time:
+            raise PitlintError("--label-delay needs --time COLUMN.")
+        roles = Roles(
+            label=label,
+            positive=self.positive,
+            time=time,
+            group=column(self.group, settings.group),
+            split=SIDE if SIDE in names else column(self.split),
+            test_value="test" if SIDE in names else self.test_value,
+            ids=present(samples.id, *samples.keys),
+            ignore=(
+                *(find_column(name, names, path) for name in self.ignore),
+                *present(*settings.ignore, *labels),
+            ),
+            label_delay=Duration.parse(delay) if delay and time else Duration(),
+        )
+        if label in (roles.time, roles.group, roles.split):
+            raise PitlintError(
+                f"`{label}` is the label, so it cannot be the time, the group or the split too."
+            )
+        return roles

@@ -1,0 +1,89 @@
+"""What an audit measures. These structs are its JSON format, field for field."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from pitlint.findings import Source
+
+GateName = Literal["split", "single-feature", "time-gap", "pipeline"]
+
+
+class Feature(Struct, frozen=True, kw_only=True):
+    name: str
+    auc: float
+    """What the column reaches alone, at best."""
+    kind: str
+    reading: str
+    """What reached `auc`: high values, low values, bins, categories, words or missingness."""
+    missing: float
+    """The share of rows with no value."""
+    importance: float = 0.0
+    """Its share of the probe's gain on the claimed split."""
+    note: str = ""
+
+
+class Gate(Struct, frozen=True, kw_only=True):
+    name: GateName
+    status: Literal["pass", "fail", "skipped"]
+    detail: str
+    """The reason in a line; for a skipped gate, the option that would run it."""
+    figures: dict[str, float] = {}
+    columns: tuple[str, ...] = ()
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    """The probe's score once this problem, and every one before it, is removed."""
+
+    name: str
+    source: Source | None
+    auc: float
+    low: float
+    high: float
+    """With `low`, a 95% interval."""
+    top_decile: float | None
+    """The share of the positives, or of the highest labels, in the best-scored tenth of the test rows."""
+    train_rows: int
+    test_rows: int
+    columns: tuple[str, ...] = ()
+    """The columns that this step drops."""
+
+
+class Skipped(Struct, frozen=True):
+    name: str
+    reason: str
+
+
+class Period(Struct, frozen=True, kw_only=True):
+    """One of the equal stretches of time that the table spans."""
+
+    start: str
+    end: str
+    train_rows: int
+    test_rows: int
+
+
+class Contributions(Struct, frozen=True, kw_only=True):
+    """Each feature's share of the probe's SHAP values, in periods that hold equally many rows."""
+
+    starts: tuple[str, ...]
+    shares: dict[str, tuple[float, ...]]
+
+
+class Subject(Struct, frozen=True, kw_only=True):
+    """What was audited, and how."""
+
+    path: str
+    rows: int
+    rows_left_out: int
+    """Rows beyond `rows` that have no label or no side."""
+    measured_rows: int
+    """Fewer than `rows` only for a table that stays in a remote engine."""
+    model_rows: int
+    label: str
+    task: str
+    positive: str | None
+    positive_share: float | None
+    time: str | None
+    group: str | None
+    split: str
