@@ -155,7 +155,7 @@ def tuning(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
                 rules.TUNED_ON_TEST,
                 severity,
                 choice.node,
-                f"{choice.what} depends on {name}, taken to be the test set, so the score there is too good.",
+                f"{choice.what} depends on {name}, which also gives the final score, so that score is too good.",
                 advice,
                 "steered by the test rows",
                 (choice.model.node, "the model is fitted here"),
@@ -192,9 +192,10 @@ def _tuning_severity(trace: Trace, choice: Choice, holdouts: list[Holdout]) -> S
         )
         return "warning" if mistaken else None
     splits = splits_of(choice.rows, held_out=True)
-    if _is_named_validation(trace, choice.rows) or any(split.folds for split in splits):
-        return "note" if splits else None
     is_scored = any(score.rows == choice.rows for score in trace.scores)
+    if _is_named_validation(trace, choice.rows) or any(split.folds for split in splits):
+        # A search's best score is known to flatter; the score of a model stopped early is taken at face value.
+        return "note" if is_scored and choice.node is choice.model.node else None
     return "warning" if splits or is_scored or _is_named_test(trace, choice.rows) else None
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pitlint.training.rows import Rows, Split, Step, apart, covers, narrowed, origins, other_side, splits_of
 from pitlint.training.trace import Trace
 from pitlint.training.values import Data, Mark
+from pitlint.training.vocabulary import PROJECTIONS
 
 
 class Holdout(NamedTuple):
@@ -60,7 +61,9 @@ def _cut_in_two(trace: Trace) -> Iterator[Holdout]:
         if side.rows in trace.cuts and (other := other_side(side.rows)) in trace.cuts:
             is_test = any(lineage[-1].held_out for lineage in side.rows)
             train, test = (other, side.rows) if is_test else (side.rows, other)
-            yield Holdout(train, test, side.marks, trace.cuts[test])
+            # With no model in sight, a projection is most likely for a plot.
+            marks = frozenset(mark for mark in side.marks if mark.fit.name not in PROJECTIONS)
+            yield Holdout(train, test, marks, trace.cuts[test])
 
 
 def _around(side: Data, *, held_out: bool = False) -> Iterator[Holdout]:

@@ -46,7 +46,8 @@ def function(trace: Trace, callee: Imported, call: Call) -> Value | None:
         _note_label(trace, call.argument(1, "label"))
         return replace(_table(call.argument(0, "data")))
     if name.endswith(words.METRIC_ENDINGS) and (predictions := combined(call.inputs).fits(Kind.PREDICTION)):
-        return _score(trace, call, predictions)
+        score = _score(trace, call, predictions)
+        return Items([score, score, Data()]) if name.endswith("_curve") else score  # thresholds are no scores
     if name == "clone" and call.arguments and isinstance(original := call.arguments[0], Tool):
         return Tool(original.name, original.parts, original.options)
     is_class = name[:1].isupper() and name not in words.SAME_VALUES and name != "DatetimeIndex"

@@ -14,6 +14,7 @@ TRANSFORMERS = _names("""
     PCA KernelPCA IncrementalPCA SparsePCA TruncatedSVD FastICA NMF FactorAnalysis
     LatentDirichletAllocation Nystroem Isomap TSNE UMAP
 """)
+PROJECTIONS = _names("PCA TruncatedSVD Isomap TSNE UMAP")
 SUPERVISED_TRANSFORMERS = _names("""
     SelectKBest SelectPercentile SelectFpr SelectFdr SelectFwe GenericUnivariateSelect SelectFromModel
     RFE RFECV SequentialFeatureSelector BorutaPy ChiSqSelector

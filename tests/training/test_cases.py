@@ -46,4 +46,6 @@ def test_page(rule):
         for code in examples:
             leaks = [number for number, line in enumerate(code.splitlines(), 1) if line.endswith("# leaks")]
             assert bool(leaks) == (heading == "Leaky")
-            assert [(one.line, one.code) for one in check_code(code, "a.py")] == [(n, rule.code) for n in leaks]
+            assert [(one.line, one.code) for one in check_code(code, "a.py")] == [
+                (n, rule.code) for n in leaks
+            ]
