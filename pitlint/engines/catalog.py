@@ -9,12 +9,13 @@ from collections.abc import Mapping
 import duckdb
 from msgspec import Struct
 
-from pitlint.config import Config, TableSource, same_table
+from pitlint.config import Config, Table, TableSource, same_table
 from pitlint.engines import database
 from pitlint.engines.base import Frame
 from pitlint.engines.quoting import identifier
 from pitlint.engines.reading.locating import root_of
 from pitlint.engines.reading.reader import Reader
+from pitlint.engines.reading.rows import Rows
 from pitlint.engines.sandbox import Sandbox
 from pitlint.errors import PitlintError, did_you_mean
 
@@ -28,16 +29,22 @@ class Loaded(Struct):
 
     name: str
     """As the config, the frames or the database call it."""
-    query: str
-    """Its rows, whatever its views show at the moment."""
+    rows: Rows
+    as_stored: frozenset[str] = frozenset()
+    """The time columns that the script wants as the numbers or text that they are."""
     views: list[str] = []
     """One for each way in which the SQL spells it."""
+
+    @property
+    def query(self) -> str:
+        """Its rows, whatever its views show at the moment."""
+        return self.rows.query(self.as_stored)
 
 
 class Catalog:
     def __init__(self, sandbox: Sandbox, config: Config, frames: Mapping[str, Frame]):
         self._connection = sandbox.connection
-        self._reader = Reader(sandbox)
+        self.reader = Reader(sandbox, config.timezone)
         self._config = config
         self._data = {**declared_paths(config), **frames}
         self._members = self._mirror(config.database) if config.database else []
@@ -79,23 +86,25 @@ class Catalog:
     def _expose(self, name: str, spelling: str) -> bool:
         if name not in self.loaded:
             self.loaded[name] = Loaded(name, self._read(name))
-        table, parts = self.loaded[name], spelling.casefold().split(".")
-        view = identifier(*["memory", "main"][: 3 - len(parts)], *parts)
+        table = self.loaded[name]
+        parts = [*["memory", "main"][: 2 - spelling.count(".")], *spelling.lower().split(".")]
+        view = identifier(*parts)
         if view in table.views:
             return False
-        if len(parts) == 3 and parts[0] != "memory":
+        if parts[0] != "memory":
             self._connection.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {identifier(parts[0])}")
-        self._connection.execute(f"CREATE SCHEMA IF NOT EXISTS {view.rpartition('.')[0]}")
+        self._connection.execute(f"CREATE SCHEMA IF NOT EXISTS {identifier(*parts[:2])}")
         self._connection.execute(f"CREATE VIEW IF NOT EXISTS {view} AS {table.query}")
         table.views.append(view)
         return True
 
-    def _read(self, name: str) -> str:
+    def _read(self, name: str) -> Rows:
+        source, times = source_of(self._config, name), declared_times(self._config, name)
         if name in self._data:
-            return self._reader.query(self._data[name], source_of(self._config, name), name)
+            return self.reader.rows(self._data[name], source, name, times)
         member = database.find(self._members, name)
         assert member is not None
-        return member.query
+        return self.reader.with_times(Rows(member.query), source, f"`{name}`", times)
 
     def _mirror(self, path: str) -> list[database.Member]:
         """Copy a file's views, macros and types, so that they read the tables through this catalog."""
@@ -121,6 +130,15 @@ def source_of(config: Config, name: str) -> TableSource:
     table = config.table(name)
     is_samples = same_table(config.samples.table or "samples", name)
     return config.samples if is_samples and (config.samples.path or not table) else table or TableSource()
+
+
+def declared_times(config: Config, name: str) -> list[str]:
+    table = config.table(name) or Table()
+    written_at = (time for time in table.known_at.values() if time != "never")
+    sample_time = config.samples.time if same_table(config.samples.table or "samples", name) else None
+    return [
+        time for time in (sample_time, table.time, table.available_at, table.valid_to, *written_at) if time
+    ]
 
 
 def _qualified_spellings(name: str, sql: str) -> list[str]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import duckdb
 
@@ -15,14 +15,19 @@ from pitlint.engines.base import Engine, Frame
 from pitlint.engines.catalog import Catalog
 from pitlint.engines.output import check_output, copy_options, input_paths
 from pitlint.engines.quoting import identifier, literal
-from pitlint.engines.reading.locating import reach
+from pitlint.engines.reading.reader import files_of
 from pitlint.engines.sandbox import Sandbox, explained
 from pitlint.engines.scripts import runnable
 from pitlint.engines.statements import Made, Program, split
+from pitlint.engines.time_forms import fit_time_forms
 from pitlint.files import replacing
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+Result = TypeVar("Result")
+_REPLACES_VIEW = "is of type View, trying to replace"
+_REPLACE_TABLE = re.compile(r"\bREPLACE\s+TABLE\b", re.IGNORECASE)
 
 
 class DuckEngine(Engine):
@@ -35,8 +40,9 @@ class DuckEngine(Engine):
     ):
         self.config = config
         frames = frames or {}
-        paths = [*input_paths(config), *(str(data) for data in frames.values() if isinstance(data, str | Path))]
-        self._sandbox = Sandbox([file for path in paths for file in reach(path)], config.timezone, memory_limit)
+        self._sandbox = Sandbox(
+            files_of([*input_paths(config), *frames.values()]), config.timezone, memory_limit
+        )
         self.connection = self._sandbox.connection
         """Knows a table only once `execute`, `columns` or another method here has named it."""
         self.scratch = self._sandbox.scratch
@@ -53,18 +59,7 @@ class DuckEngine(Engine):
 
     def execute(self, sql: str) -> duckdb.DuckDBPyConnection:
         """Run one trusted statement, loading the tables that it names. Fetch inside `explained()`."""
-        with explained():
-            while True:
-                try:
-                    return self.connection.execute(sql)
-                except duckdb.CatalogException as error:
-                    if "is of type View, trying to replace" in str(error):
-                        # A script may replace an input for its own later steps: a temporary table hides it.
-                        sql = re.sub(r"(?i)\bREPLACE\s+TABLE\b", "REPLACE TEMP TABLE", before := sql, count=1)
-                        if sql == before:
-                            raise
-                    elif not self.catalog.supply(error, sql):
-                        raise
+        return self._supplying(self.connection.execute, sql)
 
     def rows(self, query: str) -> list[tuple[object, ...]]:
         with explained():
@@ -79,7 +74,7 @@ class DuckEngine(Engine):
 
     def fetch(self, query: str) -> pa.Table:
         with explained():
-            return self.execute(query).to_arrow_table()
+            return self._supplying(self.connection.sql, query).to_arrow_table()
 
     def define(self, name: str, query: str, *, materialize: bool = False) -> None:
         kind = "TABLE" if materialize else "VIEW"
@@ -100,7 +95,12 @@ class DuckEngine(Engine):
 
     def run_script(self, text: str, path: str = "<text>") -> str:
         """Run a user's script up to its final query, and return that query as DuckDB SQL."""
-        return self.run_steps(self.compile(runnable(text, path, self.config)))
+        return self.start(self.compile(runnable(text, path, self.config)))
+
+    def start(self, program: Program) -> str:
+        """Run a program's steps, with each coded time column in the form that the program expects."""
+        fit_time_forms(self.catalog, program, lambda: self.describe(self.run_steps(program)))
+        return program.query
 
     def compile(self, sql: str) -> Program:
         """Check a DuckDB script and split it. Nothing runs."""
@@ -119,6 +119,18 @@ class DuckEngine(Engine):
 
     def close(self) -> None:
         self._sandbox.close()
+
+    def _supplying(self, run: Callable[[str], Result], sql: str) -> Result:
+        with explained():
+            while True:
+                try:
+                    return run(sql)
+                except duckdb.CatalogException as error:
+                    if _REPLACES_VIEW in str(error) and _REPLACE_TABLE.search(sql):
+                        # A script may replace an input for its own later steps: a temporary table hides it.
+                        sql = _REPLACE_TABLE.sub("REPLACE TEMP TABLE", sql, count=1)
+                    elif not self.catalog.supply(error, sql):
+                        raise
 
     def _drop(self, kind: str, name: str) -> None:
         if kind != "SCHEMA":

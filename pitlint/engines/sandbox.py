@@ -21,6 +21,7 @@ _ADJUSTABLE = (
     "disabled_optimizers", "arrow_large_buffer_size", "enable_progress_bar",
 )  # fmt: skip
 _POLL_SECONDS = 0.2
+_OWN = "pitlint: "
 
 
 class Sandbox:
@@ -107,12 +108,18 @@ def explained() -> Iterator[None]:
         raise
 
 
+def failure(message: str) -> str:
+    """SQL that, if it is ever evaluated, ends in a `PitlintError` with this message."""
+    return f"error({literal(_OWN + message)})"
+
+
 def _message(error: duckdb.Error) -> str:
     text = str(error)
     if file := re.search(r'Cannot access (?:file|directory) "(.*)"', text):
-        return f"The SQL reads {file[1]}, which is not a declared table. Give it a `path` under [tables.NAME]."
+        return (
+            f"The SQL reads {file[1]}, which is not a declared table. Give it a `path` under [tables.NAME]."
+        )
     if isinstance(error, duckdb.OutOfMemoryException):
         return f"DuckDB ran out of memory or temporary disk space: {text.splitlines()[0]}"
-    # Errors that pitlint's own views raise are already whole sentences.
-    own = text.partition("pitlint: ")[2]
+    own = text.partition(f"Error: {_OWN}")[2]
     return own.partition("\n")[0] if own else f"DuckDB: {text.strip()}"

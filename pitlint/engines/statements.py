@@ -75,7 +75,9 @@ def _inserted_rows(text: str, change: re.Match[str], is_input: Callable[[str], b
         raise PitlintError(
             f"Refusing to run `{_opening(text)}`: a script may only change the tables that it creates."
         )
-    listed = re.match(r"\s*(?:BY\s+\w+|(\((?!\s*(?:SELECT|WITH|FROM)\b)[^()]*\)))?", text[change.end() :], re.I)
+    listed = re.match(
+        r"\s*(?:BY\s+\w+|(\((?!\s*(?:SELECT|WITH|FROM)\b)[^()]*\)))?", text[change.end() :], re.I
+    )
     assert listed is not None
     rows = text[change.end() + listed.end() :]
     return f"{text[: change.start()]}SELECT * FROM ({rows}\n) AS inserted{listed[1] or ''}"

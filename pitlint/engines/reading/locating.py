@@ -9,7 +9,7 @@ from pitlint.errors import PitlintError, did_you_mean
 
 Format = Literal["parquet", "delimited", "json", "workbook", "duckdb"]
 
-COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
+COMPRESSIONS = (".gz", ".zst", ".bz2", ".xz", ".zip")
 _FORMATS: dict[str, Format] = {
     **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".psv"), "delimited"),
@@ -44,7 +44,9 @@ def locate(declared: str) -> Files:
         return Files(root, [root], found)
     if not root.exists():
         beside = (path.name for path in root.parent.glob("*"))
-        raise PitlintError(f"Cannot read {declared}: no such file or folder.{did_you_mean(root.name, beside)}")
+        raise PitlintError(
+            f"Cannot read {declared}: no such file or folder.{did_you_mean(root.name, beside)}"
+        )
     pattern = str(_absolute(declared).relative_to(root))
     listed = root.glob("**/*" if pattern == "." else pattern)
     paths = sorted(path for path in listed if _is_data(path, root))
@@ -84,7 +86,11 @@ def covers(declared: str, file: Path) -> bool:
     if not file.resolve().is_relative_to(root.resolve()):
         return False
     pattern = str(_absolute(declared).relative_to(root))
-    return pattern == "." or "**" in pattern or file.resolve().match(f"{glob.escape(str(root.resolve()))}/{pattern}")
+    return (
+        pattern == "."
+        or "**" in pattern
+        or file.resolve().match(f"{glob.escape(str(root.resolve()))}/{pattern}")
+    )
 
 
 def format_of(path: Path) -> Format | None:

@@ -1,33 +1,131 @@
 """From a file or a frame to the query that reads it."""
 
+from __future__ import annotations
+
 import glob
 import os
+from collections.abc import Collection, Iterable
 from contextlib import closing
 from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from pitlint.config import TableSource
+from pitlint.engines import database
 from pitlint.engines.base import Frame
-from pitlint.engines.quoting import identifier, literal, literals
+from pitlint.engines.quoting import literals
 from pitlint.engines.reading.frames import to_arrow
 from pitlint.engines.reading.locating import Files, locate, reach
+from pitlint.engines.reading.rows import Rows
 from pitlint.engines.sandbox import Sandbox, explained
+from pitlint.errors import PitlintError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def read_table(
+    data: str | os.PathLike[str] | Frame,
+    source: TableSource | None = None,
+    *,
+    times: Iterable[str] = (),
+    timezone: str = "UTC",
+    limit: int | None = None,
+) -> pa.Table:
+    """A file, folder, glob or frame as Arrow. The columns named in `times` become dates or timestamps."""
+    with closing(Sandbox(files_of([data]), timezone)) as sandbox, explained():
+        query = Reader(sandbox, timezone).rows(data, source or TableSource(), "table", times).query()
+        relation = sandbox.connection.sql(query)
+        return (relation if limit is None else relation.limit(limit)).to_arrow_table()
+
+
+def files_of(tables: Iterable[str | os.PathLike[str] | Frame]) -> list[Path]:
+    """What a sandbox must allow for these tables to be read."""
+    return [file for data in tables if isinstance(data, str | os.PathLike) for file in reach(os.fspath(data))]
 
 
 class Reader:
-    def __init__(self, sandbox: Sandbox):
-        self._sandbox = sandbox
+    """The modules for each format load on first use, so that a Parquet job pays for none of them."""
+
+    def __init__(self, sandbox: Sandbox, timezone: str):
+        self._connection = sandbox.connection
+        self._scratch = sandbox.scratch
+        self._timezone = timezone
         self._serial = count()
 
-    def query(self, data: Frame, source: TableSource, name: str) -> str:
-        """A query for the rows of `data`, which is a path or a frame."""
+    def rows(self, data: Frame, source: TableSource, name: str, times: Iterable[str]) -> Rows:
+        """`data` is a path or a frame, and `name` is what the user calls the table."""
+        folded = {time.casefold() for time in times}
         if not isinstance(data, str | os.PathLike):
             registered = f"pitlint_frame_{next(self._serial)}"
-            self._sandbox.connection.register(registered, to_arrow(data, name))
-            return f"SELECT * FROM {registered}"
+            self._connection.register(registered, to_arrow(data, name))
+            return self.with_times(Rows(f"SELECT * FROM {registered}"), source, f"`{name}`", folded)
         files = locate(os.fspath(data))
-        if files.format == "parquet":
-            return _parquet(files)
-        return f"SELECT * FROM {literal(str(files.root))}"
+        try:
+            return self.with_times(self._file(files, source, name, folded), source, str(files.root), folded)
+        except OSError as error:
+            raise PitlintError(f"Cannot read {data}: {error.strerror or error}.") from error
+
+    def with_times(self, rows: Rows, source: TableSource, shown: str, times: Iterable[str]) -> Rows:
+        """The same rows, with a reading for each of `times` that holds numbers or text."""
+        folded = {time.casefold() for time in times} - {name.casefold() for name in rows.coded}
+        columns = self._connection.execute(f"DESCRIBE {rows.stored}").fetchall() if folded else []
+        coded = dict(rows.coded)
+        for name, kind, *_ in columns:
+            if name.casefold() in folded and not kind.startswith(("TIMESTAMP", "DATE")):
+                from pitlint.engines.reading.times import TimeColumn
+
+                column = TimeColumn(self._connection, rows.stored, name, shown)
+                if coding := column.coding(kind, source, self._timezone):
+                    coded[name] = coding
+        return Rows(rows.stored, coded)
+
+    def _file(self, files: Files, source: TableSource, name: str, times: Collection[str]) -> Rows:
+        match files.format:
+            case "parquet":
+                return Rows(_parquet(files))
+            case "duckdb":
+                return Rows(self._member(files, source.sheet, name))
+            case "json":
+                return self._json(files, source)
+        return self._delimited(files, source, times)
+
+    def _member(self, files: Files, wanted: str | None, name: str) -> str:
+        from pitlint.engines.reading.workbooks import choose
+
+        if len(files.paths) > 1:
+            raise PitlintError(f"{files.root} holds several DuckDB files. Name one.")
+        members = database.attach(self._connection, files.paths[0])
+        by_name = {member.dotted.removeprefix("main."): member for member in members}
+        named = database.find(members, wanted or name)
+        return (named or by_name[choose(sorted(by_name), wanted, files.paths[0], "table")]).query
+
+    def _json(self, files: Files, source: TableSource) -> Rows:
+        from pitlint.engines.reading.json_lines import read_json
+        from pitlint.engines.reading.unpacking import as_utf8
+
+        paths = [as_utf8(path, source.encoding, self._new_file) for path in files.paths]
+        return read_json(self._connection, paths, source, str(files.root))
+
+    def _delimited(self, files: Files, source: TableSource, times: Collection[str]) -> Rows:
+        from pitlint.engines.reading.delimited import DelimitedTable, Part
+        from pitlint.engines.reading.unpacking import as_utf8
+        from pitlint.engines.reading.workbooks import sheet_as_csv
+
+        if files.format == "workbook":
+            texts = [sheet_as_csv(path, source.sheet, self._new_file()) for path in files.paths]
+            source = replace(source, delimiter=",")
+        else:
+            texts = [as_utf8(path, source.encoding, self._new_file) for path in files.paths]
+        parts = [
+            Part(text, path, files.partitions(path)) for text, path in zip(texts, files.paths, strict=True)
+        ]
+        return DelimitedTable(self._connection, source, str(files.root)).read(parts, times, self._new_file)
+
+    def _new_file(self) -> Path:
+        return self._scratch / f"text-{next(self._serial)}"
 
 
 def _parquet(files: Files) -> str:
@@ -35,11 +133,3 @@ def _parquet(files: Files) -> str:
     paths = literals(glob.escape(str(path)) for path in files.paths)
     options = f"hive_partitioning = {partitioned}, union_by_name = {len(files.paths) > 1}"
     return f"SELECT * FROM read_parquet({paths}, {options})"
-
-
-def read_table(data, source=None, *, times=(), timezone="UTC", limit=None):
-    source = source or TableSource()
-    sandbox = Sandbox(reach(os.fspath(data)) if isinstance(data, str | os.PathLike) else [], timezone)
-    with closing(sandbox), explained():
-        query = Reader(sandbox).query(data, source, "table")
-        return sandbox.connection.execute(query + (f" LIMIT {limit}" if limit is not None else "")).to_arrow_table()

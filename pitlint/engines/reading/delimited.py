@@ -1,0 +1,138 @@
+"""CSV and its relatives.
+
+DuckDB's own detection goes by a sample and misreads the rest in silence, so here it only splits
+the cells. The layout and the types are worked out apart from it, and the types hold for every row.
+"""
+
+import csv
+import glob
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from pitlint.config import TableSource
+from pitlint.engines.quoting import identifier, literal, literals
+from pitlint.engines.reading import spellings
+from pitlint.engines.reading.inference import Column, Inference
+from pitlint.engines.reading.layout import Layout, find_layout, rows
+from pitlint.engines.reading.rows import Rows
+from pitlint.engines.reading.spellings import Spelling
+from pitlint.engines.reading.unpacking import not_text
+from pitlint.errors import PitlintError, did_you_mean
+
+NULLS = (
+    " ", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "Null", "null", "\\N", "NaN", "nan", "NaT",
+    "0000-00-00", "0000-00-00 00:00:00",
+)  # fmt: skip
+_UNNAMED = "column{}"
+
+
+class Part(NamedTuple):
+    """One file of a table."""
+
+    path: Path
+    """Its text, in UTF-8."""
+    original: Path
+    partitions: Mapping[str, str] = {}
+
+
+class DelimitedTable:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, source: TableSource, shown: str):
+        self._connection = connection
+        self._source = source
+        self._shown = shown
+
+    def read(self, parts: Sequence[Part], times: Collection[str], new_file: Callable[[], Path]) -> Rows:
+        """`times` are the case-folded names of the columns that are declared to hold times."""
+        files = [(part, self._layout(part)) for part in parts]
+        if not any(layout.padded for _, layout in files):
+            try:
+                return self._typed(files, times)
+            except duckdb.InvalidInputException:
+                pass  # DuckDB refuses untidy files as well as broken ones. Copying tells them apart.
+        return self._typed([_tidied(part, layout, new_file()) for part, layout in files], times)
+
+    def _layout(self, part: Part) -> Layout:
+        try:
+            return find_layout(part.path, self._source, str(part.original))
+        except UnicodeError as error:
+            raise not_text(part.original, "UTF-8") from error
+
+    def _typed(self, files: Sequence[tuple[Part, Layout]], times: Collection[str]) -> Rows:
+        texts = " UNION ALL BY NAME ".join(self._cells(part, layout) for part, layout in files)
+        names = [name for name, *_ in self._connection.execute(f"DESCRIBE {texts}").fetchall()]
+        inference = Inference(self._connection, texts, self._shown)
+        # A file that separates its cells with commas writes its decimals with points.
+        usual_mark = "." if all(layout.delimiter == "," for _, layout in files) else ""
+        columns = self._columns(names, times)
+        found = inference.spellings(columns, usual_mark)
+        unnamed = {
+            _UNNAMED.format(i) for _, layout in files for i, name in enumerate(layout.names) if not name
+        }
+        selected, coded = [], {}
+        for column, spelling in zip(columns, found, strict=True):
+            if spelling is None and column.name in unnamed:
+                continue
+            value = column.cell
+            if spelling and (time := spelling.as_time(column.cell)):
+                coded[column.name] = time
+            elif spelling:
+                value = spelling.value(column.cell)
+            selected.append(f"{value} AS {identifier(column.name)}")
+        return Rows(f"SELECT {', '.join(selected)} FROM ({texts})", coded)
+
+    def _cells(self, part: Part, layout: Layout) -> str:
+        names = [name or _UNNAMED.format(index) for index, name in enumerate(layout.names)]
+        nulls = ("", *(NULLS if self._source.nulls is None else self._source.nulls))
+        own = {name.casefold() for name in names}
+        folders = "".join(
+            f", {literal(value)} AS {identifier(key)}"
+            for key, value in part.partitions.items()
+            if key.casefold() not in own
+        )
+        return f"""SELECT *{folders} FROM read_csv(
+            {literal(glob.escape(str(part.path)))}, auto_detect = false, hive_partitioning = false,
+            compression = 'none', delim = {literal(layout.delimiter)}, quote = '"', escape = '"',
+            header = false, skip = {layout.header_line}, nullstr = {literals(nulls)},
+            columns = {{{", ".join(f"{literal(name)}: 'VARCHAR'" for name in names)}}}
+        ) WHERE coalesce({", ".join(map(identifier, names))}) IS NOT NULL"""
+
+    def _columns(self, names: Sequence[str], times: Collection[str]) -> list[Column]:
+        source = self._source
+        as_text = {name.casefold() for name in source.text_columns}
+        for name in source.text_columns:
+            if name.casefold() not in map(str.casefold, names):
+                raise PitlintError(f"{self._shown} has no column `{name}`.{did_you_mean(name, names)}")
+        usual = [*spellings.numbers(source.decimal), *spellings.times(source.date_format)]
+        own_format = spellings.declared(source.date_format) if source.date_format else []
+
+        def candidates(name: str) -> list[Spelling]:
+            return [] if name in as_text else [*own_format, *usual] if name in times else usual
+
+        return [Column(name, identifier(name), candidates(name.casefold())) for name in names]
+
+
+def _tidied(part: Part, layout: Layout, copy: Path) -> tuple[Part, Layout]:
+    """A copy without mixed line ends, stray quotes, padding or blank lines. A ragged row is an error."""
+    width, line = len(layout.names), layout.header_line
+    try:
+        with copy.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, delimiter=layout.delimiter)
+            for row in rows(part.path, layout.delimiter, padded=layout.padded):
+                if row.line <= layout.header_line:
+                    continue
+                if len(row.cells) < width or "".join(row.cells[width:]).strip():
+                    raise PitlintError(
+                        f"Line {row.line} of {part.original} has {len(row.cells)} "
+                        f"{'cell' if len(row.cells) == 1 else 'cells'}, but the header "
+                        f"on line {layout.header_line} has {width}. Mend or remove that line."
+                    )
+                writer.writerow([cell.strip() if layout.padded else cell for cell in row.cells[:width]])
+                line = row.line
+    except UnicodeError as error:
+        raise not_text(part.original, "UTF-8") from error
+    except csv.Error as error:
+        raise PitlintError(f"A quote after line {line} of {part.original} is never closed.") from error
+    return part._replace(path=copy), layout._replace(header_line=0)

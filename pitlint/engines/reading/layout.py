@@ -1,0 +1,132 @@
+"""The shape of a delimited file: its separator, its header and what stands above that."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Generator
+from contextlib import closing, suppress
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from pitlint.config import TableSource
+from pitlint.errors import PitlintError
+
+_DELIMITERS = "\t;|,"  # Among equals the rarer one wins: commas also stand in numbers and text.
+_HEAD_ROWS = 200
+_LONGEST_CELL = 1 << 21
+_VALUE = re.compile(r"[-+]?[\d.,:/ T-]*\d")
+
+
+class Row(NamedTuple):
+    line: int
+    """Where it ends."""
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[int]:
+        return [index for index, cell in enumerate(self.cells) if cell.strip()]
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    header_line: int
+    names: tuple[str, ...]
+    """Unique whatever their case, and empty for a column without a name."""
+    padded: bool
+    """Whether spaces stand around the separators."""
+
+
+def find_layout(path: Path, source: TableSource, shown: str) -> Layout:
+    delimiter = (source.delimiter or _announced_delimiter(path) or "").replace("\\t", "\t")
+    if len(delimiter) > 1:
+        raise PitlintError(f"The delimiter of {shown} must be one character, not `{delimiter}`.")
+    heads = {each: _head(path, each, source.header_line or 1) for each in delimiter or _DELIMITERS}
+    delimiter = max(heads, key=lambda each: _fit(heads[each]))
+    head = heads[delimiter]
+    if not head:
+        raise PitlintError(f"{shown} is empty: it has no line that names the columns.")
+    if not source.delimiter and _fit(head) == 0:
+        delimiter, head = ",", _head(path, ",", source.header_line or 1)
+    header = head[0] if source.header_line else _header(head, shown)
+    width = max(row.filled[-1] for row in head if row.line >= header.line) + 1
+    cells = header.cells[:width]
+    return Layout(delimiter, header.line, _unique(cells), _is_padded(path, delimiter, header.line))
+
+
+def rows(path: Path, delimiter: str, *, padded: bool = False) -> Generator[Row]:
+    """The rows that hold anything."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        reader = csv.reader(file, delimiter=delimiter, skipinitialspace=padded)
+        yield from (Row(reader.line_num, cells) for cells in reader if "".join(cells).strip())
+
+
+def _announced_delimiter(path: Path) -> str | None:
+    with path.open(encoding="utf-8-sig") as file:
+        announcement = re.fullmatch(r'"?sep=(.)"?\n', file.readline(20), re.IGNORECASE)
+    return announcement[1] if announcement else None
+
+
+def _head(path: Path, delimiter: str, first_line: int) -> list[Row]:
+    found: list[Row] = []
+    with closing(rows(path, delimiter, padded=True)) as every, suppress(csv.Error):
+        found.extend(islice((row for row in every if row.line >= first_line), _HEAD_ROWS))
+    return found
+
+
+def _is_padded(path: Path, delimiter: str, line: int) -> bool:
+    with closing(rows(path, delimiter)) as every:
+        cells = next(row for row in every if row.line >= line).cells
+    return len(cells) > 1 and all(left[-1:] == " " or right[:1] == " " for left, right in pairwise(cells))
+
+
+def _fit(head: list[Row]) -> int:
+    """How many rows a separator splits into the same number of cells."""
+    widths = Counter(len(row.cells) for row in head if len(row.cells) > 1)
+    agreeing = max(widths.values(), default=0)
+    # One that never splits the first rows, where the header is, only occurs in values.
+    in_header = any(len(row.cells) > 1 and _reads_as_names(row) for row in head)
+    return agreeing if in_header or agreeing == len(head) else 0
+
+
+def _header(head: list[Row], shown: str) -> Row:
+    """The first row that is not a title: a title fills fewer cells than the names below it."""
+    head = [row for row in head if not row.cells[0].lower().startswith("sep=")] or head
+    header = head[0]
+    for row in head[1:]:
+        if _is_title(header, row):
+            header = row
+        elif len(row.filled) > 2:
+            break
+    if all(_VALUE.fullmatch(header.cells[index].strip()) for index in header.filled):
+        raise PitlintError(
+            f"{shown} seems to have no header: line {header.line} holds only numbers. "
+            f"Add a line of column names, or set `header_line = {header.line}` (--header-line)."
+        )
+    return header
+
+
+def _is_title(above: Row, row: Row) -> bool:
+    if above.cells[0].startswith("#") and len(above.cells) != len(row.cells):
+        return True
+    only_index_unnamed = above.filled == list(range(1, len(row.cells)))
+    if len(above.filled) == 1 and len(row.filled) > 1 and not only_index_unnamed:
+        return True
+    return len(above.filled) * 3 <= len(row.filled) * 2 and _reads_as_names(row) and not only_index_unnamed
+
+
+def _reads_as_names(row: Row) -> bool:
+    return sum(bool(_VALUE.fullmatch(row.cells[index].strip())) for index in row.filled) * 4 < len(row.filled)
+
+
+def _unique(cells: list[str]) -> tuple[str, ...]:
+    names: dict[str, str] = {}
+    for index, cell in enumerate(cells):
+        name = stem = cell.strip()
+        copies = 0
+        while name.casefold() in names:
+            copies += 1
+            name = f"{stem}_{copies}"
+        names[name.casefold() or f"\0{index}"] = name
+    return tuple(names.values())

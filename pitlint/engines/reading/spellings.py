@@ -1,0 +1,123 @@
+"""The ways in which text spells numbers and times. Patterns run both in Python and in DuckDB."""
+
+from typing import Literal, NamedTuple
+
+from pitlint.engines.quoting import literal, literals
+from pitlint.engines.reading.rows import CodedTime
+
+Kind = Literal["text", "boolean", "number", "iso", "date"]
+
+
+class Spelling(NamedTuple):
+    kind: Kind
+    pattern: str
+    template: str
+    """SQL that gives the value of the cell `{}`, or NULL if it has none."""
+    convention: str = ""
+    """The decimal mark or date format, where the same text could follow another."""
+    plainly: str = "false"
+    """A cheap test that spares most cells the pattern."""
+
+    def value(self, cell: str) -> str:
+        return self.template.replace("{}", cell)
+
+    def as_time(self, cell: str) -> CodedTime | None:
+        return CodedTime(self.kind, self.value(cell)) if self.kind in ("iso", "date") else None
+
+    def fits(self, cell: str) -> str:
+        matches = f"regexp_full_match({cell}, {literal(self.pattern)}) AND {self.value(cell)} IS NOT NULL"
+        return f"CASE WHEN {cell} IS NULL OR {self.plainly.replace('{}', cell)} THEN true ELSE {matches} END"
+
+
+TEXT = Spelling("text", "(?s).*", "{}")
+
+_WHOLE = r"(?:0|-?[1-9]\d*)"
+_EXPONENT = r"(?:[eE][-+]?\d+)?"
+_SPACES = "\u00a0\u202f '\u2019"
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,%d})?)?"
+_OFFSET = r" ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)"
+_ISO_DATE = r"\d{4}-\d\d?-\d\d?"
+_CLOCKS = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p", "T%H:%M:%S")
+_DIRECTIVES = {
+    "%Y": r"\d{4}", "%y": r"\d\d", "%m": r"\d\d?", "%d": r"\d\d?", "%b": "[A-Za-z]{3}", "%B": "[A-Za-z]+",
+    ".": r"\.",
+}  # fmt: skip
+_DATE_FORMATS = (
+    "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y",
+    "%b %d, %Y", "%B %d, %Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y",
+    "%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d",
+)  # fmt: skip
+
+
+def numbers(decimal: str | None) -> list[Spelling]:
+    """In order of preference. Digits that no number type keeps (007, 1e5, 23 of them) are an id."""
+    round_trips = "CAST(TRY_CAST({} AS BIGINT) AS VARCHAR) = {}"
+    return [
+        Spelling("boolean", "(?i:true|false)", "TRY_CAST({} AS BOOLEAN)"),
+        Spelling("number", _WHOLE, "TRY_CAST({} AS BIGINT)", plainly=round_trips),
+        Spelling("number", _WHOLE, "TRY_CAST({} AS UBIGINT)"),
+        Spelling("text", r"\+?\d+|\d+[eE]\d+", "{}"),
+        *(spelling for mark in decimal or ".," for spelling in _decimals(mark)),
+    ]
+
+
+def times(date_format: str | None) -> list[Spelling]:
+    """In order of preference: a column with a single time of day in it is not a column of dates."""
+    if date_format:
+        return [*_iso(), *declared(date_format)]
+    known = [(_pattern(each), each) for each in _DATE_FORMATS]
+    known.append((r"\d\d\.\d\d\.\d\d", "%d.%m.%y"))  # Padded, to tell it from a version number.
+    return [*_iso(), *(spelling for pattern, each in known for spelling in _dates(pattern, each))]
+
+
+def declared(date_format: str) -> list[Spelling]:
+    """The user's own format, with or without a time of day after it."""
+    if not any(directive in date_format for directive in ("%H", "%I", "%X", "%T", "%c")):
+        return _dates(".*", date_format)
+    return [Spelling("date", ".*", f"try_strptime({{}}, {literal(date_format)})", date_format)]
+
+
+def _decimals(mark: str) -> list[Spelling]:
+    group = "," if mark == "." else "."
+    plain = rf"[-+]?(?:\d+[{mark}]?\d*|[{mark}]\d+){_EXPONENT}|(?i:[-+]?inf(?:inity)?|nan)"
+    grouped = rf"[-+]?[1-9]\d?\d?(?:[{group}{_SPACES}]\d\d\d)+"
+    digits = f"translate({{}}, {literal(mark + group + _SPACES)}, '.')"
+    as_is = "{}" if mark == "." else "replace({}, ',', '.')"
+    return [
+        Spelling("number", plain, f"TRY_CAST({as_is} AS DOUBLE)", mark),
+        Spelling("number", f"{_WHOLE}|{grouped}", f"TRY_CAST({digits} AS BIGINT)", mark),
+        Spelling("number", rf"{plain}|{grouped}(?:[{mark}]\d*)?", f"TRY_CAST({digits} AS DOUBLE)", mark),
+    ]
+
+
+def _iso() -> list[Spelling]:
+    micro, nano = (rf"{_ISO_DATE}(?:[ T]{_CLOCK % digits})?" for digits in (6, 9))
+    # DuckDB wants seconds, and no space, before an offset.
+    tidied = rf"regexp_replace({{}}, '([ T]\d\d?:\d\d) ?([-+Z])', '\1:00\2')"
+    tidied = rf"regexp_replace({tidied}, ' ([-+Z])', '\1')"
+    zoned = "coalesce(TRY_CAST({} AS %s), TRY_CAST(" + tidied + " AS %s))"
+    whole_seconds = "length({}) = 19 AND {}[17] = ':' AND TRY_CAST({} AS TIMESTAMP) IS NOT NULL"
+    return [
+        Spelling("iso", _ISO_DATE, "TRY_CAST({} AS DATE)"),
+        Spelling("iso", micro, "TRY_CAST({} AS TIMESTAMP)", plainly=whole_seconds),
+        Spelling("iso", nano, "TRY_CAST({} AS TIMESTAMP_NS)"),
+        Spelling("iso", f"{micro}(?:{_OFFSET})?", zoned.replace("%s", "TIMESTAMPTZ")),
+        Spelling("iso", f"{nano}(?:{_OFFSET})?", zoned.replace("%s", "TIMESTAMPTZ_NS")),
+    ]
+
+
+def _dates(pattern: str, date_format: str) -> list[Spelling]:
+    clocked = rf"{pattern}(?:[ T]{_CLOCK % 6}(?: [AaPp][Mm])?)?"
+    formats = [date_format + clock for clock in _CLOCKS]
+    zoned = literals(each + offset for each in formats[1:] for offset in ("%z", " %z"))
+    return [
+        Spelling("date", pattern, f"CAST(try_strptime({{}}, {literal(date_format)}) AS DATE)", date_format),
+        Spelling("date", clocked, f"try_strptime({{}}, {literals(formats)})", date_format),
+        Spelling("date", clocked + _OFFSET, f"try_strptime({{}}, {zoned})", date_format),
+    ]
+
+
+def _pattern(date_format: str) -> str:
+    for directive, pattern in _DIRECTIVES.items():
+        date_format = date_format.replace(directive, pattern)
+    return date_format

@@ -1,0 +1,46 @@
+"""A sheet of a workbook as CSV, so that titles, blanks and dates typed as text get the same care."""
+
+import csv
+from pathlib import Path
+
+from pitlint.errors import PitlintError, did_you_mean
+
+_EXACT_INTEGERS = 2**53
+
+
+def sheet_as_csv(path: Path, sheet: str | None, copy: Path) -> Path:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as workbook:
+            filled = [
+                name for name in workbook.sheet_names if sheet or workbook.get_sheet_by_name(name).height
+            ]
+            cells = workbook.get_sheet_by_name(choose(filled, sheet, path, "sheet")).to_python(False)
+    except CalamineError as error:
+        raise PitlintError(f"Cannot read {path} as a workbook: {error}") from error
+    with copy.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(map(_text, row) for row in cells)
+    return copy
+
+
+def choose(names: list[str], wanted: str | None, path: Path, noun: str) -> str:
+    """The named part of a file that holds several tables, or its only one."""
+    matches = [name for name in names if wanted is None or name.casefold() == wanted.casefold()]
+    if len(matches) == 1:
+        return matches[0]
+    if not names:
+        raise PitlintError(f"{path} is empty.")
+    listed = ", ".join(f"`{name}`" for name in names)
+    if wanted is None:
+        raise PitlintError(f"{path} has several {noun}s: {listed}. Pick one with `sheet` (--sheet).")
+    raise PitlintError(
+        f"{path} has no {noun} `{wanted}`.{did_you_mean(wanted, names) or f' It has {listed}.'}"
+    )
+
+
+def _text(value: object) -> str:
+    # A workbook keeps every number as a float.
+    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_INTEGERS:
+        return str(int(value))
+    return str(value)
