@@ -1,15 +1,24 @@
 """Reading users' text files, and writing without ever leaving half a file."""
 
+from __future__ import annotations
+
+import codecs
+import math
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pitlint.errors import PitlintError
 
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
 MAX_TEXT_BYTES = 10_000_000
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+_BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
 
 
 class Text(NamedTuple):
@@ -23,10 +32,27 @@ class Text(NamedTuple):
 def decode(data: bytes, name: str) -> Text:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    match = max(matches, key=_preference, default=None)
     if match is None:
         raise PitlintError(f"{name} is not text in UTF-8, UTF-16, GB18030 or Windows-1252.")
-    return Text(str(match), match.encoding, match.bom)
+    encoding = _BYTE_ORDERS[data[:2]] if match.encoding == "utf_16" else match.encoding
+    return Text(str(match), encoding, match.bom)
+
+
+def _preference(match: CharsetMatch) -> tuple[bool, bool]:
+    """The library ranks by how natural a text reads, which can put mojibake above valid UTF-8."""
+    text = str(match)
+    return "\0" not in text and (" " in text or "\n" in text), match.encoding == "utf_8"
+
+
+def encode(text: Text) -> bytes:
+    """The inverse of `decode`, byte for byte."""
+    try:
+        return ("\ufeff" * text.bom + text.text).encode(text.encoding)
+    except UnicodeEncodeError as error:
+        character = error.object[error.start]
+        raise PitlintError(f"{character!r} cannot be written in {text.encoding}.") from error
 
 
 def read_text(path: Path) -> Text:
@@ -46,11 +72,14 @@ def replacing(path: Path) -> Iterator[Path]:
     target = path.resolve()
     scratch = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
-        scratch.touch(exist_ok=False)
+        mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
+        scratch.touch(0o666 if mode is None else 0o600, exist_ok=False)
         try:
             yield scratch
-            if target.exists():
-                scratch.chmod(target.stat().st_mode)
+            with scratch.open("r+b") as file:
+                os.fsync(file.fileno())
+            if mode is not None:
+                scratch.chmod(mode)
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)

@@ -116,7 +116,7 @@ def _period_start(origin: exp.Expr, amount: exp.Expr, unit: Unit, dialect: str) 
     """T-SQL's idioms `DATEADD(month, DATEDIFF(month, 0, x), 0)` and `DATEADD(second, n, '1970-01-01')`."""
     if origin.is_string and re.fullmatch("1970-?01-?01( 00:00:00)?", origin.name):
         return FromCount(amount, unit)
-    count = _difference(Call.of(amount, dialect)) if amount.name.lower() == "datediff" else None
+    count = read_call(amount, dialect) if isinstance(amount, exp.Anonymous) else None
     if isinstance(count, Difference) and count.unit == unit and count.earlier == origin:
         return Truncate(count.later, unit) if whole_number(origin) == 0 else None
     return None
@@ -198,7 +198,9 @@ def _construct(call: Call) -> Reading | None:
         return None  # the second argument is no zone or format
     else:
         operand = call.arguments[0]
-    return operand and (Truncate(operand, "day") if call.name == "date" else Convert(operand))
+    if operand is None:
+        return None
+    return Truncate(operand, "day") if call.name == "date" else Convert(operand)
 
 
 def _from_parts(call: Call) -> Reading | None:
@@ -220,7 +222,7 @@ def _from_parts(call: Call) -> Reading | None:
 def _format(call: Call) -> Reading | None:
     if call.dialect == "sqlite":
         operand = _with_modifiers(call.arguments[1:])
-        return operand and formatted(operand, call.text(0))
+        return formatted(operand, call.text(0)) if operand else None
     if len(call.arguments) == 1:
         return Convert(call.arguments[0])
     pattern_first = call.name.startswith("format_") and call.dialect == "bigquery"
@@ -253,7 +255,7 @@ def _to_timestamp(call: Call) -> Reading | None:
 def _count(unit: Unit, call: Call) -> Reading | None:
     if call.dialect == "sqlite" or not call.arguments:
         operand = _with_modifiers(call.arguments)
-        return operand and Count(operand, unit)
+        return Count(operand, unit) if operand else None
     moment = _parse(call)
     return Count(moment if isinstance(moment, Moment) else call.arguments[0], unit)
 
@@ -269,7 +271,7 @@ def _mysql_count(unit: Unit, call: Call) -> Reading | None:
 
 
 def _convert_zone(call: Call) -> Reading:
-    return Convert(call.arguments[-1 if call.name == "convert_timezone" or call.name == "timezone" else 0])
+    return Convert(call.arguments[-1 if call.name in ("convert_timezone", "timezone") else 0])
 
 
 _READERS: dict[str, Callable[[Call], Reading | None]] = {

@@ -30,7 +30,7 @@ _SIGNS = (
     (r"[=<>(]\s*\"(?:[0-9]{4}-[0-9]{2}-|[$@{])|`", ("spark", "bigquery", "mysql", "hive", "maxcompute")),
 )
 _HIVE = "spark hive maxcompute"
-# Where each form of call is at home. A suffix gives the unit's place and quoting, or the last argument's kind.
+# Where each form of call is at home; `_form` gives the suffixes.
 _HOMES = {
     "date_sub/interval": "mysql bigquery",
     "date_sub/plain": _HIVE,

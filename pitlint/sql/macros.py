@@ -19,7 +19,9 @@ from pitlint.sql.holes import HOLE, Hole
 from pitlint.sql.sandbox import Sandbox
 from pitlint.sql.unknowns import Unknown
 
-_SAME_VALUE_FILTERS = "as_bool as_native as_number as_text ds ds_nodash ts ts_nodash sqlsafe bind".split()
+_SAME_VALUE_FILTERS = frozenset({
+    "as_bool", "as_native", "as_number", "as_text", "ds", "ds_nodash", "ts", "ts_nodash", "sqlsafe", "bind",
+})  # fmt: skip
 _KEEPING_FILTERS = ("float", "int", "lower", "safe", "string", "trim", "upper", "join", "replace")
 _SAME_VALUE_METHODS = ("date", "format", "isoformat", "strftime", "to_date_string", "to_datetime_string")
 _COLUMN_LIKE = re.compile(r"[\w.]+|.*[(\"`].*", re.S)

@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -70,7 +71,7 @@ class Mapped:
         if any(not piece.copied and (piece.start < start or piece.end > end) for piece in pieces):
             return False
         parts = [_clipped(piece, start, end) for piece in pieces]
-        unbroken = all(left.end == right.start for left, right in zip(parts, parts[1:], strict=False))
+        unbroken = all(left.end == right.start for left, right in pairwise(parts))
         return unbroken and self._source.is_verbatim(parts[0].start, parts[-1].end)
 
     def locate(self, span: Span) -> Span | None:

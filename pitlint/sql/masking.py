@@ -32,10 +32,11 @@ _CLIENT_LINE = r"^[ \t]*(?:\\[a-z]|(?i:delimiter) |\.(?:mode|headers?|import|ope
 _DELIMITER = re.compile(r"^[ \t]*delimiter +([^\w\s;]+)", re.I | re.M)
 _MAY_NEED_MASKING = re.compile(r"[$%{@?\\]|(?<!:):[^:]|COMMAND -|DELIMITER|delimiter|\n\.|\A\.")
 _LAST_WORD = re.compile(r"(\w+|\S)\s*\Z")
-_BEFORE_VALUE = frozenset(
-    """select where and or not between on when then else in by having limit offset top interval like ilike
-    from join into table exists as is rows range date timestamp values return distinct view""".split()
-)
+_BEFORE_VALUE = frozenset({
+    "select", "where", "and", "or", "not", "between", "on", "when", "then", "else", "in", "by", "having",
+    "limit", "offset", "top", "interval", "like", "ilike", "from", "join", "into", "table", "exists", "as",
+    "is", "rows", "range", "date", "timestamp", "values", "return", "distinct", "view",
+})  # fmt: skip
 _BEFORE_TABLE = ("from", "join", "into", "table", "update", "view")
 
 
@@ -93,7 +94,7 @@ class _Masker:
         )
         if style in ("percent", "question") and follows_value and not in_name:
             return  # modulo, or PostgreSQL's test for a JSON key
-        if self._dialect == "snowflake" and (style == "at" and before in _BEFORE_TABLE or name.isdigit()):
+        if self._dialect == "snowflake" and ((style == "at" and before in _BEFORE_TABLE) or name.isdigit()):
             return  # a stage, or one of its columns
         if not name or (style == "percent" and name in ("s", "d")):
             name = self._next_position()

@@ -132,7 +132,7 @@ class _File:
 
 
 def _read_in_best_dialect(file: _File) -> Script:
-    """The first dialect that parses the file and has its date functions, or else the one that comes closest."""
+    """The first dialect that parses the file and has its date functions, or else the closest."""
     noise = re.compile(rf"{comment_pattern(None)}|(?=')(?:{quoted_pattern(None)})")
     untried = likely_dialects("\n".join(noise.sub(" ", code.text) for code, _ in file.codes))
     results: list[tuple[tuple[int, int], Script]] = []
@@ -171,7 +171,7 @@ def _other_readings(script: Script, rivals: list[str], file: _File) -> list[str]
                     break
                 line, _ = script.position(script.span(call).start)
                 return [
-                    f"The file is also valid {rival} SQL, where `{call.name}` on line {line} means another time "
-                    f"than in {script.dialect}. Choose with --dialect."
+                    f"The file is also valid {rival} SQL, where `{call.name}` on line {line} means "
+                    f"another time than in {script.dialect}. Choose with --dialect."
                 ]
     return []

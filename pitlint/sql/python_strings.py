@@ -157,7 +157,7 @@ class _Finder:
 
 
 def _name_of(node: ast.expr) -> str:
-    """`cutoff` for `self.cutoff`, `args["cutoff"]` and `str(cutoff.date())`; other expressions as their text."""
+    """`day` for `self.day`, `args["day"]` and `str(day.date())`; otherwise the code itself."""
     if isinstance(node, ast.Call) and _name_of(node.func) in _SAME_VALUE:
         if isinstance(node.func, ast.Attribute):
             return _name_of(node.func.value)

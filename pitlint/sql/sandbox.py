@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import wraps
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from jinja2 import Undefined, nodes
 from jinja2.exceptions import SecurityError, TemplateRuntimeError
@@ -18,7 +18,10 @@ from pitlint.sql.limits import MAX_EXPANSION, MAX_TEMPLATE_STEPS
 _MAX_CHARACTERS_HANDLED = 20 * MAX_EXPANSION
 _ITEM_SIZE = 16
 _MAX_INTEGER_BITS = 4096
-_PADDING = frozenset("batch center expandtabs indent ljust rjust round slice to_bytes tojson zfill".split())
+_PADDING = frozenset({
+    "batch", "center", "expandtabs", "indent", "ljust", "rjust", "round", "slice", "to_bytes", "tojson",
+    "zfill",
+})  # fmt: skip
 _REPEATING = frozenset({"indent", "join", "replace", "translate", "wordwrap"})
 _WIDE_FIELD = re.compile(r"[%:][^%{}a-z]{0,20}?(?:[0-9]{5}|\*|\{)")
 
@@ -49,7 +52,7 @@ class Sandbox(SandboxedEnvironment):
     def unsafe_undefined(self, obj: Any, attribute: str) -> Undefined:
         raise SecurityError(f"a template may not read `{attribute}`")
 
-    def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
         self._step()
         owner = getattr(function, "__self__", None)
         if isinstance(owner, str | bytes | int | list | dict):
@@ -131,6 +134,8 @@ def _size(value: Any) -> int:
         item = pending.pop()
         if isinstance(item, str | bytes):
             size += len(item)
+        elif isinstance(item, range):
+            size += _ITEM_SIZE * len(item)
         elif isinstance(item, list | tuple | Mapping):
             size += _ITEM_SIZE * len(item)
             pending += item.values() if isinstance(item, Mapping) else item
@@ -150,7 +155,7 @@ class _Metering(NodeTransformer):
         elif isinstance(node, nodes.Concat | nodes.List | nodes.Dict) or (
             isinstance(node, nodes.Tuple) and node.ctx == "load"
         ):
-            return _filtered(node, "_weighed")
+            return _filtered(cast(nodes.Expr, node), "_weighed")
         return node
 
 

@@ -10,7 +10,8 @@ from operator import attrgetter
 
 from sqlglot import exp
 from sqlglot.errors import ParseError, TokenError
-from sqlglot.tokens import Token, Tokenizer, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokens import Tokenizer
 
 from pitlint.sql.dialects import grammar
 from pitlint.sql.holes import Holes

@@ -63,10 +63,11 @@ _SECOND_UNITS = ((DAY, "day"), (HOUR, "hour"), (MINUTE, "minute"), (1, "second")
 _ATOM = re.compile(r"""(?:[\w.:@$?]|"[^"]*"|`[^`]*`|\[[^\]]*\]|\(\)|\{+[^{}]*\}+| [-+] INTERVAL \S+ \w+)+""")
 _PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 # Reserved in some engine, though sqlglot's tokenizer takes them for names.
-_RESERVED = frozenset(
-    """analyse at both by cast check current_user do file grant group groups key leading new of offset old
-    option order placing primary rank role symmetric to trailing user variadic""".split()
-)
+_RESERVED = frozenset({
+    "analyse", "at", "both", "by", "cast", "check", "current_user", "do", "file", "grant", "group", "groups",
+    "key", "leading", "new", "of", "offset", "old", "option", "order", "placing", "primary", "rank", "role",
+    "symmetric", "to", "trailing", "user", "variadic",
+})  # fmt: skip
 
 
 def shift(sql: str, duration: Duration, sign: int, dialect: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from pitlint.sql.holes import HOLE
 
@@ -13,23 +13,27 @@ STRINGS = frozenset(
     {TokenType.STRING, TokenType.NATIONAL_STRING, TokenType.RAW_STRING, TokenType.HEREDOC_STRING}
 )
 _QUOTED = STRINGS | {TokenType.IDENTIFIER}
-_STARTERS = frozenset(
-    """ALTER ANALYZE BEGIN CACHE CALL COMMIT CREATE DECLARE DELETE DROP ELSE END EXEC EXECUTE GO GRANT IF INSERT
-    MERGE PRINT RETURN SELECT SET TRUNCATE UNTIL UPDATE USE WHILE WITH""".split()
-)
-_UNFINISHED = frozenset(
-    """, . = < > <= >= <> != + - / || :: ( ALL AND AS BETWEEN BY DISTINCT DO EXCEPT EXPLAIN FOR FROM HAVING
-    INTERSECT INTO JOIN KEY MINUS NAME NOT ON OR SELECT THEN UNION WHERE |>""".split()
-) | {"GROUP BY", "ORDER BY", "PARTITION BY"}
+_STARTERS = frozenset({
+    "ALTER", "ANALYZE", "BEGIN", "CACHE", "CALL", "COMMIT", "CREATE", "DECLARE", "DELETE", "DROP", "ELSE",
+    "END", "EXEC", "EXECUTE", "GO", "GRANT", "IF", "INSERT", "MERGE", "PRINT", "RETURN", "SELECT", "SET",
+    "TRUNCATE", "UNTIL", "UPDATE", "USE", "WHILE", "WITH",
+})  # fmt: skip
+_UNFINISHED = frozenset({
+    ",", ".", "=", "<", ">", "<=", ">=", "<>", "!=", "+", "-", "/", "||", "::", "(", "ALL", "AND", "AS",
+    "BETWEEN", "BY", "DISTINCT", "DO", "EXCEPT", "EXPLAIN", "FOR", "FROM", "HAVING", "INTERSECT", "INTO",
+    "JOIN", "KEY", "MINUS", "NAME", "NOT", "ON", "OR", "SELECT", "THEN", "UNION", "WHERE", "|>",
+    "GROUP BY", "ORDER BY",
+})  # fmt: skip
 _TAKE_A_QUERY = frozenset({"CACHE", "CREATE", "EXPLAIN", "EXPORT", "FROM", "INSERT", "REPLACE", "WITH"})
 _OBJECTS = frozenset(
     {"COLUMN", "DATABASE", "FUNCTION", "INDEX", "PROC", "PROCEDURE", "SCHEMA", "TABLE", "VIEW"}
 )
 _ROUTINES = frozenset({"FUNCTION", "MACRO", "PROC", "PROCEDURE", "TRIGGER"})
 _BLOCK_WORDS = frozenset({"BEGIN", "DO", "ELSE", "END", "EXCEPTION", "LOOP", "REPEAT"})
-_BLOCK_KINDS = frozenset(
-    {"ATOMIC", "CASE", "CATCH", "FOR", "IF", "LOOP", "REPEAT", "TRAN", "TRANSACTION", "TRY", "WHILE", "WORK"}
-)
+_BLOCK_KINDS = {
+    "BEGIN": ("ATOMIC", "CATCH", "TRAN", "TRANSACTION", "TRY", "WORK"),
+    "END": ("CASE", "CATCH", "FOR", "IF", "LOOP", "REPEAT", "TRANSACTION", "TRY", "WHILE"),
+}
 _CONDITIONS = frozenset({"CASE", "ELSEIF", "ELSIF", "FOR", "IF", "UNTIL", "WHEN", "WHILE"})
 
 
@@ -108,7 +112,7 @@ class _Splitter:
         if word == "DO" and following == "'":
             return self._statement_end(start)
         is_label = word == "END" and self._word(start + 2) == ";" and following not in _STARTERS
-        is_kind = word in ("BEGIN", "END") and following in _BLOCK_KINDS and not self._opens_line(start + 1)
+        is_kind = following in _BLOCK_KINDS.get(word, ()) and not self._opens_line(start + 1)
         return start + (2 if following == ":" or is_kind or (is_label and following != ";") else 1)
 
     def _condition_end(self, start: int) -> int:
@@ -128,7 +132,7 @@ class _Splitter:
         return kind in _ROUTINES or (kind == "TABLE" and "FUNCTION" in self._words[start + 2 : start + 5])
 
     def _header_end(self, start: int) -> int:
-        """Where a routine's statements begin. A body that is quoted or one expression stays with its header."""
+        """Where a routine's statements begin. A quoted body, or one expression, stays with the header."""
         for at in top_level(self._words, start + 1):
             word, following = self._words[at], self._word(at + 1)
             if word in ("BEGIN", ";"):

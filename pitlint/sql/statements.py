@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import accumulate
 
 from sqlglot import exp
-from sqlglot.tokens import Token
+from sqlglot.tokenizer_core import Token
 
 from pitlint.sql.bindings import Bindings
 from pitlint.sql.dynamic import Strings
@@ -21,13 +21,15 @@ from pitlint.sql.variables import Variables
 _QUERIES = frozenset({"(", "FROM", "MERGE", "PIVOT", "SELECT", "UNPIVOT", "UPDATE", "VALUES", "WITH"})
 _WRITES = frozenset({"CACHE", "CREATE", "INSERT", "REPLACE"})
 _WRAPPERS = frozenset({"COPY", "EXPORT", "OPEN", "PREPARE", "RETURN"})
-_HARMLESS = frozenset(
-    """ABORT ADD ALTER ANALYZE ASSERT ATTACH BREAK CALL CHECKPOINT CLEAR CLOSE CLUSTER COMMENT COMMIT CONTINUE
-    DBCC DEALLOCATE DELETE DENY DESC DESCRIBE DETACH DISCARD DROP EXIT EXPLAIN FETCH FLUSH FORCE GET GOTO GRANT
-    IMPORT INSTALL ITERATE LANGUAGE LEAVE LIST LOAD LOCK MSCK NULL OPTIMIZE PERFORM PRAGMA PRINT PUT QUIT RAISE
-    RAISERROR REFRESH REINDEX RELEASE RENAME RESET REVOKE ROLLBACK SAVEPOINT SHOW SIGNAL SOURCE START SUMMARIZE
-    THROW TRUNCATE UNCACHE UNLOCK UNSET USE VACUUM WAITFOR""".split()
-)
+_HARMLESS = frozenset({
+    "ABORT", "ADD", "ALTER", "ANALYZE", "ASSERT", "ATTACH", "BREAK", "CALL", "CHECKPOINT", "CLEAR", "CLOSE",
+    "CLUSTER", "COMMENT", "COMMIT", "CONTINUE", "DBCC", "DEALLOCATE", "DELETE", "DENY", "DESC", "DESCRIBE",
+    "DETACH", "DISCARD", "DROP", "EXIT", "EXPLAIN", "FETCH", "FLUSH", "FORCE", "GET", "GOTO", "GRANT",
+    "IMPORT", "INSTALL", "ITERATE", "LANGUAGE", "LEAVE", "LIST", "LOAD", "LOCK", "MSCK", "NULL", "OPTIMIZE",
+    "PERFORM", "PRAGMA", "PRINT", "PUT", "QUIT", "RAISE", "RAISERROR", "REFRESH", "REINDEX", "RELEASE",
+    "RENAME", "RESET", "REVOKE", "ROLLBACK", "SAVEPOINT", "SHOW", "SIGNAL", "SOURCE", "START", "SUMMARIZE",
+    "THROW", "TRUNCATE", "UNCACHE", "UNLOCK", "UNSET", "USE", "VACUUM", "WAITFOR",
+})  # fmt: skip
 _STATEMENT_TYPES = (
     exp.Query, exp.Create, exp.Insert, exp.MultitableInserts, exp.Cache, exp.Merge, exp.Update, exp.Values,
     exp.Pivot, exp.Delete,
@@ -103,7 +105,7 @@ class Reader:
             self.variables.read_statement(piece)
         elif head in ("EXEC", "EXECUTE", "UNLOAD"):
             return self._read_execute(piece)
-        elif head not in _HARMLESS and head not in _WRITES:
+        elif head.partition(" ")[0] not in _HARMLESS and head not in _WRITES:
             raise UnreadableError("Unknown statement", tokens[0])
         return None
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sqlglot import exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from pitlint.sql.calls import CALLS, Call
 from pitlint.sql.holes import AS_WRITTEN, HOLE, OPEN, Holes

@@ -36,12 +36,12 @@ class Unknown(Undefined):
             raise AttributeError(name)
         return self[name]
 
-    def __getitem__(self, key: object) -> Any:  # type: ignore[override]
+    def __getitem__(self, key: object) -> Any:
         if not isinstance(key, str):
             return self._derived(f"[{key}]")
         return self._macros.look_up(f"{self._path}.{key}", self._seconds)
 
-    def __call__(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
         return self._macros.call(self._path, self._seconds, arguments, options)
 
     def __iter__(self) -> Iterator[Any]:
@@ -61,23 +61,23 @@ class Unknown(Undefined):
     __lt__ = __le__ = __gt__ = __ge__ = __eq__  # type: ignore[assignment]
     __hash__ = Undefined.__hash__
 
-    def __add__(self, other: object) -> Any:  # type: ignore[override]
+    def __add__(self, other: object) -> Any:
         if isinstance(other, timedelta):
             return Unknown(self._macros, self._path, self._seconds + int(other.total_seconds()))
         return f"{self}{other}" if isinstance(other, str) else self._derived(f" + {other}")
 
-    def __radd__(self, other: object) -> Any:  # type: ignore[override]
+    def __radd__(self, other: object) -> Any:
         return f"{other}{self}" if isinstance(other, str) else self + other
 
-    def __sub__(self, other: object) -> Any:  # type: ignore[override]
+    def __sub__(self, other: object) -> Any:
         return self + -other if isinstance(other, timedelta) else self._derived(f" - {other}")
 
-    def __mul__(self, other: object) -> Any:  # type: ignore[override]
+    def __mul__(self, other: object) -> Any:
         return self._derived(f" * {other}")
 
     __rmul__ = __mul__
 
-    def __neg__(self) -> Any:  # type: ignore[override]
+    def __neg__(self) -> Any:
         return f"-{self}"
 
     def _derived(self, operation: str) -> Unknown:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from sqlglot import exp
-from sqlglot.tokens import Token
+from sqlglot.tokenizer_core import Token
 
 from pitlint.sql.dynamic import Strings
 from pitlint.sql.formats import parse_moment
@@ -93,15 +93,12 @@ class Variables:
     def _target(self, query: exp.Select, selected: exp.Expr) -> str | None:
         into = query.args.get("into")
         if into and len(query.expressions) == 1 and isinstance(into.this, exp.Table):
-            written = into.this.name.lower()
-            return self._source.variables.get(written) or (written[1:] if self._is_mysql(written) else None)
+            written = into.this.name
+            return written[1:] if written.startswith("@") else self._source.variables.get(written.lower())
         if isinstance(selected, exp.Alias) and self._source.dialect == "tsql":
             return self._source.variables.get(selected.alias.lower()) if selected.alias[:1] == "@" else None
         is_assignment = isinstance(selected, exp.PropertyEQ)
         return selected.this.name.lstrip("@") if is_assignment else None
-
-    def _is_mysql(self, written: str) -> bool:
-        return self._source.dialect == "mysql" and written.startswith("@")
 
     def _read_hive_setting(self, piece: Piece) -> bool:
         """Hive's SET takes the rest of the statement as text."""
@@ -122,8 +119,8 @@ class Variables:
         value = None
         try:
             value = self._source.parse([*self._source.words("SELECT ("), *tokens, *self._source.words(")")])
-            value = value.expressions[0].pop()
-            value = value.this.pop() if isinstance(value, exp.Paren) else value
+            inner = value.expressions[0].this
+            value = (inner.parent if isinstance(inner, exp.Select | exp.SetOperation) else inner).pop()
         except UnreadableError:
             if "SELECT" in words_of(tokens):
                 raise
