@@ -1,19 +1,18 @@
 """One function a rule: each reads the trace, and says what is wrong and what to do."""
 
 import ast
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from pitlint.findings import Rule, Severity
 from pitlint.training import rules
 from pitlint.training.holdouts import Holdout, is_nested
-from pitlint.training.rows import Clock, Rows, apart, covers, reaches, splits_of
+from pitlint.training.rows import Clock, apart, covers, reaches, splits_of
 from pitlint.training.trace import Choice, Trace
 from pitlint.training.values import Fit, Kind, Mark
+from pitlint.training.vocabulary import SEARCHES
 
 _TRANSFORMS = (Kind.TRANSFORM, Kind.UNKNOWN_TRANSFORM, Kind.SUPERVISED, Kind.STATISTIC)
-_VALIDATION_NAME = re.compile(r"(^|_|[XxYyd])(e?val|valid|validation|dev|cv|calib?)($|_|\d)", re.IGNORECASE)
 
 
 class Verdict(NamedTuple):
@@ -31,9 +30,7 @@ def transforms(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
     for holdout in holdouts:
         for mark in holdout.marks:
             fit = mark.fit
-            is_prior = fit.kind is Kind.STATISTIC and fit.columns and trace.labels >= set(fit.columns)
-            is_about_labels = is_prior or mark.column in trace.labels
-            if fit.kind not in _TRANSFORMS or is_about_labels or not _has_seen(fit, holdout):
+            if not _shapes_features(mark, trace.labels) or not _has_seen(fit, holdout):
                 continue
             if reaches(fit.rows, holdout.train):
                 yield from _fitted_on_both_sides(mark, holdout, nested=is_nested(holdout, holdouts))
@@ -41,10 +38,20 @@ def transforms(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
                 yield _fitted_on_test(mark, holdout)
 
 
+def _shapes_features(mark: Mark, labels: set[str]) -> bool:
+    of_label = bool(mark.fit.columns) and labels.issuperset(mark.fit.columns)
+    match mark.fit.kind:
+        case Kind.CORRELATION:  # counts when columns are picked by how they follow the label
+            return of_label
+        case Kind.STATISTIC if of_label:  # the base rate that an encoding falls back on
+            return False
+    return mark.fit.kind in _TRANSFORMS and mark.column not in labels
+
+
 def _fitted_on_both_sides(mark: Mark, holdout: Holdout, *, nested: bool) -> Iterator[Verdict]:
     fit, folds = mark.fit, bool(holdout.split and holdout.split.folds)
     severity, assumption = _certainty(fit, holdout)
-    harmless = nested and fit.kind is not Kind.SUPERVISED
+    harmless = nested and fit.kind not in (Kind.SUPERVISED, Kind.CORRELATION)
     if folds:
         yield Verdict(
             rules.FIT_OUTSIDE_FOLDS,
@@ -85,29 +92,43 @@ def _fitted_on_test(mark: Mark, holdout: Holdout) -> Verdict:
     )
 
 
-def models_fitted_on_test(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
+def models_fitted_on_test(trace: Trace) -> Iterator[Verdict]:
+    advice = "Fit on the training rows. Refit on all rows only after the last score is taken."
     for score in trace.scores:
-        model = score.model
+        model, is_held_out = score.model, splits_of(score.rows, held_out=True)
         if (
-            not model
-            or not covers(model.features.rows, score.rows)
-            or not splits_of(score.rows, held_out=True)
+            model
+            and is_held_out
+            and model.features.rows != score.rows
+            and covers(model.features.rows, score.rows)
         ):
-            continue
-        if model.features.rows != score.rows or _is_named_test(trace, score.rows):
             yield Verdict(
                 rules.FIT_ON_TEST,
                 "error",
                 model.node,
-                f"`{score.name}` is fitted on the held-out rows that it is then scored on.",
-                "Fit on the training rows. Refit on all rows only after the last score is taken.",
+                f"`{model.name}` is fitted on the held-out rows that it is then scored on.",
+                advice,
                 "sees the held-out rows",
                 (score.node, "scored here"),
+            )
+    for model in trace.trainings:
+        rows = model.features.rows
+        split = next((one for one in splits_of(rows, held_out=True) if not one.folds), None)
+        if split and trace.is_named(rows, "test"):
+            yield Verdict(
+                rules.TUNED_ON_TEST if model.name in SEARCHES else rules.FIT_ON_TEST,
+                "warning",
+                model.node,
+                f"`{model.name}` is fitted on `{trace.names[rows]}`, taken to be the test set.",
+                advice,
+                "fitted on held-out rows",
+                (split.node, "the rows are split here"),
             )
 
 
 def label_means(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
-    for features in [training.features for training in trace.trainings] or trace.prepared:
+    used = [training.features for training in trace.trainings] + [one.features for one in trace.predictions]
+    for features in used or [side for side in trace.prepared if splits_of(side.rows, held_out=False)]:
         for mark in features.marks:
             fit = mark.fit
             label = next((name for name in fit.columns if name in trace.labels), None)
@@ -150,12 +171,12 @@ def tuning(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
     advice = "Tune on a validation set taken from the training rows. Score the test rows once, at the end."
     for choice in trace.choices:
         if severity := _tuning_severity(trace, choice, holdouts):
-            name = f"`{trace.names[choice.rows]}`" if choice.rows in trace.names else "the held-out rows"
+            name = f"`{trace.names[choice.rows]}`" if choice.rows in trace.names else "the held-out set"
             yield Verdict(
                 rules.TUNED_ON_TEST,
                 severity,
                 choice.node,
-                f"{choice.what} depends on {name}, which also gives the final score, so that score is too good.",
+                f"{choice.what} depends on {name}, which also gives the final score.",
                 advice,
                 "steered by the test rows",
                 (choice.model.node, "the model is fitted here"),
@@ -187,16 +208,16 @@ def _tuning_severity(trace: Trace, choice: Choice, holdouts: list[Holdout]) -> S
     for whole in splits_of(choice.rows, held_out=False).values():
         others.add(whole)  # held out, then split again: the other half is the test set
     if others:
-        mistaken = _is_named_test(trace, choice.rows) and all(
-            _is_named_validation(trace, rows) for rows in others
+        mistaken = trace.is_named(choice.rows, "test") and all(
+            trace.is_named(rows, "validation") for rows in others
         )
         return "warning" if mistaken else None
     splits = splits_of(choice.rows, held_out=True)
     is_scored = any(score.rows == choice.rows for score in trace.scores)
-    if _is_named_validation(trace, choice.rows) or any(split.folds for split in splits):
-        # A search's best score is known to flatter; the score of a model stopped early is taken at face value.
+    if trace.is_named(choice.rows, "validation") or any(split.folds for split in splits):
+        # Everyone discounts a search's best score; that of a model stopped early is taken at face value.
         return "note" if is_scored and choice.node is choice.model.node else None
-    return "warning" if splits or is_scored or _is_named_test(trace, choice.rows) else None
+    return "warning" if splits or is_scored or trace.is_named(choice.rows, "test") else None
 
 
 def _has_seen(fit: Fit, holdout: Holdout) -> bool:
@@ -222,12 +243,3 @@ def _split_place(holdout: Holdout) -> tuple[ast.expr, str]:
 
 def _columns(mark: Mark) -> tuple[str, ...]:
     return (mark.column,) if mark.column else ()
-
-
-# Data flow says which rows are held out. Only a name can say what the author holds them out for.
-def _is_named_test(trace: Trace, rows: Rows) -> bool:
-    return "test" in trace.names.get(rows, "").lower()
-
-
-def _is_named_validation(trace: Trace, rows: Rows) -> bool:
-    return bool(_VALIDATION_NAME.search(trace.names.get(rows, "")))

@@ -101,7 +101,8 @@ class Evaluator(ABC):
 
     def _variable(self, name: str) -> Value:
         if name not in self.scope:
-            self.scope.maps[-1][name] = unknown()
+            self.scope.maps[-1][name] = unseen = unknown()
+            self.trace.names[unseen.rows] = name
         return self.scope[name]
 
     def _attribute(self, owner: Value, name: str) -> Value:

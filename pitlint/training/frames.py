@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from pitlint.training import polars
 from pitlint.training import vocabulary as words
 from pitlint.training.indexing import drop_columns, select_columns, selected_rows, store_columns
 from pitlint.training.rows import NO_ROWS, Clock, Rows, Split, Step, narrowed, new_rows, other_side
@@ -15,6 +16,7 @@ from pitlint.training.values import (
     Data,
     Fit,
     Function,
+    Imported,
     Items,
     Kind,
     Mark,
@@ -38,6 +40,8 @@ def function(call: Call) -> Data:
     rest = call._replace(arguments=call.arguments[1:])
     if call.name in words.STACKING | words.SIDE_BY_SIDE and isinstance(first, Items):
         return _concatenate([as_data(part) for part in first.values], rest)
+    if call.name == "col":
+        return polars.column(first)
     if call.name.startswith(("read_", "scan_")):
         dates = call.options.get("parse_dates")
         return Data(
@@ -45,6 +49,8 @@ def function(call: Call) -> Data:
         )
     if call.name in words.POSITIONS or (call.name == "where" and len(call.arguments) == 1):
         source = as_data(first)
+        if source.marks and not source.rows:
+            return source  # an order of columns, not of rows
         rows = selected_rows(source, call.node, source) if source.rows else new_rows()
         return Data(rows=rows, role="positions")
     table = as_data(first)
@@ -60,6 +66,8 @@ def method(table: Data, call: Call, apply: Apply) -> Data:
     given = call.argument(0, "func", "arg")
     if isinstance(given, Function):
         return _applied(table, call, given, apply)
+    if isinstance(given, Imported) and call.name in ("apply", "transform", "pipe") and table.role != "groups":
+        return _shared(table, call._replace(name=given.name, arguments=[])) or replace(table)
     if table.role == "groups" and (result := _grouped(table, call)):
         return result
     if table.role == "window":
@@ -70,14 +78,19 @@ def method(table: Data, call: Call, apply: Apply) -> Data:
             column = apply(value, [result]) if isinstance(value, Function) else value
             store_columns(result, (name,), as_data(column))
         return result
-    return _shared(table, call) or _row_selection(table, call) or _reshaping(table, call)
+    return (
+        polars.method(table, call)
+        or _shared(table, call)
+        or _row_selection(table, call)
+        or _reshaping(table, call)
+    )
 
 
 def attribute(table: Data, name: str) -> Data:
     if name in words.SHAPE:
         return Data()
     if name == "index":
-        return Data(rows=table.rows, role="positions")
+        return Data(rows=table.rows, role="positions") if table.rows else table
     if name in words.SAME_VALUES or name in ("str", "dt", "cat", "T"):
         return table if name in ("loc", "iloc", "at", "iat") else replace(table)
     return select_columns(table, Constant(name))
@@ -110,6 +123,10 @@ def _shared(table: Data, call: Call) -> Data | None:
     if name in ("merge", "join", "merge_asof"):
         return replace(
             table, marks=table.marks | as_data(call.argument(0, "right", "other")).marks, columns=()
+        )
+    if name in ("corr", "corrwith"):
+        return _learned(
+            Data(), Kind.CORRELATION, call, replace(table, columns=as_data(call.argument(0)).columns)
         )
     if name == "pivot_table":
         values = column_names(call.options.get("values"))
@@ -180,7 +197,8 @@ def _reshaping(table: Data, call: Call) -> Data:
 
 def _grouped(groups: Data, call: Call) -> Data | None:
     table = replace(groups, role="values")
-    how = literal(call.argument(0, "func")) if call.name == "transform" else call.name
+    given = "".join(column_names(call.argument(0, "func")))
+    how = given.rpartition(".")[2] if call.name == "transform" else call.name
     # An aggregate is a new table, with one row a group, until it is mapped back.
     result = table if call.name == "transform" else replace(table, rows=new_rows(), clock=None)
     if how in words.STATISTICS | words.EXTREMES | words.GROUP_TOTALS:

@@ -29,7 +29,7 @@ def holdouts(trace: Trace) -> list[Holdout]:
     for side in trace.prepared:
         around = [*_around(side), *_around(side, held_out=True)]
         found += (one for one in around if one.split and one.split not in modelled and not one.split.folds)
-    return list(dict.fromkeys(found or _cut_in_two(trace)))
+    return list(dict.fromkeys(found or [*_cut_in_two(trace)] or _named(trace)))
 
 
 def is_nested(inner: Holdout, others: list[Holdout]) -> bool:
@@ -56,14 +56,31 @@ def _predicted(trace: Trace) -> Iterator[Holdout]:
 
 
 def _cut_in_two(trace: Trace) -> Iterator[Holdout]:
-    """`table[:n]` and `table[n:]`, or the two sides of a date, for a model that cannot be seen."""
-    for side in trace.prepared:
-        if side.rows in trace.cuts and (other := other_side(side.rows)) in trace.cuts:
+    """`table[:n]` and `table[n:]`, or the two sides of a date, in a file that predicts nothing."""
+    for features in (training.features for training in trace.trainings):
+        if (test := other_side(features.rows)) in trace.cuts:
+            yield Holdout(features.rows, test, features.marks, trace.cuts[test])
+    for side in () if trace.trainings else trace.prepared:
+        cut, other = trace.cuts.get(side.rows), other_side(side.rows)
+        if cut and other in trace.cuts and (side.clock or isinstance(cut.slice, ast.Slice)):
             is_test = any(lineage[-1].held_out for lineage in side.rows)
             train, test = (other, side.rows) if is_test else (side.rows, other)
-            # With no model in sight, a projection is most likely for a plot.
-            marks = frozenset(mark for mark in side.marks if mark.fit.name not in PROJECTIONS)
-            yield Holdout(train, test, marks, trace.cuts[test])
+            yield Holdout(train, test, _for_a_model(side), trace.cuts[test])
+
+
+def _named(trace: Trace) -> Iterator[Holdout]:
+    """The last resort: tables that arrive already split, and are told apart only by what they are called."""
+    trains = [rows for rows in trace.names if trace.is_named(rows, "train")]
+    for side in trace.prepared:
+        train = next((rows for rows in trains if apart(rows, side.rows)), None)
+        if train and trace.is_named(side.rows, "test"):
+            for mark in _for_a_model(side):
+                yield Holdout(train, side.rows, frozenset({mark}), mark.fit.node)
+
+
+def _for_a_model(side: Data) -> frozenset[Mark]:
+    """With no model in sight, a projection is most likely for a plot."""
+    return frozenset(mark for mark in side.marks if mark.fit.name not in PROJECTIONS)
 
 
 def _around(side: Data, *, held_out: bool = False) -> Iterator[Holdout]:

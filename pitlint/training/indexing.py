@@ -36,7 +36,7 @@ def store_columns(table: Data, names: tuple[str, ...], value: Data, *, overwrite
 def select_columns(table: Data, column: Value) -> Data:
     names, certain = column_names(column), _certain_names(column)
     marks = {_about(mark, names) for mark in table.marks if not certain or mark.column in (None, *certain)}
-    chosen = {Mark(fit) for fit in as_data(column).fits(Kind.SUPERVISED)}
+    chosen = {Mark(fit) for fit in as_data(column).fits(Kind.SUPERVISED, Kind.CORRELATION)}
     text = f"{table.text}.{names[0]}" if table.text and names else ""
     return replace(table, marks=frozenset(marks | chosen), columns=names or table.columns, text=text)
 
@@ -53,7 +53,7 @@ def selected_rows(table: Data, node: ast.expr, index: Value) -> Rows:
     if isinstance(node, ast.Slice) and not node.step and bool(node.lower) != bool(node.upper):
         return narrowed(table.rows, Step(ast.unparse(node).strip(":") + " rows", held_out=bool(node.lower)))
     text = index.text if isinstance(index, Data) and index.role == "mask" else ast.unparse(node)
-    if table.clock and (cut := _ORDERING.fullmatch(text)):
+    if cut := _ORDERING.fullmatch(text):
         return narrowed(table.rows, Step(f"{cut[1]} at {cut[3]}", held_out=cut[2] == ">"))
     return narrowed(table.rows, Step(text))
 
@@ -65,8 +65,9 @@ def _certain_names(column: Value | None) -> tuple[str, ...]:
 
 
 def _about(mark: Mark, names: tuple[str, ...]) -> Mark:
-    """In `groups.mean()["y"]`, only the subscript says what was averaged."""
-    is_open = mark.fit.kind is Kind.GROUP_STATISTIC and not mark.fit.columns and mark.column is None
+    """In `groups.mean()["y"]` and `df.corr()["y"]`, only the subscript says which column is meant."""
+    is_summary = mark.fit.kind in (Kind.GROUP_STATISTIC, Kind.CORRELATION)
+    is_open = is_summary and not mark.fit.columns and mark.column is None
     return Mark(mark.fit._replace(columns=names)) if is_open else mark
 
 

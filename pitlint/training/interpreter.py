@@ -100,7 +100,7 @@ class Interpreter(Evaluator):
         if isinstance(value, Data) and value.rows:
             if name:
                 self.trace.names.setdefault(value.rows, name)
-            if value.marks and any(len(lineage) > 1 for lineage in value.rows):
+            if value.marks:
                 self.trace.prepared.append(replace(value))
 
     def _bind(self, parameters: ast.arguments, arguments: list[Value], options: dict[str, Value]) -> None:

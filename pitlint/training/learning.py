@@ -61,6 +61,8 @@ def method(trace: Trace, receiver: Tool | Data, call: Call) -> Value | None:
     name, given = call.name, call.argument(0, *_FEATURES)
     if isinstance(receiver, Data) and name == "randomSplit":
         return _train_test_split(trace, call._replace(arguments=[receiver], options={}))
+    if isinstance(receiver, Data) and name[:1].isupper():  # a class, in a module that `%run` brought in
+        return Tool(name, call.arguments, call.options)
     if isinstance(receiver, Data) and name in words.FITTING:
         receiver.tool = receiver.tool or Tool(_receiver_text(call))
     tool = receiver if isinstance(receiver, Tool) else receiver.tool
@@ -90,7 +92,10 @@ def method(trace: Trace, receiver: Tool | Data, call: Call) -> Value | None:
 
 def attribute(tool: Tool, name: str) -> Value:
     if name == "best_estimator_":
-        return tool
+        return Tool(name, [attribute(tool, "best_params_")], training=tool.training)
+    if tool.training and name in words.IMPORTANCES:
+        ranking = Fit(Kind.SUPERVISED, tool.training.node, tool.name, tool.training.features.rows)
+        return Data(marks=frozenset({Mark(ranking)}))
     chosen = name == "best_params_" and tool.name in words.SEARCHES
     if tool.fit and (chosen or name in words.CHOSEN_FEATURES | words.LEARNED_STATISTICS):
         return Data(marks=frozenset({Mark(tool.fit)}))
@@ -117,8 +122,7 @@ def _train_test_split(trace: Trace, call: Call) -> Items:
         for array in arrays
         for held_out in (False, True)
     ]
-    if len(arrays) > 1:
-        _note_label(trace, arrays[1])
+    _note_label(trace, call.argument(1, "stratify"))
     trace.fits_or_splits = True
     trace.prepared += map(replace, sides[:1])
     return Items([*sides])
@@ -129,12 +133,15 @@ def _folds(call: Call, features: Data, splitter: Value | None) -> Split:
     if isinstance(splitter, Tool):
         asked = splitter.name in words.SPLITTERS_THAT_CAN_SHUFFLE and literal(splitter.options.get("shuffle"))
         name, shuffled = splitter.name, asked is True or splitter.name in words.SHUFFLING_SPLITTERS
-    return Split(node=call.node, name=name, shuffled=shuffled, clock=features.clock, folds=True)
+    once = isinstance(splitter, Tool) and literal(splitter.options.get("n_splits")) == 1
+    return Split(node=call.node, name=name, shuffled=shuffled, clock=features.clock, folds=not once)
 
 
 def _cross_validate(trace: Trace, call: Call, features: Data, splitter: Value | None) -> None:
     split = _folds(call, features, splitter)
-    trace.trainings.append(Training(call.node, replace(features, rows=narrowed(features.rows, Step(split)))))
+    trace.trainings.append(
+        Training(call.node, split.name, replace(features, rows=narrowed(features.rows, Step(split))))
+    )
 
 
 def _boost(trace: Trace, call: Call) -> Tool:
@@ -166,7 +173,7 @@ def _fit(trace: Trace, tool: Tool, call: Call, features: Data) -> Value:
 
 def _train(trace: Trace, tool: Tool, call: Call, features: Data) -> None:
     settings = {Mark(fit) for fit in as_data(tool).fits(Kind.TUNING)}
-    tool.training = Training(call.node, replace(features, marks=features.marks | settings))
+    tool.training = Training(call.node, tool.name, replace(features, marks=features.marks | settings))
     trace.trainings.append(tool.training)
     if tool.name in words.SEARCHES:
         _cross_validate(trace, call._replace(name=tool.name), features, tool.options.get("cv"))

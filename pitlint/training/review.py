@@ -39,7 +39,7 @@ def review_code(text: str, path: str, config: Config | None = None) -> CodeRevie
     held_out = holdouts(trace)
     verdicts = [
         *checks.transforms(trace, held_out),
-        *checks.models_fitted_on_test(trace, held_out),
+        *checks.models_fitted_on_test(trace),
         *checks.label_means(trace, held_out),
         *checks.shuffled_splits(held_out, _declared_clock(nodes, samples.time)),
         *checks.tuning(trace, held_out),

@@ -1,12 +1,19 @@
 """What the code was seen to do, recorded first and judged once the whole file is known."""
 
 import ast
+import re
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from pitlint.training.rows import Rows
 from pitlint.training.values import Data, Fit, Training
+
+_PURPOSES = {
+    "train": re.compile(r"train", re.IGNORECASE),
+    "test": re.compile(r"(?<!la)test", re.IGNORECASE),
+    "validation": re.compile(r"(^|_|[xyd])(e?val|valid|validation|dev|cv|calib?)($|_|\d)", re.IGNORECASE),
+}
 
 
 class Prediction(NamedTuple):
@@ -31,14 +38,18 @@ class Trace(Struct):
     scores: list[Fit] = []
     choices: list[Choice] = []
     prepared: list[Data] = []
-    """Parts of tables as they were stored, for files that leave the model to another file."""
-    cuts: dict[Rows, ast.expr] = {}
+    """Tables as they were stored, for files that leave the model to another file."""
+    cuts: dict[Rows, ast.Subscript] = {}
     """The subscript that first selected each set of rows."""
     names: dict[Rows, str] = {}
     """The first variable that held each set of rows."""
     guarded: set[ast.expr] = set()
     """Fits in a function, under a condition that could not be decided, such as `if name not in fitted`."""
     fits_or_splits: bool = False
+
+    def is_named(self, rows: Rows, purpose: str) -> bool:
+        """Data flow says which rows are held out. Only a name can say what the author holds them out for."""
+        return bool(_PURPOSES[purpose].search(self.names.get(rows, "")))
 
     @property
     def trains(self) -> bool:

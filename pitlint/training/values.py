@@ -21,6 +21,7 @@ class Kind(Enum):
     """A minimum or maximum. It scales when it divides; elsewhere it is only a reference point."""
     GROUP_STATISTIC = auto()
     RUNNING_STATISTIC = auto()
+    CORRELATION = auto()
     TUNING = auto()
     PREDICTION = auto()
     SCORE = auto()
@@ -64,6 +65,7 @@ class Data(Struct, eq=False, kw_only=True):
 
 class Training(Struct, eq=False):
     node: ast.expr
+    name: str
     features: Data
 
 

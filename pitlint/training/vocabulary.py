@@ -39,6 +39,7 @@ FITTING = _names("fit partial_fit fit_transform fit_predict") | RESAMPLING
 PREDICTING = _names("predict predict_proba predict_log_proba decision_function predict_classes")
 SCORING = _names("score evaluate")
 CHOSEN_FEATURES = _names("get_support support_ ranking_ scores_ pvalues_ k_feature_names_ k_feature_idx_")
+IMPORTANCES = _names("feature_importances_ coef_")
 LEARNED_STATISTICS = _names("mean_ scale_ var_ statistics_ data_min_ data_max_")
 
 SEARCHES = _names("""
