@@ -23,10 +23,11 @@ from pitlint.auditing.overlap import Overlap, count_in_memory
 from pitlint.auditing.probe import Probe, Trial
 from pitlint.auditing.report import AuditReport
 from pitlint.auditing.results import Feature, Gate
+from pitlint.auditing.rules import LABEL_MEAN, ONE_CLASS_VALUE
 from pitlint.auditing.splits import TEST, claimed_split, random_split
 from pitlint.auditing.strength import measure
 from pitlint.auditing.workers import in_parallel
-from pitlint.findings import SEVERITIES, FileResult, Finding, Report, Source
+from pitlint.findings import SEVERITIES, FileResult, Finding, Report, Rule, Source
 from pitlint.progress import progress_bar
 
 _MOST_KEYS = 24
@@ -49,9 +50,13 @@ def run_audit(loaded: Loaded, pipeline: Gate, linted: Report) -> AuditReport:
         bar.update(len(data.columns) * 0.1)
         row_findings, bad_rows = _inspect_rows(data, is_test, overlap, probe)
         bar.update(len(data.columns) * 0.8)
-        findings += proxies.strong_findings(data, features.ranked, probe)
-        findings += snapshot_columns(data, features.ranked, features.keys, probe, _explained(data, findings))
-        findings += proxies.dominant_feature(data, probe, suspects_of(data, findings))
+        findings += proxies.strong_findings(
+            data, features.ranked, probe, _named(findings, LABEL_MEAN, ONE_CLASS_VALUE)
+        )
+        findings += snapshot_columns(
+            data, features.ranked, features.keys, probe, _named(findings, LABEL_MEAN)
+        )
+        findings += proxies.dominant_feature(data, features.ranked, probe, suspects_of(data, findings))
         bar.update(len(data.columns) * 0.3)
         steps = climb_down(data, probe, overlap, suspects_of(data, [*findings, *linted.findings]), bad_rows)
         time_gap, over_time = drift.time_gap_gate(data, probe), drift.contributions(data, probe)
@@ -133,6 +138,7 @@ def _inspect_rows(
     return findings, spoilt
 
 
-def _explained(data: Dataset, findings: Sequence[Finding]) -> list[str]:
-    """A label mean is constant for its key too, and needs no second explanation."""
-    return [name for name, source in suspects_of(data, findings).items() if source == "target-encoding"]
+def _named(findings: Sequence[Finding], *rules: Rule) -> list[str]:
+    """The columns that these rules have already explained."""
+    codes = {rule.code for rule in rules}
+    return [name for finding in findings if finding.code in codes for name in finding.columns]

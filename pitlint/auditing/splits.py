@@ -40,13 +40,15 @@ def claimed_split(data: Dataset, rows: Rows) -> Split:
     return random_split(data, rows) if rows.is_test is None else Split.of(~rows.is_test, rows.is_test)
 
 
-def random_split(data: Dataset, rows: Rows) -> Split:
+def random_split(data: Dataset, rows: Rows, *, every_fold: bool = False) -> Split:
     """Even in each class. A small table is cross-validated, since a quarter of it says too little."""
     strata = rows.target.strata()
     shuffled = data.random().permutation(len(strata))
     parts = np.empty(len(strata), np.intp)
     parts[shuffled[np.argsort(strata[shuffled], kind="stable")]] = TEST + np.arange(len(strata)) % _FOLDS
-    return Split(parts if len(strata) < _CROSS_VALIDATE_UNDER else np.where(parts == TEST, TEST, TRAIN))
+    return Split(
+        parts if every_fold or len(strata) < _CROSS_VALIDATE_UNDER else np.where(parts == TEST, TEST, TRAIN)
+    )
 
 
 def time_split(times: Floats, delay: Duration) -> Split:

@@ -16,6 +16,4 @@ def percent(share: float) -> str:
 
 def note_advice(column: str) -> str:
     key = column if re.fullmatch(r"[\w-]+", column, re.ASCII) else json.dumps(column, ensure_ascii=False)
-    return (
-        f'Drop it if it is written after the prediction. If not, say when under [audit.notes]: {key} = "..."'
-    )
+    return f'Drop it if it is written after the prediction, or say when in [audit.notes]: {key} = "..."'

@@ -5,15 +5,21 @@ from collections import Counter
 from pitlint.auditing.report import AuditReport
 from pitlint.auditing.results import Subject
 from pitlint.auditing.wording import percent
-from pitlint.findings import SEVERITIES
+from pitlint.findings import SEVERITIES, Source
 from pitlint.report.terminal import counted
+
+_OUTCOMES = {"fail": "failed", "pass": "passed", "skipped": "skipped"}
+NO_SCORE = "No score: a side of the split has too few rows or one class, or no column suits the probe."
+
+
+def size(report: AuditReport) -> str:
+    return f"{counted(report.table.rows, 'row')}, {counted(len(report.features), 'feature')}"
 
 
 def verdict(report: AuditReport) -> str:
-    statuses = Counter(gate.status for gate in report.gates)
+    statuses = Counter(_OUTCOMES[gate.status] for gate in report.gates)
     severities = Counter(finding.severity for finding in report.findings)
-    words = {"fail": "failed", "pass": "passed", "skipped": "skipped"}
-    gates = ", ".join(f"{statuses[status]} {word}" for status, word in words.items() if statuses[status])  # type: ignore[index]
+    gates = ", ".join(f"{statuses[outcome]} {outcome}" for outcome in _OUTCOMES.values() if statuses[outcome])
     found = ", ".join(counted(severities[kind], kind) for kind in reversed(SEVERITIES) if severities[kind])
     unread = sum(file.status == "unanalysed" for file in report.files)
     return f"Gates: {gates}. Found {found or 'nothing'}." + (
@@ -38,3 +44,13 @@ def coverage(table: Subject) -> list[str]:
     if table.model_rows < table.measured_rows:
         parts.append(f"models use a sample of {table.model_rows:,}")
     return parts
+
+
+def unchecked_sources(report: AuditReport) -> dict[Source, str]:
+    """The sources that could not be looked for, each with the option that it needs."""
+    needs: dict[Source, str] = {}
+    if report.table.time is None:
+        needs["time"] = needs["external"] = "--time"
+    if report.table.group is None:
+        needs["group"] = "--group"
+    return needs

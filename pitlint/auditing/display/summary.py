@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from pitlint.auditing.display.facts import coverage, label_phrase, verdict
+from pitlint.auditing.display.facts import NO_SCORE, coverage, label_phrase, size, unchecked_sources, verdict
 from pitlint.auditing.report import AuditReport
 from pitlint.auditing.results import Step
 from pitlint.auditing.wording import listing
@@ -41,8 +41,7 @@ def headline(report: AuditReport) -> str:
 
 def _heading(report: AuditReport, paint: Paint) -> Iterator[str]:
     table = report.table
-    size = f"{counted(table.rows, 'row')}, {counted(len(report.features), 'feature')}"
-    yield paint(printable(f"{table.path}: {size}, {label_phrase(table)}"), "bold")
+    yield paint(printable(f"{table.path}: {size(report)}, {label_phrase(table)}"), "bold")
     yield from _wrapped("; ".join([f"split: {table.split}", *coverage(table)]))
 
 
@@ -53,7 +52,7 @@ def _gates(report: AuditReport, paint: Paint) -> Iterator[str]:
 
 def _steps(steps: Sequence[Step], paint: Paint) -> Iterator[str]:
     if not steps:
-        yield "No score: a side of the split has too few rows or one class, or no column suits the probe."
+        yield NO_SCORE
         return
     names = [printable(step.name) for step in steps]
     widest = max(map(width, names))
@@ -109,6 +108,9 @@ def _closing(report: AuditReport, paint: Paint, *, everything: bool) -> Iterator
     skipped = [f"{listing(names, most=most, quote=False)} ({reason})" for reason, names in by_reason.items()]
     if skipped:
         yield from (paint(line, "faint") for line in _wrapped(f"skipped: {'; '.join(skipped)}"))
+    if needs := unchecked_sources(report):
+        sources = ", ".join(f"{source} (needs {option})" for source, option in needs.items())
+        yield paint(f"sources not checked: {sources}", "faint")
     yield paint(verdict(report), "good" if report.ok else "error")
 
 

@@ -16,7 +16,7 @@ from pitlint.auditing.splits import random_split, time_split
 from pitlint.auditing.strength import beats_chance, binned_auc
 from pitlint.findings import Finding
 
-_ERRORS = 3.29  # a 99.9% interval, as a clean table meets many checks
+_ERRORS = 3  # wider than 95%, as a clean table meets many checks
 _SHAP_ROWS = 2400
 _PERIODS = 12
 _ROWS_IN_PERIOD = 50
@@ -37,8 +37,11 @@ def time_gap_gate(data: Dataset, probe: Probe) -> Gate:
     if not shuffled or not ordered or not ordered.features:
         detail = "a time split leaves too few rows, only one class, or no feature for the probe"
         return Gate(name="time-gap", status="skipped", detail=detail)
-    gap, margin = shuffled.auc - ordered.auc, _ERRORS * hypot(shuffled.error, ordered.error)
     limit = data.settings.max_time_gap
+    if limit <= shuffled.auc - ordered.auc < limit + _ERRORS * hypot(shuffled.error, ordered.error):
+        # Too close to call, so spend three more fits on halving the random side's error.
+        shuffled = probe.fit(random_split(data, data.sample.rows, every_fold=True)) or shuffled
+    gap, margin = shuffled.auc - ordered.auc, _ERRORS * hypot(shuffled.error, ordered.error)
     detail = f"random {shuffled.auc:.3f}, by time {ordered.auc:.3f}: gap {gap:+.3f} ± {margin:.3f}"
     return Gate(
         name="time-gap",

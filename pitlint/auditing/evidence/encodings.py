@@ -98,6 +98,8 @@ def _means(codes: Ints, values: Floats, outcome: Floats, rows: Mask) -> _Means |
     if not _FEWEST_KEYS <= seen.sum() <= len(codes) - _FEWEST_MOVES:
         return None
     label, value = (np.bincount(codes, column) / counts.clip(min=1) for column in (outcome, values[rows]))
+    if np.mean((values[rows] - value[codes]) ** 2) > 0.01 * values[rows].var():
+        return None
     noise = float(np.sum((outcome - label[codes]) ** 2) / (len(codes) - seen.sum()))
     return _Means(counts[seen], label[seen], value[seen], noise) if noise > 1e-9 * outcome.var() else None
 

@@ -23,6 +23,7 @@ _FEWEST_AXES = 3
 _FEWEST_VALUES = 20
 _CHANCE = 1e-4
 _BATCH = 500
+_PASSES = 4
 
 
 class Interpolated(NamedTuple):
@@ -66,8 +67,13 @@ def made_up_rows(data: Dataset, found: list[Interpolated]) -> Mask:
     assert space is not None
     for one in found:
         members = data.sample.positions[data.sample.rows.target.values == one.place]
-        for lines, middles in _lines(space, members, members):
-            between[middles[lines]] = True
+        for _ in range(_PASSES):
+            for lines, middles in _lines(space, members, members):
+                between[middles[lines]] = True
+            # With the made-up rows gone, each search reaches farther.
+            searched, members = len(members), members[~between[members]]
+            if len(members) > 0.98 * searched or len(members) <= _NEIGHBOURS:
+                break
     return between[data.sample.positions]
 
 

@@ -60,6 +60,9 @@ def steps_within(key: Key, values: Floats) -> Floats:
 
 
 def is_constant_within(key: Key, values: Floats) -> bool:
+    """Judged against unrelated rows, since a column of nearly all zeros is nearly constant within anything."""
     steps = steps_within(key, values)
-    steps = steps[~np.isnan(steps)]
-    return len(steps) >= _FEWEST_PAIRS and bool(np.mean(steps == 0) >= 0.99)
+    known = ~np.isnan(steps)
+    rows = values[key.after[known]]
+    unrelated = np.count_nonzero(rows != np.random.default_rng(0).permutation(rows))
+    return unrelated >= _FEWEST_PAIRS and np.count_nonzero(steps[known]) <= 0.01 * unrelated

@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from pitlint.auditing import rules
+from pitlint.auditing.arrays import spread
 from pitlint.auditing.dataset import Dataset
+from pitlint.auditing.metrics import concordance
 from pitlint.auditing.probe import Probe, Trial
 from pitlint.auditing.results import Feature, Gate
 from pitlint.auditing.splits import random_split
@@ -16,6 +18,7 @@ from pitlint.findings import Finding
 _CROWD = 5
 """With this many strong features, the label may simply be easy."""
 _CERTAIN = 0.99
+_LEADING = 0.7
 _TOO_GOOD = 0.9
 _LARGE_LOSS = 0.1
 _TELLING_ORDER = 0.6
@@ -55,24 +58,21 @@ def single_feature_gate(data: Dataset, features: Sequence[Feature]) -> Gate:
     )
 
 
-def strong_findings(data: Dataset, features: Sequence[Feature], probe: Probe) -> Iterator[Finding]:
-    strong = [feature for feature in strong_features(data, features) if feature.kind != "id"]
-    ordinary: list[Feature] = []
-    if len(strong) >= _CROWD:
-        rest = probe.fit(random_split(data, data.sample.rows), [feature.name for feature in strong])
-        reach = min(rest.auc + 3 * rest.error, _CERTAIN) if rest and rest.auc >= _TOO_GOOD else 0
-        ordinary = [feature for feature in strong if feature.auc < reach]
-        if rest and len(ordinary) >= _CROWD:
-            yield data.finding(
-                rules.STRONG_FEATURE,
-                "note",
-                f"{len(ordinary)} features each reach AUC {data.settings.max_feature_auc}, but the "
-                f"weaker ones together reach {rest.auc:.3f} too: this looks like an easy label, not a leak.",
-                "The gate still needs a line under [audit.notes] for each, saying when its value is written.",
-                [feature.name for feature in ordinary],
-            )
-        else:
-            ordinary = []
+def strong_findings(
+    data: Dataset, features: Sequence[Feature], probe: Probe, explained: Collection[str]
+) -> Iterator[Finding]:
+    """A column in `explained` already has a finding that says why it is strong."""
+    strong = [f for f in strong_features(data, features) if f.kind != "id" and f.name not in explained]
+    ordinary = _ordinary(data, strong, len(features), probe, explained)
+    if ordinary:
+        yield data.finding(
+            rules.STRONG_FEATURE,
+            "note",
+            f"{len(ordinary)} of {len(features)} features reach AUC {data.settings.max_feature_auc} alone, "
+            "and none of them stands out: this looks like an easy label, not a leak.",
+            "The gate still needs a line under [audit.notes] for each, saying when its value is written.",
+            [feature.name for feature in ordinary],
+        )
     for feature in strong:
         if feature not in ordinary:
             yield data.finding(
@@ -84,31 +84,35 @@ def strong_findings(data: Dataset, features: Sequence[Feature], probe: Probe) ->
             )
 
 
-def dominant_feature(data: Dataset, probe: Probe, suspects: Collection[str]) -> Iterator[Finding]:
-    """A leak can be modest alone and still make the model: look at what is lost without it."""
+def dominant_feature(
+    data: Dataset, features: Sequence[Feature], probe: Probe, suspects: Collection[str]
+) -> Iterator[Finding]:
+    """A leak can stay under the limit alone and still make the model: look at what is lost without it."""
     split = random_split(data, data.sample.rows)
     full = probe.fit(split, suspects)
-    if full is None or full.auc < 0.5 + 2 * _LARGE_LOSS or len(full.features) < 3:
+    leader = next((feature for feature in features if full and feature.name in full.features), None)
+    if not full or not leader or leader.auc < _LEADING or leader.note or len(full.features) < 3:
         return
+    family = _family(data, leader.name, full.features)
     importance = full.importance()
-    leaders = sorted(importance, key=importance.__getitem__, reverse=True)[:2]
-    if importance[leaders[0]] < 0.2:
+    others = [name for name in full.features if name not in family]
+    if not others or sum(map(importance.__getitem__, family)) < 0.2:
         return
-    fits = probe.fit_all([Trial(split, [*suspects, name]) for name in leaders])
-    (auc, error, name), (runner_up, *_) = sorted(
-        (fit.auc, fit.error, name) for fit, name in zip(fits, leaders, strict=True) if fit
-    )
-    loss = full.auc - auc
-    if loss < max(_LARGE_LOSS, 3 * error, 2 * (full.auc - runner_up)) or data.note_for(name):
-        return
-    too_good = full.auc >= _TOO_GOOD and 1 - auc >= 2.5 * (1 - full.auc)
-    yield data.finding(
-        rules.DOMINANT_FEATURE,
-        "warning" if too_good else "note",
-        f"`{name}` carries the model: without it, AUC falls from {full.auc:.3f} to {auc:.3f}.",
-        note_advice(name),
-        [name],
-    )
+    runner_up = _family(data, max(others, key=importance.__getitem__), others)
+    rest, control = probe.fit_all([Trial(split, [*suspects, *names]) for names in (family, runner_up)])
+    if (
+        rest
+        and control
+        and full.auc - rest.auc >= max(_LARGE_LOSS, 3 * rest.error, 2 * (full.auc - control.auc))
+    ):
+        twins = f", with {listing(family[1:])}," if family[1:] else ""
+        yield data.finding(
+            rules.DOMINANT_FEATURE,
+            "warning" if full.auc >= _TOO_GOOD else "note",
+            f"`{leader.name}`{twins} carries the model: without it, AUC falls from {full.auc:.3f} to {rest.auc:.3f}.",
+            note_advice(leader.name),
+            family,
+        )
 
 
 def telling_order(data: Dataset, features: Sequence[Feature]) -> Iterator[Finding]:
@@ -143,3 +147,33 @@ def telling_order(data: Dataset, features: Sequence[Feature]) -> Iterator[Findin
             "Keep row numbers out of the model."
             + (" If the rows are in date order, add the date and give --time." if rows.times is None else ""),
         )
+
+
+def _ordinary(
+    data: Dataset, strong: list[Feature], total: int, probe: Probe, explained: Collection[str]
+) -> list[Feature]:
+    """Strong features that are the rule in this table: most are, or the weaker ones together do as well."""
+    if len(strong) < _CROWD:
+        return []
+    reach = _CERTAIN
+    if len(strong) < total * 2 / 3:
+        rest = probe.fit(random_split(data, data.sample.rows), [*explained, *(f.name for f in strong)])
+        reach = min(rest.auc + 3 * rest.error, _CERTAIN) if rest and rest.auc >= _TOO_GOOD else 0
+    ordinary = [feature for feature in strong if feature.auc < reach]
+    return ordinary if len(ordinary) >= _CROWD else []
+
+
+def _family(data: Dataset, name: str, among: Sequence[str]) -> list[str]:
+    """A column and those that restate it, such as its logarithm. Each would stand in for the other."""
+    rows = spread(len(data.sample.positions), 2000)
+    own = data.sample.values[name][rows]
+
+    def restates(other: str) -> bool:
+        values = data.sample.values[other][rows]
+        known = ~np.isnan(own) & ~np.isnan(values)
+        return bool(known.mean() > 0.5 and abs(concordance(values[known], own[known]) - 0.5) >= 0.45)
+
+    return [
+        name,
+        *(other for other in among if other != name and not data.note_for(other) and restates(other)),
+    ]

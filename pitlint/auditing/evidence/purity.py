@@ -18,7 +18,7 @@ _FEWEST_ROWS = 8
 _CHANCE = 1e-4
 # An honest feature can make a class far likelier, so purity must be surprising even at these odds ratios.
 _HONEST_ODDS = 4
-_HONEST_ODDS_OF_USUAL_CLASS = 12
+_HONEST_ODDS_AT_EXTREMES = 12
 
 
 class _Test(NamedTuple):
@@ -26,6 +26,8 @@ class _Test(NamedTuple):
 
     value: float
     negated: bool = False
+    on_a_scale: bool = False
+    """Whether the value is one step of a measurement, whose far end may honestly be pure."""
 
     def rows(self, values: Floats) -> Mask:
         missing = np.isnan(values)
@@ -76,7 +78,7 @@ def _tests(column: Column, values: Floats) -> Iterator[_Test]:
     if counts.max() >= counts.sum() / 2:
         yield _Test(distinct[counts.argmax()], negated=True)
     if len(distinct) <= _MOST_VALUES:
-        yield from map(_Test, distinct)
+        yield from (_Test(value, on_a_scale=column.ordered and len(distinct) > 2) for value in distinct)
     elif column.kind in ("number", "date") and counts.max() >= 10 * np.partition(counts, -2)[-2]:
         yield _Test(distinct[counts.argmax()])  # a filler such as 0 or 9999-12-31
 
@@ -92,7 +94,7 @@ def _surprise(data: Dataset, test: _Test, rows: Mask) -> float:
     if len(classes) < _FEWEST_ROWS or not _is_pure(classes):
         return 0
     share = float(np.mean(labels == classes[0]))
-    usual = share > 1 / 3 and not np.isnan(test.value)
-    odds = share / (1 - share) * (_HONEST_ODDS_OF_USUAL_CLASS if usual else _HONEST_ODDS)
+    expected = test.on_a_scale or (share > 1 / 3 and not np.isnan(test.value))
+    odds = share / (1 - share) * (_HONEST_ODDS_AT_EXTREMES if expected else _HONEST_ODDS)
     independent = len(classes) if data.rows.groups is None else len(np.unique(data.rows.groups[rows]))
     return independent * log(1 + 1 / odds)
