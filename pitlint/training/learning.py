@@ -45,8 +45,8 @@ def function(trace: Trace, callee: Imported, call: Call) -> Value | None:
     if name in words.LABELLED_TABLES:
         _note_label(trace, call.argument(1, "label"))
         return replace(_table(call.argument(0, "data")))
-    if name.endswith(words.METRIC_ENDINGS) and (predictions := combined(call.inputs).fits(Kind.PREDICTION)):
-        score = _score(trace, call, predictions)
+    if name.endswith(words.METRIC_ENDINGS):
+        score = _score(trace, call, combined(call.inputs).fits(Kind.PREDICTION))
         return Items([score, score, Data()]) if name.endswith("_curve") else score  # thresholds are no scores
     if name == "clone" and call.arguments and isinstance(original := call.arguments[0], Tool):
         return Tool(original.name, original.parts, original.options)

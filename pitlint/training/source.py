@@ -17,7 +17,7 @@ _TIMED_STATEMENT = re.compile(r"^([ \t]*)%time(?= +\S)", re.MULTILINE)
 _SHELL_OR_MAGIC = re.compile(
     r"""^(?P<lead>[ \t]*+(?:[\w., ]++=[ \t]*)?)
         (?P<command>
-            (?: !(?!=) | %%?[a-zA-Z] | \?+\w | [\w.]+\?+[ \t]*\r?$
+            (?: !(?!=) | %%?[a-zA-Z] | ^%\ [a-zA-Z] | \?+\w | [\w.]+\?+[ \t]*\r?$
               | (?:pip|conda)\ install\  | (?:cd|ls|cat)\ +[\w/~.'"-] )
             (?:\\\r?\n|[^\r\n])*
         )""",

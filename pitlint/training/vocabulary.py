@@ -21,12 +21,12 @@ SUPERVISED_TRANSFORMERS = _names("""
     TargetEncoder CatBoostEncoder LeaveOneOutEncoder WOEEncoder WoEEncoder MEstimateEncoder
     JamesSteinEncoder GLMMEncoder MeanEncoder
 """)
-# These have `fit`, but learn nothing beyond the shape of the input or the spelling of its classes.
+# These have `fit`, but pass on nothing beyond the shape of the input or the spelling of its classes.
 STATELESS = _names("""
     Normalizer Binarizer FunctionTransformer PolynomialFeatures HashingVectorizer FeatureHasher
     HashingEncoder AdditiveChi2Sampler RBFSampler GaussianRandomProjection SparseRandomProjection
     LabelEncoder LabelBinarizer MultiLabelBinarizer DictVectorizer MissingIndicator StringIndexer
-    VectorAssembler PastTargetEncoder make_column_selector
+    VectorAssembler PastTargetEncoder make_column_selector PermutationImportance
 """)
 COMPOSITES = _names("""
     Pipeline make_pipeline ColumnTransformer make_column_transformer FeatureUnion make_union DataFrameMapper
@@ -58,7 +58,15 @@ STOPPING_OPTIONS = _names("""
     early_stopping early_stopping_round early_stopping_rounds od_wait use_best_model save_best_only
 """)
 STOPPING_CALLBACKS = _names("EarlyStopping early_stopping")
-METRIC_ENDINGS = ("_score", "_error", "_loss", "roc_curve", "precision_recall_curve", "classification_report")
+METRIC_ENDINGS = (
+    "_score",
+    "_auc",
+    "_error",
+    "_loss",
+    "roc_curve",
+    "precision_recall_curve",
+    "classification_report",
+)
 PICKING_THE_BEST = _names("argmax argmin idxmax idxmin nanargmax nanargmin")
 
 STATISTICS = _names("""

@@ -31,7 +31,7 @@ def test_positions_count_characters(line_end):
 
 def test_notebook_positions_are_in_the_file_despite_magics():
     text = notebook(
-        "%matplotlib inline\n!pip install x \\\n  y\nfiles = !ls\npd.read_csv?\nif files:\n    %cd ..",
+        "% matplotlib inline\n%load_ext a\n!pip install x \\\n  y\nfiles = !ls\npd.read_csv?\nif files:\n    %cd ..",
         "%%bash\nfor file in *; do echo $file; done",
         "pip install pandas",
         f'title = "é"\n%time X = {LEAK}',
@@ -75,7 +75,9 @@ def test_calls_that_multiply_are_refused(monkeypatch):
 
 
 def test_the_config_names_the_time_and_the_label():
-    text = 'df["risk"] = df.groupby("shop").bad.transform("mean")\na, b = train_test_split(df.drop(columns="t"))'
+    text = (
+        'df["risk"] = df.groupby("shop").bad.transform("mean")\na, b = train_test_split(df.drop(columns="t"))'
+    )
     assert check_code(text, "a.py") == []
     found = check_code(text, "a.py", Config(samples=Samples(time="t", label="bad")))
     assert [(one.code, one.severity, one.columns) for one in found] == [
