@@ -1,6 +1,7 @@
 """Plain Python: lists, dicts, constants, and the meeting of two branches."""
 
 import ast
+from copy import copy
 
 from msgspec.structs import replace
 
@@ -163,7 +164,7 @@ def method(items: Items, call: Call) -> Value | None:
         case "values", None:
             return Items(list(items.values))
         case "copy", None:
-            return Items(list(items.values), items.keys and list(items.keys), items.complete)
+            return replace(items, values=list(items.values), keys=copy(items.keys))
         case _:
             return None
     return Constant(None)
