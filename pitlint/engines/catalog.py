@@ -83,6 +83,12 @@ class Catalog:
         for view in table.views:
             self._connection.execute(f"CREATE OR REPLACE VIEW {view} AS {query}")
 
+    def hide(self) -> None:
+        """Drop every view, so that those that come back are the ones that the next script needs."""
+        for table in self.loaded.values():
+            while table.views:
+                self._connection.execute(f"DROP VIEW IF EXISTS {table.views.pop()}")
+
     def _expose(self, name: str, spelling: str) -> bool:
         if name not in self.loaded:
             self.loaded[name] = Loaded(name, self._read(name))

@@ -1,0 +1,41 @@
+"""`pitlint verify`."""
+
+import argparse
+import sys
+
+from pitlint.cli.options import add_fail_on, add_format, add_sql_options, sql_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("query", metavar="QUERY.sql")
+    add(
+        "--cutoffs", metavar="N", type=int, help="replay at most N sample times (default: by the data's size)"
+    )
+    add("--seed", metavar="N", type=int, default=0, help="pick another spread of sample times")
+    add("--impact", action="store_true", help="also measure how much of the AUC the leaks account for")
+    add(
+        "--engine",
+        metavar="URL",
+        help="replay in PostgreSQL or Spark (default: DuckDB, on the config's files)",
+    )
+    add("--memory-limit", metavar="SIZE", help="DuckDB's, such as 4GB")
+    add_format(parser)
+    add_fail_on(parser)
+    add_sql_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from pitlint.api.verify import verify
+
+    report = verify(
+        arguments.query,
+        cutoffs=arguments.cutoffs,
+        seed=arguments.seed,
+        impact=arguments.impact,
+        engine=arguments.engine,
+        memory_limit=arguments.memory_limit,
+        **sql_options(arguments),
+    )
+    sys.stdout.write(report.render(arguments.format))
+    return report.exit_status(arguments.fail_on)

@@ -1,0 +1,119 @@
+"""Running a user's script on an engine that holds real tables, through `Engine.define` alone."""
+
+from collections.abc import Callable, Sequence
+
+import sqlglot
+from sqlglot import exp
+
+from pitlint.config import Config, same_table
+from pitlint.engines.base import Engine
+from pitlint.engines.scripts import runnable
+from pitlint.errors import PitlintError
+
+_WITHOUT_EFFECT = (exp.Drop, exp.Transaction, exp.Commit, exp.Analyze, exp.Comment, exp.Semicolon)
+
+
+def run_script(engine: Engine, text: str, path: str, config: Config) -> str:
+    """Run a script up to its final query, and return that query in the engine's dialect."""
+    return run_statements(engine, parse(runnable(text, path, config, engine.dialect), engine.dialect), config)
+
+
+def parse(sql: str, dialect: str) -> list[exp.Expr]:
+    try:
+        return [
+            tree
+            for tree in sqlglot.parse(sql, read=dialect)
+            if tree and not isinstance(tree, _WITHOUT_EFFECT)
+        ]
+    except sqlglot.errors.SqlglotError as error:
+        reason = error.errors[0]["description"] if isinstance(error, sqlglot.ParseError) else error
+        raise PitlintError(
+            f"Cannot read the SQL as {dialect}, and so cannot tell that it only reads: {reason}"
+        ) from error
+
+
+def run_statements(
+    engine: Engine,
+    statements: Sequence[exp.Expr],
+    config: Config,
+    stand_in: Callable[[exp.Table], str | None] = lambda _: None,
+) -> str:
+    """What the statements create gets a private name. `stand_in` may name a view to read in an input's place."""
+    made: dict[str, str] = {}
+    inputs = [*config.tables, config.samples.table or ""]
+    result = None
+    for number, statement in enumerate(statements):
+        target, query = _parts(statement.copy(), engine.dialect)
+        for table in list(query.find_all(exp.Table)):
+            if table.name and not cte_of(table) and (name := made.get(dotted(table)) or stand_in(table)):
+                rename(table, name)
+        result = query.sql(engine.dialect)
+        if target is None:
+            continue
+        name = dotted(target)
+        if isinstance(statement, exp.Insert) and name in made:
+            result = f"SELECT * FROM {made[name]} UNION ALL SELECT * FROM ({result}) AS inserted"
+        elif isinstance(statement, exp.Insert) and any(same_table(name, each) for each in inputs):
+            raise _refusal(statement, engine.dialect)
+        if number < len(statements) - 1:
+            made[name] = f"pitlint_step_{number}"
+            engine.define(made[name], result, materialize=statement.args.get("kind") != "VIEW")
+    if result is None:
+        raise PitlintError("The SQL holds no query to run.")
+    return result
+
+
+def dotted(table: exp.Table) -> str:
+    return ".".join(part.name for part in table.parts).casefold()
+
+
+def rename(table: exp.Table, name: str) -> None:
+    """Have a reference read another table, under the name by which its columns know it."""
+    if not table.alias:
+        table.set("alias", exp.TableAlias(this=table.this))
+    table.set("this", exp.to_identifier(name))
+    table.set("db", None)
+    table.set("catalog", None)
+
+
+def cte_of(table: exp.Table) -> exp.CTE | None:
+    """The CTE that a reference means, if any."""
+    node: exp.Expr = table
+    while node.parent and not table.db:
+        clause = node.parent if isinstance(node.parent, exp.With) else node.parent.args.get("with_")
+        if clause and clause is not node:
+            visible = (
+                clause.expressions[: node.index]
+                if clause is node.parent and not clause.recursive
+                else clause.expressions
+            )
+            if cte := next((cte for cte in visible if cte.alias.casefold() == table.name.casefold()), None):
+                return cte
+        node = node.parent
+    return None
+
+
+def _parts(statement: exp.Expr, dialect: str) -> tuple[exp.Table | None, exp.Query]:
+    """The table that a statement fills, if any, and the query that gives its rows."""
+    target, query = None, statement
+    if isinstance(statement, exp.Create | exp.Insert | exp.Cache) and statement.expression:
+        target, query = statement.this.find(exp.Table), statement.expression.unnest()
+        if clause := statement.args.get("with_"):
+            query.set("with_", clause)
+    elif into := statement.args.get("into"):
+        target = into.pop().find(exp.Table)
+    if not isinstance(query, exp.Query) or query.find(exp.DML):
+        raise _refusal(statement, dialect)
+    if isinstance(statement.this, exp.Schema):
+        names = [exp.to_identifier(column.name) for column in statement.this.expressions]
+        query = exp.select("*").from_(
+            exp.Subquery(this=query, alias=exp.TableAlias(this=exp.to_identifier("listed"), columns=names))
+        )
+    return target, query
+
+
+def _refusal(statement: exp.Expr, dialect: str) -> PitlintError:
+    opening = " ".join(statement.sql(dialect, comments=False).split()[:4])
+    return PitlintError(
+        f"Refusing to run `{opening} ...`: on {dialect}, a script may only hold queries and tables made from them."
+    )

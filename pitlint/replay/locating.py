@@ -1,0 +1,48 @@
+"""Where an output column stands in the user's file."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from sqlglot import exp
+
+from pitlint.config import Config
+from pitlint.errors import PitlintError
+from pitlint.sql.parsing import parse_script
+from pitlint.sql.script import Script
+
+
+class Locator:
+    """Parses the file only once there is something to point at."""
+
+    def __init__(self, text: str, path: str, config: Config, outputs: Sequence[str]):
+        self._arguments = text, path, config.dialect, config.vars
+        self._outputs = outputs
+
+    @cached_property
+    def _script(self) -> Script | None:
+        try:
+            return parse_script(*self._arguments)
+        except (PitlintError, RecursionError):
+            return None
+
+    def __call__(self, column: str) -> tuple[str, dict[str, int]]:
+        """What to call the column, and the fields of a finding that place it."""
+        script = self._script
+        item = script and script.statements and self._item(script.statements[-1], column)
+        if not script or not item:
+            return column, {}
+        span = script.span(item)
+        (line, start), (end_line, end) = script.position(span.start), script.position(span.end)
+        name = column if isinstance(item, exp.Alias | exp.Column) else script.written(item)
+        return name, {"line": line, "column": start, "end_line": end_line, "end_column": end}
+
+    def _item(self, statement: exp.Expr, column: str) -> exp.Expr | None:
+        query = statement if isinstance(statement, exp.Query) else statement.expression
+        if not isinstance(query, exp.Query):
+            return None
+        if not query.is_star and len(query.selects) == len(self._outputs) and column in self._outputs:
+            return query.selects[self._outputs.index(column)]
+        return next(
+            (alias for alias in query.find_all(exp.Alias) if alias.alias.casefold() == column.casefold()),
+            None,
+        )

@@ -1,0 +1,70 @@
+"""Cutting large inputs down to the rows that the checked samples need.
+
+A cut is never taken on trust: it is kept only if the script gives the same rows with it as without.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from pitlint.engines.quoting import identifier
+from pitlint.errors import PitlintError
+from pitlint.replay.anchors import SampleTable, held
+from pitlint.replay.replayer import Inputs, Replayer
+from pitlint.replay.times import Checkpoint
+
+
+def narrowed(
+    replayer: Replayer,
+    whole: Inputs,
+    checkpoints: Sequence[Checkpoint],
+    is_faithful: Callable[[Inputs], bool],
+) -> Inputs:
+    for inputs in _cuts(replayer, whole, checkpoints):
+        try:
+            if is_faithful(inputs):
+                return inputs
+        except PitlintError:
+            continue  # The script needs rows that the cut took away.
+    return whole
+
+
+def _cuts(replayer: Replayer, whole: Inputs, checkpoints: Sequence[Checkpoint]) -> Iterator[Inputs]:
+    """The deepest first."""
+    stage, anchor = replayer.stage, replayer.anchor
+    if not isinstance(anchor, SampleTable):
+        return
+    checked = stage.keep(f"SELECT * FROM {anchor.relation.view} WHERE {held(anchor.time, checkpoints)}")
+    by_key = dict(whole.views)
+    keys = _keys(replayer, anchor)
+    for name, relation in stage.tables.items():
+        if key := next(
+            (
+                key
+                for key in keys
+                if relation.columns.get(relation.find(key) or "") == anchor.relation.columns[key]
+            ),
+            None,
+        ):
+            column = identifier(relation.require(key))
+            wanted = f"{column} IN (SELECT {identifier(key)} FROM {checked})"
+            by_key[name] = stage.keep(f"SELECT * FROM {relation.view} WHERE {wanted}")
+    own = next((name for name, relation in stage.tables.items() if relation is anchor.relation), None)
+    if own:
+        yield Inputs({**by_key, own: checked}, own)
+    if by_key != whole.views:
+        yield Inputs(by_key)
+        if own and len(by_key) > 1:
+            yield Inputs({**whole.views, own: checked}, own)
+
+
+def _keys(replayer: Replayer, anchor: SampleTable) -> list[str]:
+    """The declared keys, or else the samples' columns on which the script joins."""
+    if declared := replayer.stage.config.samples.keys:
+        return [column for key in declared if (column := anchor.relation.find(key))]
+    script = "\n".join(replayer.stage.statements)
+    joined = r'\b{0}"?\s*=\s*\S*\b{0}\b|\b(?:USING\s*\(|PARTITION\s+BY)\s*\S*\b{0}\b'
+    return [
+        key
+        for key in anchor.relation.columns
+        if re.search(joined.format(re.escape(key)), script, re.IGNORECASE)
+    ]

@@ -1,0 +1,185 @@
+"""From a script and its config to a replayer: finding the samples, and their rows in the output."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+from sqlglot import exp
+
+from pitlint.config import same_table
+from pitlint.engines.catalog import source_of
+from pitlint.engines.duck import DuckEngine
+from pitlint.engines.portable import dotted
+from pitlint.engines.quoting import literal
+from pitlint.errors import PitlintError, did_you_mean
+from pitlint.replay.anchors import Cutoff, SampleTable
+from pitlint.replay.replayer import LABEL_MARKER, OWN_VIEW, Replayer
+from pitlint.replay.rewinding import Labels, Rewinder
+from pitlint.replay.stages import Relation, Stage
+from pitlint.replay.tracing import Tracer, constants
+
+
+def prepare(stage: Stage) -> Replayer:
+    samples = stage.config.samples
+    outputs = stage.engine.fetch(
+        f"SELECT * FROM ({_as_written(stage)}\n) AS pitlint_output LIMIT 0"
+    ).column_names
+    if samples.cutoff:
+        return _for_cutoff(stage, samples.cutoff, outputs)
+    if not samples.table or not samples.time:
+        raise PitlintError(
+            "verify needs to know when each prediction is made. "
+            "Pass --samples TABLE --time COLUMN, or --cutoff DATE, or set them under [samples] in pitlint.toml."
+        )
+    return _Preparation(stage, samples.table, samples.time, outputs).replayer()
+
+
+class _Preparation:
+    def __init__(self, stage: Stage, table: str, time: str, outputs: list[str]):
+        self._stage = stage
+        self._samples = stage.config.samples
+        self._tracer = Tracer(stage.statements, stage.engine.dialect, table)
+        self._input = _input_named(stage, table)
+        self._outputs = Relation("the output", "", dict.fromkeys(outputs, ""))
+        relation = stage.tables[self._input] if self._input else self._defined(table)
+        self._time = relation.require(time)
+        self._anchor = SampleTable(
+            stage, relation, stage.time(relation, time, source_of(stage.config, table))
+        )
+
+    def replayer(self) -> Replayer:
+        stage, tracer = self._stage, self._tracer
+        own_times, references = self._origins()
+        rewinders = {
+            name: Rewinder(stage, relation, own_times.get(name), name in own_times)
+            for name, relation in stage.tables.items()
+        }
+        self._match_rows()
+        own_views = {}
+        for name, rewinder in rewinders.items():
+            if rewinder.lags and (found := references.get(name) or tracer.references(self._samples.id)):
+                own_views[name] = OWN_VIEW.format(len(own_views))
+                tracer.redirect(found, own_views[name])
+        labels = self._defined_labels()
+        return Replayer(
+            stage,
+            self._anchor,
+            tracer.statements(),
+            rewinders,
+            own_views,
+            labels,
+            list(self._outputs.columns),
+        )
+
+    def _defined(self, table: str) -> Relation:
+        stage = self._stage
+        query = self._tracer.samples_query()
+        if query is None and re.search(
+            rf"(?i)\bCREATE\b[^(]*\b{re.escape(table)}\b", "\n".join(stage.statements)
+        ):
+            query = f"SELECT * FROM {table}"
+        if query is None:
+            raise PitlintError(
+                f"The query reads no table or CTE called `{table}`.{did_you_mean(table, stage.tables)} "
+                "Name the samples with --samples."
+            )
+        return stage.relation(table, _as_written(stage, [*stage.statements[:-1], query]), materialize=True)
+
+    def _origins(self) -> tuple[dict[str, str], Mapping[str, list[exp.Table]]]:
+        """The inputs whose rows are the samples, each with its time column, and the references that show it."""
+        if self._input:
+            return {self._input: self._time}, {}
+        stage = self._stage
+
+        def has_column(table: str, column: str) -> bool:
+            name = _input_named(stage, table)
+            return bool(name and stage.tables[name].find(column))
+
+        times, references = {}, defaultdict(list)
+        for table, column in self._tracer.origins(self._time, has_column):
+            name = str(_input_named(stage, dotted(table)))
+            times[name] = column
+            references[name].append(table)
+        return times, references
+
+    def _match_rows(self) -> None:
+        anchor, tracer = self._anchor, self._tracer
+        # An id that the script computes may itself differ in a replay.
+        output_id = self._outputs.find(self._samples.id) if self._input else None
+        own_id = anchor.relation.find(self._samples.id)
+        if output_id and own_id and anchor.match_by_id(own_id, output_id):
+            return
+        carrier = tracer.carry(self._time) or self._outputs.find(self._time)
+        if not carrier or (
+            tracer.regrouped and self._count(self._stage.statements) != self._count(tracer.statements())
+        ):
+            raise PitlintError(
+                f"Cannot tell which sample each output row is for. Select `{self._time}` of "
+                f"`{anchor.relation.name}` in the output, or a column that `samples.id` names."
+            )
+        anchor.match_by_time(self._time, self._outputs.find(carrier) or carrier)
+
+    def _defined_labels(self) -> Labels | None:
+        relation = self._anchor.relation
+        labels = Labels(self._stage, relation, self._anchor.time, self._samples)
+        if self._input or not labels.columns:
+            return None
+        markers = {column: LABEL_MARKER.format(number) for number, column in enumerate(labels.columns)}
+        self._tracer.replace_columns(list(relation.columns), markers)
+        return labels
+
+    def _count(self, statements: list[str]) -> int:
+        query = f"SELECT count(*) FROM ({_as_written(self._stage, statements)}\n) AS pitlint_output"
+        try:
+            return int(self._stage.engine.fetch(query)[0][0].as_py())
+        except PitlintError:
+            return -1  # The edit broke the query.
+
+
+def _for_cutoff(stage: Stage, cutoff: str, outputs: list[str]) -> Replayer:
+    text = _cutoff_value(stage, cutoff)
+    kept = stage.relation(cutoff, stage.own_sql(f"SELECT {literal(text)} AS cutoff"))
+    try:
+        time = stage.time(kept, "cutoff", stage.config.samples)
+        [(value,)] = stage.rows(f"SELECT CAST({time.sql} AS VARCHAR) FROM {kept.view}")
+    except PitlintError as error:
+        raise PitlintError(
+            f"The cutoff `{text}` is not a time. Write it like 2025-01-31 or '2025-01-31 09:00'."
+        ) from error
+    anchor = Cutoff(stage, time.of(value, "DOUBLE" if time.is_counter else time.type), value)
+    holder = (
+        _input_named(stage, stage.config.samples.table or "samples") if stage.config.samples.table else None
+    )
+    rewinders = {
+        name: Rewinder(stage, relation, None, name == holder) for name, relation in stage.tables.items()
+    }
+    return Replayer(stage, anchor, stage.statements, rewinders, {}, None, outputs)
+
+
+def _cutoff_value(stage: Stage, cutoff: str) -> str:
+    """The date itself, or the value of the variable, parameter or one-valued CTE column that it names."""
+    name = cutoff.strip(":@$%{}()' ")
+    if name[:1].isdigit():
+        return name
+    variables = {key.casefold(): value for key, value in stage.config.vars.items()}
+    if name.casefold() in variables:
+        return str(variables[name.casefold()])
+    queries = (
+        [f"SELECT getvariable({literal(name)}) AS value"] if isinstance(stage.engine, DuckEngine) else []
+    )
+    queries += constants(stage.statements, stage.engine.dialect, name)
+    for query in queries:
+        if (value := stage.engine.fetch(query)[0][0].as_py()) is not None:
+            return str(value)
+    raise PitlintError(f"The cutoff `{cutoff}` has no value. Pass --var {name}=2025-01-31.")
+
+
+def _as_written(stage: Stage, statements: list[str] | None = None) -> str:
+    """The final query, on the full data."""
+    shown = {name: f"SELECT * FROM {relation.view}" for name, relation in stage.tables.items()}
+    return stage.run(statements or stage.statements, shown, None)
+
+
+def _input_named(stage: Stage, name: str) -> str | None:
+    matches = [table for table in stage.tables if same_table(table, name)]
+    return min(matches, key=lambda table: table.casefold() != name.casefold(), default=None)

@@ -1,0 +1,83 @@
+"""Replay on an engine whose tables are real: the script is rewritten to read stand-ins."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+import sqlglot
+from sqlglot import exp
+
+from pitlint.config import Config, TableSource
+from pitlint.engines import portable
+from pitlint.engines.base import Engine
+from pitlint.engines.duck import DuckEngine
+from pitlint.engines.quoting import identifier
+from pitlint.replay.stages import Relation, Stage, read_time
+from pitlint.replay.times import Time
+
+_CLOCK_FUNCTIONS = ("now", "transaction_timestamp", "statement_timestamp", "clock_timestamp")
+_HEAD_ROWS = 1000
+
+
+class RemoteStage(Stage):
+    def __init__(self, engine: Engine, config: Config, sql: str):
+        super().__init__(engine, config)
+        trees = portable.parse(sql, engine.dialect)
+        self.statements = [tree.sql(engine.dialect) for tree in trees]
+        self.tables = {}
+        self._start = Time.of(datetime.now(UTC).isoformat(" "), "TIMESTAMPTZ")
+        portable.run_statements(engine, trees, config, self._note_input)
+
+    def own_sql(self, sql: str) -> str:
+        # The other engines have no lenient strptime, so a time that is misspelled stops the run.
+        return sqlglot.transpile(sql.replace("try_strptime(", "strptime("), "duckdb", self.engine.dialect)[0]
+
+    def run(self, statements: Sequence[str], shown: Mapping[str, str], now: Time | None) -> str:
+        views = {name: f"pitlint_shown_{number}" for number, name in enumerate(self.tables)}
+        for name, query in shown.items():
+            self.engine.define(views[name], self.own_sql(query))
+        trees = portable.parse(";\n".join(statements), self.engine.dialect)
+        stopped = [tree.transform(_at, now or self._start) for tree in trees]
+        return portable.run_statements(
+            self.engine, stopped, self.config, lambda table: views.get(portable.dotted(table))
+        )
+
+    def close(self) -> None:
+        """Nothing of the user's was swapped."""
+
+    def _note_input(self, table: exp.Table) -> None:
+        name = portable.dotted(table)
+        if name not in self.tables:
+            written = ".".join(part.sql(self.engine.dialect) for part in table.parts)
+            self.tables[name] = self.relation(name, f"SELECT * FROM {written}")
+
+    def _columns(self, view: str) -> dict[str, str]:
+        return {
+            name: exp.DataType.build(kind, dialect=self.engine.dialect, udt=True).sql("duckdb")
+            for name, kind in self.engine.columns(view).items()
+        }
+
+    def _read_time(self, relation: Relation, column: str, source: TableSource) -> Time | None:
+        name = identifier(column)
+        values = f"SELECT DISTINCT {name} FROM {relation.view} WHERE {name} IS NOT NULL LIMIT {_HEAD_ROWS}"
+        head = self.engine.fetch(self.own_sql(values))
+        with DuckEngine(Config(timezone=self.config.timezone), {"head": head}) as local:
+            return read_time(local, Relation(relation.name, "head", local.columns("head")), column, source)
+
+
+def _at(node: exp.Expr, now: Time) -> exp.Expr:
+    """A reading of the clock as a constant."""
+    if isinstance(node, exp.CurrentDate):
+        now = now.cast("DATE")
+    elif isinstance(node, exp.Localtimestamp):
+        now = now.cast("TIMESTAMP")
+    elif isinstance(node, exp.CurrentTimestamp) or _calls(node, _CLOCK_FUNCTIONS):
+        now = now.cast("TIMESTAMPTZ")
+    elif _calls(node, ("age",)) and len(node.expressions) == 1:
+        return exp.func("age", sqlglot.parse_one(now.cast("DATE").sql, read="duckdb"), *node.expressions)
+    else:
+        return node
+    return sqlglot.parse_one(now.sql, read="duckdb")
+
+
+def _calls(node: exp.Expr, names: Sequence[str]) -> bool:
+    return isinstance(node, exp.Anonymous) and node.name.lower() in names

@@ -1,0 +1,222 @@
+"""The experiments: replay, compare, rule out chance, and find what is responsible."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pitlint.progress import progress_bar
+from pitlint.replay.anchors import CHECKPOINT, SAMPLE_TIME, SampleTable
+from pitlint.replay.comparing import Comparison, Differences
+from pitlint.replay.narrowing import narrowed
+from pitlint.replay.replayer import Inputs, Replayer
+from pitlint.replay.rewinding import Cause
+from pitlint.replay.times import Checkpoint
+from pitlint.replay.tracing import CARRIER
+
+ROWS = ""
+"""Stands for the set of rows, among the names of columns."""
+
+# The default number of replays follows from row counts, never from a timer, so that a run repeats.
+_SMALL = 200_000
+_ROWS_ALWAYS_AFFORDED = 6_000_000
+_OVERHEAD_IN_ROWS = 20_000
+_FEWEST_REPLAYS, _MOST_REPLAYS, _MOST_LARGE_REPLAYS = 5, 250, 48
+_NEIGHBOURS = 15
+
+
+class Proof(NamedTuple):
+    """One column, or the set of rows, that a replay changed."""
+
+    differences: Differences
+    row: int
+    """The example, in `differences.rows`."""
+    causes: Sequence[Cause] = ()
+
+    @property
+    def checkpoint(self) -> int:
+        return int(self.differences.rows[CHECKPOINT][self.row].as_py())
+
+
+class Outcome(NamedTuple):
+    checkpoints: Sequence[Checkpoint]
+    compared: int
+    proofs: dict[str, Proof]
+    unstable: dict[str, Proof]
+    """What differs between runs on the same data."""
+
+
+class Trial:
+    def __init__(self, replayer: Replayer, cutoffs: int | None, seed: int):
+        self._replayer = replayer
+        self._stage = stage = replayer.stage
+        self.comparison = _comparison(replayer)
+        self._whole = Inputs({name: relation.view for name, relation in stage.tables.items()})
+        self._size = self._rows_in(self._whole)
+        self._is_small = self._size <= _SMALL
+        if self._is_small:
+            self._whole = Inputs(
+                {name: stage.keep(f"SELECT * FROM {view}") for name, view in self._whole.views.items()}
+            )
+        self._cutoffs = cutoffs
+        count = cutoffs or (self._afforded(self._size) if self._is_small else _MOST_LARGE_REPLAYS)
+        neighbours = _NEIGHBOURS if self._size > _OVERHEAD_IN_ROWS else 0
+        self._planned = replayer.anchor.checkpoints(count, seed, neighbours)
+        self._today = replayer.today(self._whole, self._planned)
+
+    def run(self) -> Outcome:
+        inputs = self._whole
+        if not self._is_small and len(self._planned) > _FEWEST_REPLAYS:
+            inputs = narrowed(self._replayer, self._whole, self._planned, self._is_faithful)
+        outcome = self._outcome(inputs)
+        if inputs is self._whole or self._holds_on_whole_data(outcome.proofs):
+            return outcome
+        return self._outcome(self._whole)
+
+    def _outcome(self, inputs: Inputs) -> Outcome:
+        count = self._cutoffs or self._afforded(self._size if self._is_small else self._rows_in(inputs))
+        checkpoints = _thinned(self._planned, count)
+        causes = self._replayer.causes
+        outcome = self._judge(inputs, checkpoints, causes)
+        lost = outcome.proofs.get(ROWS)
+        if lost and any(cause.what == "labels" for cause in lost.causes):
+            self._replayer.disguise_labels()
+            outcome = self._judge(inputs, checkpoints, causes)
+            lost = outcome.proofs.get(ROWS)
+        if lost and len(lost.differences.only_first) > outcome.compared:
+            # Most samples vanished, and their values with them. Those can still be checked for the other causes.
+            rest = self._judge(inputs, checkpoints, [cause for cause in causes if cause not in lost.causes])
+            return Outcome(
+                checkpoints, rest.compared, rest.proofs | outcome.proofs, rest.unstable | outcome.unstable
+            )
+        return outcome
+
+    def _judge(self, inputs: Inputs, checkpoints: Sequence[Checkpoint], causes: Sequence[Cause]) -> Outcome:
+        differences = self._replay(inputs, checkpoints, causes)
+        noises = self._noises(inputs, checkpoints) if differences else []
+        proofs, unstable = {}, {}
+        for name in _subjects(differences):
+            rows = _rows(differences, name)
+            noise = max(noises, key=lambda each: len(_rows(each, name)))
+            noisy = _rows(noise, name)
+            # Chance alone changes about as many rows in a replay as in a rerun.
+            if len(rows) <= 2 * len(noisy):
+                unstable[name] = Proof(noise, int(noisy[0]))
+            else:
+                proofs[name] = np.setdiff1d(rows, noisy)
+        examples = _examples(differences, proofs)
+        return Outcome(
+            checkpoints, differences.compared, self._with_causes(inputs, examples, causes), unstable
+        )
+
+    def _replay(
+        self, inputs: Inputs, checkpoints: Sequence[Checkpoint], causes: Collection[Cause]
+    ) -> Differences:
+        runs = []
+        with progress_bar("Replaying", len(checkpoints)) as bar:
+            for checkpoint in checkpoints:
+                runs.append(self._replayer.then(inputs, checkpoint, causes))
+                bar.update()
+        return self.comparison.between(self._today_at(checkpoints), runs)
+
+    def _noises(self, inputs: Inputs, checkpoints: Sequence[Checkpoint]) -> list[Differences]:
+        """What changes when the same rows merely come in another order."""
+        noises = []
+        for order in self._stage.other_orders[: None if self._rows_in(inputs) <= _SMALL else 1]:
+            views = {
+                name: self._stage.keep(f"SELECT * FROM {view} ORDER BY {order}")
+                for name, view in inputs.views.items()
+            }
+            rerun = self._replayer.today(Inputs(views), checkpoints)
+            noises.append(self.comparison.between(self._today_at(checkpoints), [rerun]))
+        return noises
+
+    def _with_causes(
+        self, inputs: Inputs, proofs: dict[str, Proof], causes: Sequence[Cause]
+    ) -> dict[str, Proof]:
+        """Wind back one cause at a time. Where none does it alone, those without which it does not happen."""
+        blamed: dict[str, list[Cause]] = {name: [] for name in proofs}
+        for alone in (True, False) if len(causes) > 1 else ():
+            open_proofs = {name: proof for name, proof in proofs.items() if not blamed[name]}
+            for cause in causes if open_proofs else ():
+                tried = [each for each in causes if (each == cause) == alone]
+                changed = _subjects(self._replay(inputs, self._checkpoints_of(open_proofs), tried))
+                for name in open_proofs:
+                    blamed[name] += [cause] if (name in changed) == alone else []
+        return {name: proof._replace(causes=blamed[name] or causes) for name, proof in proofs.items()}
+
+    def _is_faithful(self, inputs: Inputs) -> bool:
+        return not self.comparison.between(self._today, [self._replayer.today(inputs, self._planned)])
+
+    def _holds_on_whole_data(self, proofs: dict[str, Proof]) -> bool:
+        if not proofs:
+            return True
+        return proofs.keys() <= set(
+            _subjects(
+                self._replay(
+                    self._whole,
+                    self._checkpoints_of(proofs),
+                    {cause for proof in proofs.values() for cause in proof.causes},
+                )
+            )
+        )
+
+    def _checkpoints_of(self, proofs: dict[str, Proof]) -> list[Checkpoint]:
+        return [self._planned[number] for number in sorted({proof.checkpoint for proof in proofs.values()})]
+
+    def _today_at(self, checkpoints: Sequence[Checkpoint]) -> pa.Table:
+        if len(checkpoints) == len(self._planned):
+            return self._today
+        numbers = pa.array([checkpoint.number for checkpoint in checkpoints])
+        return self._today.filter(pc.is_in(self._today[CHECKPOINT], numbers))
+
+    def _rows_in(self, inputs: Inputs) -> int:
+        return sum(map(self._stage.count, inputs.views.values()))
+
+    def _afforded(self, rows_each: int) -> int:
+        budget = max(_FEWEST_REPLAYS * self._size, _ROWS_ALWAYS_AFFORDED)
+        return min(max(budget // (rows_each + _OVERHEAD_IN_ROWS), _FEWEST_REPLAYS), _MOST_REPLAYS)
+
+
+def _comparison(replayer: Replayer) -> Comparison:
+    samples, anchor = replayer.stage.config.samples, replayer.anchor
+
+    def outputs(names: Collection[str | None]) -> list[str]:
+        folded = {name.casefold() for name in names if name}
+        return [output for output in replayer.outputs if output.casefold() in folded]
+
+    labels, ids, keys = outputs(samples.labels), outputs([samples.id]), outputs(samples.keys)
+    exempt = [*labels, *ids, CARRIER, CHECKPOINT]
+    if isinstance(anchor, SampleTable):
+        namesakes = [name for name in outputs(anchor.relation.columns) if name not in labels]
+        return Comparison([SAMPLE_TIME, *(ids if anchor.has_id else keys)], [*ids, *keys, *namesakes], exempt)
+    others = [name for name in replayer.outputs if name not in labels]
+    return Comparison([SAMPLE_TIME, *(ids or keys)], others, exempt)
+
+
+def _subjects(differences: Differences) -> list[str]:
+    return [*differences.changed, *([ROWS] if differences.unmatched else [])]
+
+
+def _rows(differences: Differences, name: str) -> np.ndarray:
+    if name == ROWS:
+        return np.concatenate([differences.only_first, differences.only_second])
+    return differences.changed[name].first if name in differences.changed else np.empty(0, np.intp)
+
+
+def _examples(differences: Differences, rows: dict[str, np.ndarray]) -> dict[str, Proof]:
+    """One row for each, from as few checkpoints as will do, because each of those is replayed again."""
+    numbers = differences.rows[CHECKPOINT].to_numpy()
+    shared = Counter(number for each in rows.values() for number in np.unique(numbers[each]))
+    last = numbers.max(initial=0)
+    # Among equals, one from the middle: the earliest samples have no past, which makes a poor example.
+    merit = np.array([shared[number] - abs(number / (last + 1) - 0.5) for number in range(last + 1)])
+    return {name: Proof(differences, int(each[merit[numbers[each]].argmax()])) for name, each in rows.items()}
+
+
+def _thinned(checkpoints: Sequence[Checkpoint], count: int) -> list[Checkpoint]:
+    count = min(count, len(checkpoints))
+    return [checkpoints[(2 * index + 1) * len(checkpoints) // (2 * count)] for index in range(count)]

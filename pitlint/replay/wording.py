@@ -1,0 +1,172 @@
+"""From the outcome of the replays to findings."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
+
+from pitlint.findings import Finding, Rule, Severity, Source
+from pitlint.replay.anchors import SAMPLE_TIME
+from pitlint.replay.replayer import Replayer
+from pitlint.replay.report import Leak
+from pitlint.replay.rewinding import Cause
+from pitlint.replay.rules import CHANGED_ROWS, CHANGED_VALUE, NONDETERMINISTIC, NOT_REPLAYED
+from pitlint.replay.trial import ROWS, Outcome, Proof
+from pitlint.report.terminal import counted
+
+Locate = Callable[[str], tuple[str, dict[str, int]]]
+_LONGEST_VALUE = 60
+_SOURCES = {
+    "rows": "later rows of `{}`",
+    "columns": "columns of `{}` that were written later",
+    "labels": "labels in `{}` that were not known yet",
+    "clock": "the wall clock",
+}
+
+
+class Wording:
+    """`guessed` holds the tables whose time column was inferred: what rests on them is only a warning."""
+
+    def __init__(self, replayer: Replayer, path: str, locate: Locate, guessed: Collection[str]):
+        self._replayer = replayer
+        self._samples = replayer.stage.config.samples
+        self._path = path
+        self._locate = locate
+        self._guessed = {name.casefold() for name in guessed}
+
+    def leak(self, column: str, proof: Proof) -> Leak:
+        differences = proof.differences
+        value, value_then = _values(column, proof)
+        changed = len(differences.changed[column].first)
+        return Leak(
+            column=self._locate(column)[0],
+            rows_changed=changed,
+            share=changed / differences.compared,
+            sample=self._sample(proof),
+            value=value,
+            value_then=value_then,
+            sources=tuple(dict.fromkeys(map(self._table, proof.causes))),
+        )
+
+    def findings(self, outcome: Outcome) -> Iterator[Finding]:
+        for column, proof in outcome.proofs.items():
+            yield self._changed_rows(proof) if column == ROWS else self._changed_value(column, proof)
+        for column, proof in outcome.unstable.items():
+            yield self._unstable(column, proof)
+        for name, rewinder in self._replayer.rewinders.items():
+            if rewinder.obstacle:
+                advice = (
+                    f'Under [tables.{name}], set its `time`, or `kind = "static"` if its rows never change.'
+                )
+                history = "Any use of it is a leak. Read a table that keeps each version with its time."
+                message = f"`{name}` could not be rewound: {rewinder.obstacle}."
+                yield self._finding(NOT_REPLAYED, message, history if rewinder.table.kind else advice)
+        for file in self._replayer.stage.files:
+            message = f"{file} could not be rewound: the query opens the file itself."
+            yield self._finding(NOT_REPLAYED, message, "Read it by the name of its table.")
+        if not (outcome.compared or outcome.proofs or outcome.unstable):
+            message = "The query gave no row for the samples that were checked, so nothing was compared."
+            yield self._finding(NOT_REPLAYED, message, "Check its filters, or replay more with --cutoffs N.")
+
+    def _changed_value(self, column: str, proof: Proof) -> Finding:
+        leak = self.leak(column, proof)
+        share = f"{leak.share:.0%}" if leak.share >= 0.01 else "under 1%"
+        message = (
+            f"`{leak.column}` changes in {leak.rows_changed:,} of {counted(proof.differences.compared, 'checked row')} "
+            f"({share}) on the data as it stood."
+        )
+        example = f"For {_listed(leak.sample)}, it is {_shown(leak.value)} now and was {_shown(leak.value_then)} then."
+        return self._finding(CHANGED_VALUE, f"{message} {example}", self._next_step(), column, proof.causes)
+
+    def _changed_rows(self, proof: Proof) -> Finding:
+        vanish, appear = len(proof.differences.only_first), len(proof.differences.only_second)
+        parts = (
+            [f"{counted(vanish, 'row')} of the output {'vanishes' if vanish == 1 else 'vanish'}"]
+            if vanish
+            else []
+        )
+        parts += (
+            [f"{counted(appear, 'row')} {'appears' if appear == 1 else 'appear'} that it lacks today"]
+            if appear
+            else []
+        )
+        which = "vanishes" if proof.row in proof.differences.only_first else "appears"
+        message = f"On the data as it stood, {' and '.join(parts)}. The one for {_listed(self._sample(proof))} {which}."
+        advice = "Keep or drop a sample only on what was known at its time. The values in these rows were not compared."
+        return self._finding(CHANGED_ROWS, message, advice, ROWS, proof.causes)
+
+    def _unstable(self, column: str, proof: Proof) -> Finding:
+        sample = _listed(self._sample(proof))
+        if column == ROWS:
+            message = f"The set of rows differs between runs on the same data, such as the one for {sample}."
+        else:
+            one, other = map(_shown, _values(column, proof))
+            message = f"`{self._locate(column)[0]}` differs between runs on the same data: {one}, then {other}, for {sample}."
+        advice = "Replay cannot tell a leak from chance here. Break ties in ORDER BY, order lists, and drop random()."
+        return self._finding(NONDETERMINISTIC, message, advice, column)
+
+    def _finding(
+        self, rule: Rule, message: str, help: str, column: str = ROWS, causes: Sequence[Cause] = ()
+    ) -> Finding:
+        name, place = self._locate(column) if column else ("", {})
+        if causes:
+            sources = dict.fromkeys(_SOURCES[cause.what].format(self._table(cause)) for cause in causes)
+            message += f" Source: {' and '.join(sources)}."
+        guessed = bool(causes) and all(cause.table.casefold() in self._guessed for cause in causes)
+        severity: Severity = "warning" if guessed or rule is NONDETERMINISTIC else "error"
+        source: Source = "target-encoding" if any(cause.what == "labels" for cause in causes) else rule.source
+        message += " Its time column was inferred." if guessed else ""
+        return Finding(
+            code=rule.code,
+            name=rule.name,
+            severity=severity,
+            source=source,
+            message=message,
+            help=help,
+            path=self._path,
+            columns=(name,) if name else (),
+            **place,
+        )
+
+    def _sample(self, proof: Proof) -> dict[str, str]:
+        samples, rows = self._samples, proof.differences.rows
+        wanted = {name.casefold() for name in (samples.id, *samples.keys) if name}
+        outputs = self._replayer.outputs
+        first = [
+            name
+            for name in outputs[:1]
+            if name not in proof.differences.changed and name.casefold() != (samples.time or "").casefold()
+        ]
+        names = [name for name in outputs if name.casefold() in wanted] or first
+        sample = {name: _shown(_text(rows[name][proof.row].as_py())) for name in names}
+        return sample | {
+            "cutoff" if samples.cutoff else str(samples.time): rows[SAMPLE_TIME][proof.row].as_py()
+        }
+
+    def _table(self, cause: Cause) -> str:
+        return "now()" if cause.what == "clock" else cause.table or str(self._samples.table)
+
+    def _next_step(self) -> str:
+        if self._path.startswith("<"):
+            return ""
+        return f"`pitlint lint {self._path}` shows the cause, and `pitlint fix {self._path}` a rewrite."
+
+
+def _values(column: str, proof: Proof) -> tuple[str | None, str | None]:
+    change, values = proof.differences.changed[column], proof.differences.rows[column]
+    other = int(change.second[change.first == proof.row][0])
+    return _text(values[proof.row].as_py()), _text(values[other].as_py())
+
+
+def _text(value: Any) -> str | None:
+    if value is None:
+        return None
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def _shown(text: str | None) -> str:
+    if text is None:
+        return "NULL"
+    return text[:_LONGEST_VALUE] + "..." * (len(text) > _LONGEST_VALUE) or "''"
+
+
+def _listed(sample: dict[str, str]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in sample.items())
