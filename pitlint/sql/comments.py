@@ -33,7 +33,8 @@ def quoted_pattern(dialect: str | None) -> str:
     body = r"(?:[^Q\\]++|\\(?s:.)|QQ)*+" if dialect in _BACKSLASH_ESCAPES else r"(?:[^Q]++|QQ)*+"
     patterns = [f"Q{body}(?:Q|\\\\?\\Z)".replace("Q", quote) for quote in "'\"`"]
     triple = [rf"{quote * 3}(?s:.*?)(?:{quote * 3}|\Z)" for quote in "'\"" if dialect == "bigquery"]
-    return "|".join([*triple, *patterns])
+    bracketed = [r"\[[^\[\]\n]*\]"] if dialect in ("sqlite", "tsql") else []
+    return "|".join([*triple, *patterns, *bracketed])
 
 
 def find_comments(text: str, dialect: str | None = None) -> list[Comment]:

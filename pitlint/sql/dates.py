@@ -9,7 +9,8 @@ from typing import Any
 
 from sqlglot import exp
 
-from pitlint.sql.calls import TODAY, read_call, read_part, shifted
+from pitlint.sql.arguments import shifted
+from pitlint.sql.calls import TODAY, read_call, read_part
 from pitlint.sql.formats import parse_moment
 from pitlint.sql.holes import HOLE, hole_in, masked_text
 from pitlint.sql.readings import Clock, Convert, Count, Moment, Reading, Shift, Truncate, Unit
@@ -78,7 +79,9 @@ def _read_cast(node: exp.Cast, dialect: str) -> Reading | None:
     return _converted(node.this, node.to, dialect)
 
 
-def _converted(operand: exp.Expr, to: exp.Expr, dialect: str) -> Reading | None:
+def _converted(operand: exp.Expr, to: exp.Expr | None, dialect: str) -> Reading | None:
+    if to is None:
+        return None
     if to.this in (exp.DType.DATE, exp.DType.DATE32):
         return Truncate(operand, "day")
     if to.this in _INSTANT_TYPES:
@@ -98,7 +101,7 @@ def _width(text_type: exp.Expr) -> int | None:
 
 def _read_convert(node: exp.Convert, dialect: str) -> Reading | None:
     style, operand = whole_number(node.args.get("style")), node.expression
-    if style is None or node.this.this not in exp.DataType.TEXT_TYPES:
+    if style is None or node.this is None or node.this.this not in exp.DataType.TEXT_TYPES:
         return _converted(operand, node.this, dialect)
     if style in _TSQL_TIME_STYLES:
         return _prefix(operand, _width(node.this)) or Convert(operand)

@@ -8,7 +8,7 @@ from functools import cache
 from sqlglot import Dialect, exp
 
 from pitlint.errors import PitlintError, did_you_mean
-from pitlint.sql.calls import Call
+from pitlint.sql.arguments import Call
 from pitlint.sql.units import read_interval
 
 DIALECTS = (

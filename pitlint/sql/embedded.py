@@ -60,7 +60,7 @@ def embedded_sql(text: str, path: str) -> tuple[list[Embedded], list[Problem]]:
             found.append(
                 Embedded(quotation(code, [Part(header.end() if header else 0, len(code.text))]), True)
             )
-        elif may_hold_sql(code.text):
+        elif language.startswith("python") and may_hold_sql(code.text):
             try:
                 found += _in_python(code, is_notebook)
             except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -88,6 +88,7 @@ def _parse_python(text: str, has_magics: bool) -> ast.Module:
         except SyntaxError:
             if not has_magics:
                 raise
+            text = re.sub(r"(?m)^([ \t]*)%time ", r"\1pass; ", text)  # as long, so that columns hold
             return ast.parse(
                 _MAGIC_LINE.sub(lambda line: line[1] + "pass" + "\n" * line[0].count("\n"), text)
             )

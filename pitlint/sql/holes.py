@@ -23,6 +23,8 @@ class Hole(NamedTuple):
     """A `parameter` is always one value; `text` and `macro` may stand for any SQL."""
     seconds: int = 0
     """How far a template moves the value, as in `macros.ds_add(ds, -7)`."""
+    is_certain: bool = True
+    """False for a string such as '@name', which may be just that."""
 
     def node(self) -> exp.Expr:
         placeholder = exp.Placeholder(this=self.name)
@@ -46,7 +48,7 @@ class Holes(dict[str, Hole]):
         return {mark: self[mark] for mark in HOLE.findall(text) if mark in self}
 
     def names_within(self, text: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(hole.name for hole in self.within(text).values()))
+        return tuple(dict.fromkeys(hole.name for hole in self.within(text).values() if hole.is_certain))
 
     def restore(self, text: str) -> str:
         """The text with each hole as its author wrote it."""

@@ -15,9 +15,9 @@ from jinja2.exceptions import TemplateRuntimeError
 from pitlint.sql.bindings import Bindings
 from pitlint.sql.dbt import Project
 from pitlint.sql.formats import parse_moment
-from pitlint.sql.holes import HOLE, Hole
+from pitlint.sql.holes import HOLE
 from pitlint.sql.sandbox import Sandbox
-from pitlint.sql.unknowns import Unknown
+from pitlint.sql.unknowns import Unknown, UnknownCall
 
 _SAME_VALUE_FILTERS = frozenset({
     "as_bool", "as_native", "as_number", "as_text", "ds", "ds_nodash", "ts", "ts_nodash", "sqlsafe", "bind",
@@ -118,16 +118,13 @@ class Macros:
             return self._var(*arguments)
         return self._opaque(path, [*arguments, *options.values()])
 
-    def _opaque(self, path: str, arguments: list[Any]) -> str:
-        """A call of an unknown function on the columns that the macro was given. A table hides a query."""
+    def _opaque(self, path: str, arguments: list[Any]) -> Unknown:
+        """Keeps the arguments that look like columns; none if one is a table that the macro may query."""
         self.lacks_macros = True
         flat = [item for value in arguments for item in (value if isinstance(value, list) else [value])]
         texts = [] if any(isinstance(item, Relation) for item in flat) else [str(item) for item in flat]
         columns = [text for text in texts if _COLUMN_LIKE.fullmatch(text) or HOLE.fullmatch(text)]
-        self.assumptions[path] = (
-            f"The macro `{path}` was not found, and was read as a function of its arguments."
-        )
-        return f"{self.bindings.holes.mark(Hole(path, path, 'macro'))}({', '.join(columns)})"
+        return UnknownCall(self, path, columns)
 
     def _undefined(self, hint: str | None = None, obj: Any = None, name: Any = None, **_: Any) -> Any:
         # With a hint it is a macro's argument that was left out, or the like: no variable of the user's.

@@ -16,8 +16,9 @@ _NAME = r"[^\W\d]\w*+"
 _PERCENT_NAME = r"[^\W\d](?:\w|-(?=[^\W\d]))*+"
 _ANYWHERE = (
     r"[$#]\{(?:(?:hivevar|hiveconf|var|env):)?(?P<dollar>[^{}\n]{1,200}?)(?::-[^{}\n]{0,200})?\}"
+    rf"|\$\((?P<sqlcmd>{_NAME})\)"
     r"|\$\[(?P<bracket>[ymdhY][^\[\]\n]{1,60})\]"
-    rf"|\{{(?P<brace>{_NAME}(?:\.{_NAME})*+)(?:![rs])?(?::%[^{{}}\n]{{0,40}})?\}}"
+    rf"|(?<!\\[pPNxu])\{{(?P<brace>{_NAME}(?:\.{_NAME})*+)(?:![rs])?(?::%[^{{}}\n]{{0,40}})?\}}"
     rf"|%\((?P<keyed>{_NAME})\)[sdf]"
 )
 _IN_CODE = (
@@ -27,16 +28,19 @@ _IN_CODE = (
     rf"|(?<![^\W_])%(?P<percent>{_PERCENT_NAME})"
     r"|\?(?![|&])(?P<question>[0-9]*)|\{(?P<index>[0-9]*)\}"
 )
-_WHOLE_STRING = re.compile(rf"[@$]({_NAME})|%({_PERCENT_NAME})|\{{([0-9]+)\}}")
-_CLIENT_LINE = r"^[ \t]*(?:\\[a-z]|(?i:delimiter) |\.(?:mode|headers?|import|open|read|output|once) )[^\r\n]*"
+_WHOLE_STRING = re.compile(rf"[@$]({_NAME})|%({_PERCENT_NAME})|\{{([0-9]*)\}}")
+_CLIENT_COMMAND = r"\\[A-Za-z]|(?i:delimiter|:setvar|:on error) |\.(?:mode|headers?|import|open|read|output) "
+_CLIENT_LINE = rf"(?:\\g|^[ \t]*(?:{_CLIENT_COMMAND}))[^\r\n]*"
 _DELIMITER = re.compile(r"^[ \t]*delimiter +([^\w\s;]+)", re.I | re.M)
 _MAY_NEED_MASKING = re.compile(r"[$%{@?\\]|(?<!:):[^:]|COMMAND -|DELIMITER|delimiter|\n\.|\A\.")
-_LAST_WORD = re.compile(r"(\w+|\S)\s*\Z")
+_LAST_WORD = re.compile(r"(\w+|[<>]=|\S)\Z")
 _BEFORE_VALUE = frozenset({
     "select", "where", "and", "or", "not", "between", "on", "when", "then", "else", "in", "by", "having",
     "limit", "offset", "top", "interval", "like", "ilike", "from", "join", "into", "table", "exists", "as",
     "is", "rows", "range", "date", "timestamp", "values", "return", "distinct", "view",
 })  # fmt: skip
+_ORDERINGS = ("<", ">", "<=", ">=", "between", "and")
+_POSITIONAL = ("%s", "%d", "{}")
 _BEFORE_TABLE = ("from", "join", "into", "table", "update", "view")
 
 
@@ -71,19 +75,14 @@ class _Masker:
 
     def _mask_quoted(self, start: int, end: int) -> None:
         whole = _WHOLE_STRING.fullmatch(self._text, start + 1, end - 1)
-        if whole and (not whole[2] or self._is_percent_value(whole[2], start)):
-            name = self._next_position() if whole[2] in ("s", "d") else whole[whole.lastindex or 0]
-            self._mask_text(name, *whole.span(), quoted=True)
+        before = self._word_before(start) if whole else ""
+        if whole and _is_placeholder(whole[0], before):
+            name = whole[whole.lastindex or 0]
+            name = self._next_position() if whole[0] in _POSITIONAL else name
+            self._mask_text(name, *whole.span(), quoted=True, is_certain=before in _ORDERINGS)
             return
         for match in re.compile(_ANYWHERE).finditer(self._text, start, end):
             self._mask_text(match[match.lastgroup or 0], *match.span(), quoted=True)
-
-    def _is_percent_value(self, name: str, start: int) -> bool:
-        """Tells '%cutoff' from a LIKE pattern and from a date format."""
-        before = self._word_before(start)
-        if before in ("<", ">", "=", "between", "and"):
-            return len(name) > 1 or name in ("s", "d")
-        return len(name) > 2 and before in ("(", ",", "date", "timestamp", "select")
 
     def _mask_bare(self, match: re.Match[str]) -> None:
         style, start, end = match.lastgroup or "", match.start(), match.end()
@@ -96,21 +95,25 @@ class _Masker:
             return  # modulo, or PostgreSQL's test for a JSON key
         if self._dialect == "snowflake" and ((style == "at" and before in _BEFORE_TABLE) or name.isdigit()):
             return  # a stage, or one of its columns
-        if not name or (style == "percent" and name in ("s", "d")):
+        if not name or match[0] in _POSITIONAL:
             name = self._next_position()
         elif style == "question":
             name = f"?{name}"
-        if style in ("dollar", "bracket", "brace", "index") or in_name or before in _BEFORE_TABLE:
+        if style in ("dollar", "sqlcmd", "bracket", "brace", "index") or in_name or before in _BEFORE_TABLE:
             self._mask_text(name, start, end, quoted=False)
         elif self._bindings.fills(name) and not (style == "at" and name.lower() in self._assigned):
             self._put(_literal(self._bindings.variables[name], self._dialect), start, end)
         else:
             self._put(self._bindings.holes.mark(Hole(name, match[0], "parameter")), start, end)
 
-    def _mask_text(self, path: str, start: int, end: int, quoted: bool) -> None:
+    def _mask_text(self, path: str, start: int, end: int, quoted: bool, is_certain: bool = True) -> None:
         name = self._bindings.name_of(path) if re.fullmatch(r"[\w.]+", path) else path
         if not self._bindings.fills(name):
-            self._put(self._bindings.holes.mark(Hole(name, self._text[start:end])), start, end)
+            self._put(
+                self._bindings.holes.mark(Hole(name, self._text[start:end], is_certain=is_certain)),
+                start,
+                end,
+            )
             return
         value = self._bindings.variables[name]
         # Unquoted, 2025-01-31 would be a subtraction.
@@ -132,6 +135,15 @@ class _Masker:
         self._builder.copy(self._copied, start)
         self._builder.put(text, start, end)
         self._copied = end
+
+
+def _is_placeholder(string: str, before: str) -> bool:
+    """Tells '%cutoff' from a LIKE pattern and a date format, and '{}' from empty JSON."""
+    if string in _POSITIONAL:
+        return before in _ORDERINGS or (before == "=" and string != "{}")
+    if string.startswith("%"):
+        return len(string) > 3 and before in (*_ORDERINGS, "=", "(", ",", "date", "timestamp", "select")
+    return True
 
 
 def _literal(value: Any, dialect: str) -> str:

@@ -92,7 +92,7 @@ class _File:
             [step.tree for step in reader.steps if step.tree],
             reader.source,
             problems=[*self.problems, *reader.problems],
-            assumptions=list(dict.fromkeys(self._assumptions)),
+            assumptions=list(dict.fromkeys([*self._assumptions, *reader.assumptions])),
             steps=reader.steps,
             values=self._bindings.kept_values,
             definitions=reader.variables.definitions(),

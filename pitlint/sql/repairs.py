@@ -15,7 +15,8 @@ _STORAGE_CLAUSES = (
     ["LIFECYCLE"], ["DISTRIBUTED"], ["WITH", "DATA"], ["WITH", "NO"], ["WITH", "CHECK"], ["OPTION", "("],
     ["ON", "CONFLICT"], ["ON", "DUPLICATE"], ["ON", "COMMIT"],
 )  # fmt: skip
-_NAME_PREFIXES = ("TABLE", "VIEW", "INTO", "OVERWRITE", "IF", "NOT", "EXISTS")
+_NAME_PREFIXES = ("TABLE", "VIEW", "MODEL", "INTO", "OVERWRITE", "IF", "NOT", "EXISTS")
+_HOLD_WHOLE_PARTS = (exp.Where, exp.Having, exp.Qualify, exp.CTE, exp.Subquery, exp.Create, exp.Exists)
 _CLAUSE_ENDS = frozenset({")", ";", "GROUP BY", "ORDER BY", "WHERE", "JOIN", "LIMIT", "UNION"})
 
 
@@ -33,6 +34,8 @@ def query_start(words: list[str]) -> int | None:
 
 def simplified(tokens: list[Token], words: list[str], source: Source) -> Iterator[list[Token]]:
     """The statement without what only says how its result is stored."""
+    if "ML" in words:  # ML.EVALUATE(MODEL m, TABLE t)
+        yield [token for token, word in zip(tokens, words, strict=True) if word != "MODEL"]
     start = query_start(words)
     tail = (
         at
@@ -49,7 +52,7 @@ def simplified(tokens: list[Token], words: list[str], source: Source) -> Iterato
     listed = tokens[name.start : closing(words, name.stop) + 1] if has_columns else tokens[name]
     if start is None:
         yield [*source.words("CREATE TABLE"), *listed] if words[0] == "CREATE" else tokens
-    elif words[0] in ("CREATE", "CACHE"):
+    elif words[0] in ("ALTER", "CACHE", "CREATE"):
         kind = "VIEW" if "VIEW" in words[: name.start] else "TABLE"
         yield [*source.words(f"CREATE {kind}"), *listed, *source.words("AS"), *tokens[start:end]]
     elif words[0] in ("INSERT", "REPLACE"):
@@ -57,7 +60,7 @@ def simplified(tokens: list[Token], words: list[str], source: Source) -> Iterato
 
 
 def _target(words: list[str]) -> slice | None:
-    start = next((at for at, word in enumerate(words) if word in _NAME_PREFIXES[:4]), len(words))
+    start = next((at for at, word in enumerate(words) if word in _NAME_PREFIXES[:5]), len(words))
     while start < len(words) and words[start] in _NAME_PREFIXES:
         start += 1
     end = start + 1
@@ -84,6 +87,14 @@ def hiding_holes(tree: exp.Expr, source: Source) -> Iterator[exp.Expr]:
             yield node
 
 
+def unnamed_outputs(tree: exp.Expr) -> Iterator[Hole]:
+    """The text placeholders that make up a whole item of a select list."""
+    for select in tree.find_all(exp.Select):
+        for item in select.expressions:
+            if (hole := item.meta_get("hole")) and hole.kind == "text":
+                yield hole
+
+
 def _hides(node: exp.Expr, hole: Hole, source: Source) -> bool:
     if isinstance(node, exp.Identifier):
         at = source.index(node.meta["start"])
@@ -93,4 +104,4 @@ def _hides(node: exp.Expr, hole: Hole, source: Source) -> bool:
         return not isinstance(node.parent, exp.In) or node.arg_key != "this"
     while isinstance(node.parent, exp.Paren | exp.Not | exp.Connector):
         node = node.parent
-    return isinstance(node.parent, exp.Where | exp.Having | exp.Qualify) or node.arg_key == "on"
+    return isinstance(node.parent, _HOLD_WHOLE_PARTS) or node.arg_key == "on"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import wraps
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 from jinja2 import Undefined, nodes
 from jinja2.exceptions import SecurityError, TemplateRuntimeError
@@ -155,7 +155,7 @@ class _Metering(NodeTransformer):
         elif isinstance(node, nodes.Concat | nodes.List | nodes.Dict) or (
             isinstance(node, nodes.Tuple) and node.ctx == "load"
         ):
-            return _filtered(cast(nodes.Expr, node), "_weighed")
+            return _filtered(node, "_weighed")
         return node
 
 
@@ -163,5 +163,5 @@ def _text_within(node: nodes.Node) -> int:
     return sum(len(data.data) for data in node.find_all(nodes.TemplateData))
 
 
-def _filtered(node: nodes.Expr, name: str, *arguments: nodes.Expr) -> nodes.Filter:
+def _filtered(node: nodes.Node, name: str, *arguments: nodes.Expr) -> nodes.Filter:
     return nodes.Filter(node, name, list(arguments), [], None, None, lineno=node.lineno or 1)

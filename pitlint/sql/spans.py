@@ -13,7 +13,7 @@ from itertools import accumulate, islice
 from sqlglot import exp
 
 from pitlint.sql.source import Source, UnreadableError
-from pitlint.sql.splitting import words_of
+from pitlint.sql.splitting import DEPTH_CHANGE, words_of
 
 # What has to stand around a node's own text to make it a statement.
 _FRAMES: dict[type[exp.Expr], tuple[str, str]] = {
@@ -28,11 +28,11 @@ _FRAMES: dict[type[exp.Expr], tuple[str, str]] = {
     exp.CTE: ("WITH", "SELECT 1"),
     exp.Ordered: ("SELECT 1 FROM _ ORDER BY", ""),
     exp.WindowSpec: ("SELECT _() OVER (ORDER BY _", ")"),
+    exp.Pivot: ("SELECT 1 FROM _", ""),
     exp.DataType: ("SELECT CAST(_ AS", ")"),
     exp.Distinct: ("SELECT COUNT(", ")"),
     exp.ColumnDef: ("CREATE TABLE _ (", ")"),
 }
-_DEPTH_CHANGE = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _NO_TRACE = (["ASC"], ["NULLS", "FIRST"], ["NULLS", "LAST"])
 _LONGEST_UNANCHORED = 16
 _MAX_ATTEMPTS = 400
@@ -51,7 +51,7 @@ class SpanFinder:
     @cached_property
     def depths(self) -> list[int]:
         """How many brackets are open before each token."""
-        return list(accumulate((_DEPTH_CHANGE.get(word, 0) for word in self.words), initial=0))
+        return list(accumulate((DEPTH_CHANGE.get(word, 0) for word in self.words), initial=0))
 
     def token_range(self, node: exp.Expr) -> range | None:
         """A node that has no text of its own gets that of its parent."""
@@ -73,7 +73,10 @@ class SpanFinder:
         matching = (
             run for run in islice(self._widenings(node, core), _MAX_ATTEMPTS) if self._reads(run, node)
         )
-        return self._with_traceless(next(matching, None) or next(self._widenings(node, core), core), node)
+        found = next(matching, None)
+        if found is None and isinstance(node.parent, exp.Func | exp.IgnoreNulls):
+            return self.token_range(node.parent)  # sqlglot made several nodes of one call
+        return self._with_traceless(found or next(self._widenings(node, core), core), node)
 
     def _anchors(self, node: exp.Expr) -> set[int]:
         starts = (inner.meta_get("start") for inner in node.walk())

@@ -12,12 +12,15 @@ from pitlint.sql.holes import HOLE
 STRINGS = frozenset(
     {TokenType.STRING, TokenType.NATIONAL_STRING, TokenType.RAW_STRING, TokenType.HEREDOC_STRING}
 )
+DEPTH_CHANGE = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _QUOTED = STRINGS | {TokenType.IDENTIFIER}
 _STARTERS = frozenset({
     "ALTER", "ANALYZE", "BEGIN", "CACHE", "CALL", "COMMIT", "CREATE", "DECLARE", "DELETE", "DROP", "ELSE",
     "END", "EXEC", "EXECUTE", "GO", "GRANT", "IF", "INSERT", "MERGE", "PRINT", "RETURN", "SELECT", "SET",
     "TRUNCATE", "UNTIL", "UPDATE", "USE", "WHILE", "WITH",
 })  # fmt: skip
+_CURSOR_VERBS = frozenset({"CLOSE", "DEALLOCATE", "FETCH", "OPEN"})
+_MAY_START = _STARTERS | _CURSOR_VERBS
 _UNFINISHED = frozenset({
     ",", ".", "=", "<", ">", "<=", ">=", "<>", "!=", "+", "-", "/", "||", "::", "(", "ALL", "AND", "AS",
     "BETWEEN", "BY", "DISTINCT", "DO", "EXCEPT", "EXPLAIN", "FOR", "FROM", "HAVING", "INTERSECT", "INTO",
@@ -151,9 +154,9 @@ class _Splitter:
                 return at
             if word == "CASE" or (word == "END" and in_case):
                 in_case += 1 if word == "CASE" else -1
-            elif word in _STARTERS and at > start and not in_case and self._starts_another(at, head, verbs):
+            elif word in _MAY_START and at > start and not in_case and self._starts_another(at, head, verbs):
                 return at
-            elif word in _STARTERS or word == "VALUES":
+            elif word in _STARTERS or word in ("CURSOR", "VALUES"):
                 verbs.add(word)
             elif word == "(" and self._word(at + 1) in ("SELECT", "WITH") and "WITH" not in verbs:
                 verbs.add("SELECT")
@@ -179,6 +182,8 @@ class _Splitter:
             return head not in ("ALTER", "MERGE") and ("UPDATE" not in verbs or "SET" in verbs)
         if word == "IF":
             return self._dialect == "tsql" and before not in _OBJECTS
+        if word in _CURSOR_VERBS:
+            return "CURSOR" in verbs or head in _CURSOR_VERBS
         if word in ("ALTER", "DROP"):
             return head != "ALTER" or following in _OBJECTS - {"COLUMN"}
         return word != "USE" or following not in ("INDEX", "KEY")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from itertools import accumulate
 
 from sqlglot import exp
@@ -12,29 +13,32 @@ from pitlint.sql.dynamic import Strings
 from pitlint.sql.limits import MAX_NESTED_BODIES, MAX_NESTING, MAX_STATEMENTS
 from pitlint.sql.mapping import Mapped
 from pitlint.sql.masking import mask
-from pitlint.sql.repairs import hiding_holes, query_start, simplified, unfinished
+from pitlint.sql.repairs import hiding_holes, query_start, simplified, unfinished, unnamed_outputs
 from pitlint.sql.script import Problem, Step
 from pitlint.sql.source import Source, UnreadableError
-from pitlint.sql.splitting import Piece, closing, separated, split, top_level, words_of
+from pitlint.sql.splitting import DEPTH_CHANGE, STRINGS, Piece, closing, separated, split, top_level, words_of
 from pitlint.sql.variables import Variables
 
 _QUERIES = frozenset({"(", "FROM", "MERGE", "PIVOT", "SELECT", "UNPIVOT", "UPDATE", "VALUES", "WITH"})
 _WRITES = frozenset({"CACHE", "CREATE", "INSERT", "REPLACE"})
 _WRAPPERS = frozenset({"COPY", "EXPORT", "OPEN", "PREPARE", "RETURN"})
 _HARMLESS = frozenset({
-    "ABORT", "ADD", "ALTER", "ANALYZE", "ASSERT", "ATTACH", "BREAK", "CALL", "CHECKPOINT", "CLEAR", "CLOSE",
+    "ABORT", "ADD", "ALTER", "ANALYZE", "ASSERT", "ATTACH", "BREAK", "CHECKPOINT", "CLEAR", "CLOSE",
     "CLUSTER", "COMMENT", "COMMIT", "CONTINUE", "DBCC", "DEALLOCATE", "DELETE", "DENY", "DESC", "DESCRIBE",
     "DETACH", "DISCARD", "DROP", "EXIT", "EXPLAIN", "FETCH", "FLUSH", "FORCE", "GET", "GOTO", "GRANT",
     "IMPORT", "INSTALL", "ITERATE", "LANGUAGE", "LEAVE", "LIST", "LOAD", "LOCK", "MSCK", "NULL", "OPTIMIZE",
-    "PERFORM", "PRAGMA", "PRINT", "PUT", "QUIT", "RAISE", "RAISERROR", "REFRESH", "REINDEX", "RELEASE",
-    "RENAME", "RESET", "REVOKE", "ROLLBACK", "SAVEPOINT", "SHOW", "SIGNAL", "SOURCE", "START", "SUMMARIZE",
-    "THROW", "TRUNCATE", "UNCACHE", "UNLOCK", "UNSET", "USE", "VACUUM", "WAITFOR",
+    "PAI", "PERFORM", "PRAGMA", "PRINT", "PROMPT", "PUT", "QUIT", "RAISE", "RAISERROR", "REFRESH", "REINDEX",
+    "RELEASE", "RENAME", "RESET", "REVOKE", "ROLLBACK", "SAVEPOINT", "SHOW", "SIGNAL", "SOURCE", "SPOOL",
+    "START", "SUMMARIZE", "TABLE", "THROW", "TRUNCATE", "UNCACHE", "UNLOCK", "UNSET", "USE", "VACUUM",
+    "WAITFOR",
 })  # fmt: skip
 _STATEMENT_TYPES = (
     exp.Query, exp.Create, exp.Insert, exp.MultitableInserts, exp.Cache, exp.Merge, exp.Update, exp.Values,
     exp.Pivot, exp.Delete,
 )  # fmt: skip
-_DEPTH_CHANGE = {"(": 1, "[": 1, ")": -1, "]": -1}
+_ONLY_MENTION_QUERIES = ("DENY", "DESC", "DESCRIBE", "EXPLAIN", "GRANT", "REVOKE", "SUMMARIZE")
+_QUERY_TEXT = re.compile(r"\s*(?:select|with)\s.*\bfrom\b", re.I | re.S)
+_DECLARE_IN_LISTS = ("postgres", "redshift", "snowflake")
 
 
 class Reader:
@@ -42,6 +46,7 @@ class Reader:
         self.source = Source(dialect, bindings.holes)
         self.steps: list[Step] = []
         self.problems: list[Problem] = []
+        self.assumptions: list[str] = []
         self.syntax_errors = 0
         self._bindings = bindings
         self._strings = Strings(self.source)
@@ -63,7 +68,9 @@ class Reader:
         for piece in pieces:
             # In PL/pgSQL one DECLARE opens a list of variables that runs up to BEGIN.
             declaring = (
-                bool(self._depth) and piece.kind == "statement" and (declaring or "DECLARE" in piece.words)
+                self.source.dialect in _DECLARE_IN_LISTS
+                and piece.kind == "statement"
+                and (declaring or "DECLARE" in piece.words)
             )
             self._read_piece(piece, declaring and piece.words[0] not in _QUERIES | _WRITES | _HARMLESS)
         if unclosed:
@@ -95,18 +102,19 @@ class Reader:
             if head == "FOR" and len(tokens) > 1:
                 self.variables.declare(tokens[1], is_bare=True)
                 return self._read_wrapped(tokens[:-1], words[:-1])
-        elif head in _QUERIES or (head in _WRITES and _is_worth_reading(words)):
+        elif head in _QUERIES or (head in _WRITES and _is_worth_reading(words)) or _redefines_view(words):
             return self._read_query(tokens, words)
-        elif head in _WRAPPERS or (head == "DECLARE" and "CURSOR" in words):
+        elif head in _WRAPPERS or _swallows_query(words):
             if head == "PREPARE" and words[2:3] == ["FROM"]:
                 self._read_dynamic(tokens[3:], piece)
             return self._read_wrapped(tokens, words)
         elif head in ("DECLARE", "SET", "LET") or ":=" in words[1:2] or declaring:
             self.variables.read_statement(piece)
-        elif head in ("EXEC", "EXECUTE", "UNLOAD"):
-            return self._read_execute(piece)
+        elif head in ("CALL", "EXEC", "EXECUTE", "UNLOAD"):
+            self._read_execute(piece)
         elif head.partition(" ")[0] not in _HARMLESS and head not in _WRITES:
-            raise UnreadableError("Unknown statement", tokens[0])
+            self.syntax_errors += not head.isalpha()  # a stray sign may open a comment in another dialect
+            self._report(tokens[:1], f"No SQL statement begins with `{self._shown(tokens[0])}`.")
         return None
 
     def _read_query(self, tokens: list[Token], words: list[str]) -> exp.Expr | None:
@@ -123,6 +131,11 @@ class Reader:
             for node in hiding_holes(tree, self.source):
                 token = self.source.tokens[self.source.index(node.meta["start"])]
                 self._report_hole([token], token.text)
+            self.assumptions += [
+                f"`{hole.written}` was read as one value. If it stands for columns, give it with --var."
+                for hole in unnamed_outputs(tree)
+                if not self._bindings.keeps(hole.name)
+            ]
         return None if self.variables.read_query(tree) or isinstance(tree, exp.Delete) else tree
 
     def _parse(self, tokens: list[Token], words: list[str]) -> exp.Expr:
@@ -173,19 +186,22 @@ class Reader:
             self._report([body], "This routine is not written in SQL, so its queries were not read.")
         return None
 
-    def _read_execute(self, piece: Piece) -> exp.Expr | None:
+    def _read_execute(self, piece: Piece) -> None:
         tokens, words = piece.tokens, piece.words
         start = next(
             (at + 1 for at, word in enumerate(words[:4]) if word in ("IMMEDIATE", "SP_EXECUTESQL")), 1
         )
         if start == len(words):
-            return None
+            return
         is_variable = tokens[start].text.lower() in self.source.variables
         if start > 1 or is_variable or words[start].startswith(("(", "'", "FORMAT")):
             text = separated(words, (",", "USING", "INTO", "TO"), start)[:1]
             named = words[start + 1 : start + 2] == ["="]  # sp_executesql @stmt = ...
             self._read_dynamic(tokens[text[0]][2 * named :] if text else [], piece)
-        return None
+            return
+        for token in tokens:  # a query handed to a procedure
+            if token.token_type in STRINGS and _QUERY_TEXT.match(token.text):
+                self._read_dynamic([token], piece)
 
     def _read_dynamic(self, tokens: list[Token], piece: Piece) -> None:
         code = self._strings.evaluate(tokens) if self._depth < MAX_NESTED_BODIES else None
@@ -209,9 +225,12 @@ class Reader:
         )
         if reason.startswith(("Required keyword", "Invalid expression")):
             reason = "Something is missing or out of place"
-        shown = self.source.holes.restore(self.source.masked([token]))[:40]
+        shown = self._shown(token)
         explained = f"{reason[:1].lower()}{reason[1:]}"
         self._report([token], f"Cannot read this as {self.source.dialect} SQL near `{shown}`: {explained}.")
+
+    def _shown(self, token: Token) -> str:
+        return " ".join(self.source.holes.restore(self.source.masked([token])).split())[:40].strip("`")
 
     def _report_hole(self, tokens: list[Token], mark: str) -> None:
         hole = self.source.holes.within(mark).get(mark)
@@ -232,7 +251,7 @@ class Reader:
 
 
 def _nesting(words: list[str]) -> int:
-    return max(accumulate(_DEPTH_CHANGE.get(word, 0) for word in words))
+    return max(accumulate(DEPTH_CHANGE.get(word, 0) for word in words))
 
 
 def _is_worth_reading(words: list[str]) -> bool:
@@ -240,3 +259,15 @@ def _is_worth_reading(words: list[str]) -> bool:
     if "SELECT" in words or "FROM" in words:
         return True
     return words[0] == "CREATE" and any(word in ("TABLE", "VIEW") for word in words[:6])
+
+
+def _redefines_view(words: list[str]) -> bool:
+    return words[:2] == ["ALTER", "VIEW"] and "SELECT" in words
+
+
+def _swallows_query(words: list[str]) -> bool:
+    """A cursor, or a statement that a missing semicolon has run together with a query."""
+    head = words[0]
+    if head in _ONLY_MENTION_QUERIES or not (head in _HARMLESS or head in ("DECLARE", "SET")):
+        return False
+    return "CURSOR" in words or any(words[at] == "SELECT" for at in top_level(words))

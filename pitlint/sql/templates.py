@@ -23,14 +23,9 @@ from pitlint.sql.mapping import Builder, Mapped, Span
 from pitlint.sql.sandbox import Sandbox, refuse_expansion
 from pitlint.sql.script import Problem
 
-_STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
-_TAG = re.compile(
-    r"\{#.*?(?:#\}|\Z)"
-    r"|\{%[-+]?\s*(?P<whole>raw|docs|test|materialization)\b.*?(?:\{%[-+]?\s*end(?P=whole)\s*[-+]?%\}|\Z)"
-    rf"|\{{%[-+]?\s*(?P<keyword>\w*)(?:{_STRING}|.)*?(?:%\}}|\Z)"
-    rf"|\{{\{{(?:{_STRING}|\{{[^{{}}]*\}}|.)*?(?:\}}\}}(?!\s*[,)\}}]\s*[)\}}]\s*\}}\}})|\Z)",
-    re.S,
-)
+_TAG_START = re.compile(r"\{[{#]|\{%[-+]?\s*(\w*)")
+_TAG_PART = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|%\}|[{}]""", re.S)
+_NOT_SQL = ("raw", "docs", "test", "materialization")
 _CAPTURING = ("macro", "call", "filter", "set")
 _DBT_ONLY = ("docs", "test", "materialization", "snapshot", "endsnapshot")
 _ROOT_SIGNS = (".git", "pitlint.toml", "pyproject.toml", "dbt_project.yml")
@@ -56,10 +51,10 @@ def render(template: Mapped, path: Path, bindings: Bindings, project: Project | 
     included: list[Path] = []
     sandbox.loader = FunctionLoader(lambda name: _include(name, path, included))
     macros = Macros(sandbox, bindings, path, project)
-    stretches = list(_stretches(template.text))
     rendered: list[tuple[_Stretch, list[str]]] = []
     code = problem = None
     try:
+        stretches = list(_stretches(template.text))
         tree = sandbox.parse(_outline(template.text, stretches))
         _keep_assigned(tree, bindings)
         _run(sandbox.from_string(tree).generate(), stretches, rendered, len(template.text) + MAX_EXPANSION)
@@ -70,22 +65,46 @@ def render(template: Mapped, path: Path, bindings: Bindings, project: Project | 
     return Rendering(code, problem, list(macros.assumptions.values()), macros.lacks_macros, included)
 
 
+def _tags(text: str) -> Iterator[tuple[str, Span]]:
+    """Each tag with its keyword. Jinja's own lexer tells no offsets, and changes the text between tags."""
+    position = 0
+    while opening := _TAG_START.search(text, position):
+        keyword = opening[1] or ""
+        if opening[0] == "{#" or keyword in _NOT_SQL:
+            closer = re.compile(rf"\{{%[-+]?\s*end{keyword}\s*[-+]?%\}}" if keyword else "#}")
+            closing = closer.search(text, opening.end())
+            if closing is None:
+                raise TemplateSyntaxError("a block is never closed", text.count("\n", 0, opening.start()) + 1)
+            position = closing.end()
+        else:
+            position = _tag_end(text, opening.start())
+        yield keyword, Span(opening.start(), position)
+
+
+def _tag_end(text: str, start: int) -> int:
+    depth = 0
+    for part in _TAG_PART.finditer(text, start):
+        depth += {"{": 1, "}": -1, "%}": -1}.get(part[0], 0)
+        if depth == 0:
+            return part.end()
+    return len(text)
+
+
 def _stretches(text: str) -> Iterator[_Stretch]:
     position = opened = depth = 0
-    for tag in _TAG.finditer(text):
-        keyword = tag["whole"] or tag["keyword"] or ""
-        opened = opened if depth else tag.start()
-        if keyword in _CAPTURING and (keyword != "set" or "=" not in tag[0].partition("|")[0]):
+    for keyword, tag in _tags(text):
+        opened = opened if depth else tag.start
+        if keyword in _CAPTURING and (keyword != "set" or "=" not in text[slice(*tag)].partition("|")[0]):
             depth += 1
         elif keyword.removeprefix("end") in _CAPTURING and keyword.startswith("end"):
             depth = max(depth - 1, 0)
         if depth:
             continue
-        before, written = text[position:opened], text[opened : tag.end()]
+        before, written = text[position:opened], text[opened : tag.end]
         end = position + len(before.rstrip()) if written[2:3] == "-" else opened
         jinja = "\n" * written.count("\n") if keyword in _DBT_ONLY else written
-        yield _Stretch(Span(position, end), Span(opened, tag.end()), jinja)
-        position = tag.end()
+        yield _Stretch(Span(position, end), Span(opened, tag.end), jinja)
+        position = tag.end
         while written[-3:-2] == "-" and text[position : position + 1].isspace():
             position += 1
     end = opened if depth else len(text)

@@ -8,7 +8,8 @@ from typing import Any
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
-from pitlint.sql.calls import CALLS, Call
+from pitlint.sql.arguments import Call
+from pitlint.sql.calls import CALLS
 from pitlint.sql.holes import AS_WRITTEN, HOLE, OPEN, Holes
 from pitlint.sql.units import INTERVAL_CALLS
 

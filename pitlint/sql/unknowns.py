@@ -84,3 +84,20 @@ class Unknown(Undefined):
         """Another unknown: arithmetic on the cutoff must not pass for the cutoff."""
         bindings = self._macros.bindings
         return Unknown(self._macros, f"{bindings.name_of(self._path)}{bindings.holes.restore(operation)}")
+
+
+class UnknownCall(Unknown):
+    """The result of a macro that was not found. It renders as a call of an unknown function."""
+
+    __slots__ = ("_columns",)
+
+    def __init__(self, macros: Macros, path: str, columns: list[str]) -> None:
+        super().__init__(macros, path)
+        self._columns = columns
+
+    def __str__(self) -> str:
+        self._macros.assumptions[self._path] = (
+            f"The macro `{self._path}` was not found, and was read as a function of its arguments."
+        )
+        mark = self._macros.bindings.holes.mark(Hole(self._path, self._path, "macro"))
+        return f"{mark}({', '.join(self._columns)})"

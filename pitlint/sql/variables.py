@@ -15,6 +15,7 @@ from pitlint.sql.splitting import Piece, closing, separated, top_level, words_of
 _ASSIGNS = ("=", ":=", "DEFAULT")
 _MODIFIERS = frozenset({"IN", "INOUT", "OR", "OUT", "REPLACE", "VAR", "VARIABLE"})
 _HIVE_SETTING = re.compile(r"(?is)set\s+(?:hivevar:|hiveconf:)?([\w.]+)\s*=\s*(.*)")
+_ENGINE_SETTINGS = ("hive.", "mapred", "odps.", "spark.", "tez.")
 # Elsewhere a variable is read through a sigil or a call, and a bare name is always a column.
 _BARE_NAME_DIALECTS = ("bigquery", "databricks", "mysql", "postgres", "redshift", "spark")
 
@@ -105,10 +106,12 @@ class Variables:
         setting = _HIVE_SETTING.fullmatch(self._source.masked(piece.tokens))
         if not setting or setting[1].lower() in self._source.variables:
             return False
-        name, value = setting.groups()
+        name, value = setting[1].rpartition(".")[2], setting[2]
+        if setting[1].startswith(_ENGINE_SETTINGS):
+            return True
         if parse_moment(value):
             self._record(name, exp.Literal.string(value))
-        elif value and "=" in piece.words and (":" in piece.words[:3] or "." in name):
+        elif value and "=" in piece.words and (":" in piece.words[:3] or "." in setting[1]):
             self._assign(name, piece.tokens[piece.words.index("=") + 1 :])
         else:
             return False
@@ -118,9 +121,12 @@ class Variables:
         self._strings.assign(name, tokens)
         value = None
         try:
-            value = self._source.parse([*self._source.words("SELECT ("), *tokens, *self._source.words(")")])
-            inner = value.expressions[0].this
-            value = (inner.parent if isinstance(inner, exp.Select | exp.SetOperation) else inner).pop()
+            query = self._source.parse([*self._source.words("SELECT ("), *tokens, *self._source.words(")")])
+            bracketed = query.expressions[0]
+            is_plain = isinstance(bracketed.this, exp.Expr) and not isinstance(
+                bracketed.this, exp.UNWRAPPED_QUERIES
+            )
+            value = (bracketed.this if is_plain else bracketed).pop()
         except UnreadableError:
             if "SELECT" in words_of(tokens):
                 raise

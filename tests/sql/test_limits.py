@@ -42,7 +42,8 @@ BOMBS = [
 READ_EACH = """
 import json, sys
 from pitlint.sql.parsing import parse_script
-print(json.dumps([[p.message for p in parse_script(text, dialect="tsql").problems] for text in json.load(sys.stdin)]))
+scripts = (parse_script(text, dialect="tsql") for text in json.load(sys.stdin))
+print(json.dumps([[problem.message for problem in script.problems] for script in scripts]))
 """
 NOISE = [*"()'\"`;,?{}[]\\\n\0", "--", "/*", "{{", "}}", "{% if x %}", "${", ":x", "@x", "%s", "$$", "\ufdd0"]
 NOISE += ["end", "begin", "select", "with", "as", "set", "declare", "exec", "create", "case", "\ngo\n"]

@@ -72,3 +72,13 @@ def test_a_placeholder_for_a_clause_is_a_problem(text):
 def test_fill_quotes_parameters_and_names_what_is_missing():
     filled = fill("select :a, '${b}', :c from t_{b}", "q.sql", "duckdb", {"a": "o'clock", "b": 7})
     assert filled == ("select 'o''clock', '7', :c from t_7", ("c",))
+
+
+def test_a_string_that_may_be_plain_text_is_not_missing():
+    text = "select regexp_matches(a, '\\p{L}') from t where b = '@home' and c = '{}' and dt <= '$day'"
+    assert fill(text, "q.sql", "duckdb", {}) == (text, ("day",))
+
+
+def test_a_placeholder_in_the_select_list_is_named():
+    (assumption,) = parse_script("select k, {columns} from t", dialect="duckdb").assumptions
+    assert "{columns}" in assumption

@@ -1,35 +1,17 @@
+from pathlib import Path
+
 import pytest
 from sqlglot import exp
 
 from pitlint.errors import PitlintError
 from pitlint.sql.parsing import parse_script
 
-SCRIPTS = [
-    ("duckdb", "select x from a\nselect x from b\nwith w as (select 1) select x from c"),
-    ("duckdb", "select x from a\nunion all\nselect x from a;; -- done\nfrom b; copy (select x from c) to 'f'"),
-    ("hive", "drop table if exists t\ncreate table t as\nselect x from a\ndrop table u\nselect x from b\nselect x from c"),
-    ("hive", "add jar x.jar; set hive.exec.parallel=true; from a insert overwrite table t select x\ninsert into u select y;"
-             "create table t lifecycle 7 as select x from b; create table u with w as (select 1) select x from c"),
-    ("spark", "cache table t as select x from a\n-- COMMAND ----------\nselect x from b\n-- COMMAND ----------\n"
-              "insert overwrite table t partition (d='${d}') select x from c"),
-    ("postgres", "\\timing\nbegin; create table t as select x from a distributed by (x); create index i on t (x);"
-                 "create function f(d date) returns void language plpgsql as $$ declare n int := 0; m date; begin "
-                 "if n > 0 then insert into t select x from b; end if; end; $$; "
-                 "do $b$ begin execute format('create table %I as select x from c', n); end $b$; commit;"),
-    ("bigquery", "begin select x from a; loop if d > e then leave; end if; insert t select x from b; end loop; end;"
-                 'execute immediate """select x from c where y = @y""" using 1 as y'),
-    ("bigquery", "for r in (select x from a) do select x from b; end for; export data options (uri='u') as select x from c"),
-    ("mysql", "delimiter $$\ncreate procedure p(in d date) begin replace into t select x from a; "
-              "while d < e do select x from b; end while; end$$\ndelimiter ;\nselect x from c"),
-    ("snowflake", "create procedure p() returns int language sql as $$ begin create table t as select x from a; "
-                  "return 1; end; $$; execute immediate 'select x from b'; create view v as select x from c"),
-    ("tsql", "set nocount on\ngo\nif object_id('t') is not null drop table t\nselect x into #t from a\ngo\n"
-             "create proc p @d date as begin if @d > 0 begin update t set x = case when y = 1 then 2\nelse 3\nend from b end "
-             "else print 'no' declare @q nvarchar(max) = 'select x ' set @q += 'from c where y = ''z''' exec(@q) end\ngo"),
-]  # fmt: skip
+# Each script reads the tables a, b and c, in that order.
+FILES = sorted((Path(__file__).parents[2] / "fixtures/sql/scripts").glob("*.sql"))
+SCRIPTS = [(file.name.partition(".")[0], file.read_text()) for file in FILES]
 
 
-@pytest.mark.parametrize(("dialect", "text"), SCRIPTS)
+@pytest.mark.parametrize(("dialect", "text"), SCRIPTS, ids=[file.stem for file in FILES])
 def test_every_query_of_a_script_is_found(dialect, text):
     script = parse_script(text, dialect=dialect)
     assert script.problems == []

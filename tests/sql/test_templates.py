@@ -35,7 +35,8 @@ def test_rendering_agrees_with_plain_jinja(text):
 
 def test_dbt_functions():
     text = (
-        "{{ config(meta={'a': {'b': 1}}) }} select {{ var('n', 3) }} from {{ ref('a') }}, {{ source('s', 'b') }},"
+        "{{ config(meta={'a': {'b': {'c': 1}}}, x=1) }}"
+        "select {{ var('n', 3) }} from {{ ref('a') }}, {{ source('s', 'b') }},"
         " {{ this }} {% if is_incremental() %} where new {% endif %}"
     )
     assert rendered(text, path="model.sql") == "select 3 from a, s.b, model"
@@ -59,6 +60,12 @@ def test_the_cutoff_keeps_its_identity(value, expected):
 def test_a_branch_on_an_unknown_is_named():
     script = parse_script("select a {% if n > 0 %}, b {% endif %} from t", dialect="duckdb")
     assert "--var n=" in script.assumptions[0]
+
+
+def test_a_loop_over_an_unknown_is_read_once():
+    text = "select {% for c in values_of('t') %} sum(k = '{{ c }}') as {{ c }}_n {% endfor %} from t"
+    script = parse_script(text, dialect="duckdb")
+    assert (script.problems, script.statements[0].named_selects) == ([], ["{{ c }}_n"])
 
 
 def test_an_unknown_macro_on_columns_is_an_opaque_call():
