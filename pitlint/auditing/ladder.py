@@ -13,7 +13,7 @@ from pitlint.auditing.overlap import Overlap
 from pitlint.auditing.probe import Probe, Trial
 from pitlint.auditing.results import Step
 from pitlint.auditing.wording import listing
-from pitlint.findings import SEVERITIES, Finding, Source
+from pitlint.findings import Finding, Source
 
 _ERRORS = 1.96
 _ROW_STEPS: dict[Source, str] = {"preprocessing": "without interpolated rows", "duplicate": "without copies"}
@@ -27,9 +27,10 @@ class _Rung(NamedTuple):
 
 
 def suspects_of(data: Dataset, findings: Sequence[Finding]) -> dict[str, Source]:
-    """Each column that a warning or an error names, with the source of its gravest finding."""
+    """Each column that a warning or an error names, with its source."""
     suspects: dict[str, Source] = {}
-    for finding in sorted(findings, key=lambda finding: -SEVERITIES.index(finding.severity)):
+    # Being strong is the symptom of every source, so `proxy` is the last resort.
+    for finding in sorted(findings, key=lambda finding: finding.source == "proxy"):
         named = set(map(str.casefold, finding.columns)) if finding.severity != "note" else set()
         for name in data.columns:
             if name.casefold() in named:

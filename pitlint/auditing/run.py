@@ -1,6 +1,6 @@
 """One audit, from a prepared table to its report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
@@ -24,7 +24,7 @@ from pitlint.auditing.probe import Probe, Trial
 from pitlint.auditing.report import AuditReport
 from pitlint.auditing.results import Feature, Gate
 from pitlint.auditing.rules import LABEL_MEAN, ONE_CLASS_VALUE
-from pitlint.auditing.splits import TEST, claimed_split, random_split
+from pitlint.auditing.splits import TEST, claimed_split, random_split, regrouped
 from pitlint.auditing.strength import measure
 from pitlint.auditing.workers import in_parallel
 from pitlint.findings import SEVERITIES, FileResult, Finding, Report, Rule, Source
@@ -50,13 +50,7 @@ def run_audit(loaded: Loaded, pipeline: Gate, linted: Report) -> AuditReport:
         bar.update(len(data.columns) * 0.1)
         row_findings, bad_rows = _inspect_rows(data, is_test, overlap, probe)
         bar.update(len(data.columns) * 0.8)
-        findings += proxies.strong_findings(
-            data, features.ranked, probe, _named(findings, LABEL_MEAN, ONE_CLASS_VALUE)
-        )
-        findings += snapshot_columns(
-            data, features.ranked, features.keys, probe, _named(findings, LABEL_MEAN)
-        )
-        findings += proxies.dominant_feature(data, features.ranked, probe, suspects_of(data, findings))
+        findings += _weigh_columns(data, features, findings, probe, bad_rows)
         bar.update(len(data.columns) * 0.3)
         steps = climb_down(data, probe, overlap, suspects_of(data, [*findings, *linted.findings]), bad_rows)
         time_gap, over_time = drift.time_gap_gate(data, probe), drift.contributions(data, probe)
@@ -136,6 +130,31 @@ def _inspect_rows(
         findings.append(copies.copies_finding(data, copied, overlap))
         spoilt["duplicate"] = copies.later_copies(data, copied)
     return findings, spoilt
+
+
+def _weigh_columns(
+    data: Dataset,
+    features: _Features,
+    earlier: Sequence[Finding],
+    probe: Probe,
+    bad_rows: Mapping[Source, Mask],
+) -> list[Finding]:
+    """The findings that need a model. It is kept from the leaks already known, which would hide the next."""
+    split, groups = random_split(data, data.sample.rows), data.sample.rows.groups
+    for rows in bad_rows.values():
+        split = split.without(rows)
+    split = split if groups is None else regrouped(data, split, groups)
+    found = [
+        *proxies.strong_findings(data, features.ranked, probe, _named(earlier, LABEL_MEAN, ONE_CLASS_VALUE))
+    ]
+
+    def fair() -> Trial:
+        return Trial(split, suspects_of(data, [*earlier, *found]))
+
+    unexplained = [feature for feature in features.ranked if feature.name not in _named(earlier, LABEL_MEAN)]
+    found += snapshot_columns(data, unexplained, features.keys, probe, fair())
+    found += proxies.dominant_feature(data, features.ranked, probe, fair())
+    return found
 
 
 def _named(findings: Sequence[Finding], *rules: Rule) -> list[str]:

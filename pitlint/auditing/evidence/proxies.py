@@ -85,10 +85,10 @@ def strong_findings(
 
 
 def dominant_feature(
-    data: Dataset, features: Sequence[Feature], probe: Probe, suspects: Collection[str]
+    data: Dataset, features: Sequence[Feature], probe: Probe, fair: Trial
 ) -> Iterator[Finding]:
     """A leak can stay under the limit alone and still make the model: look at what is lost without it."""
-    split = random_split(data, data.sample.rows)
+    split, suspects = fair
     full = probe.fit(split, suspects)
     leader = next((feature for feature in features if full and feature.name in full.features), None)
     if not full or not leader or leader.auc < _LEADING or leader.note or len(full.features) < 3:

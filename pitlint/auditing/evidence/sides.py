@@ -13,10 +13,10 @@ from pitlint.durations import DAY
 from pitlint.findings import Finding
 
 _FAULTS = {
-    rules.SPLIT_OVERLAP.code: "training runs too close to testing",
-    rules.SHARED_GROUPS.code: "groups are on both sides",
-    rules.COPIED_ROWS.code: "rows are on both sides",
-    rules.INTERPOLATED_ROWS.code: "rows are interpolated across it",
+    rules.SPLIT_OVERLAP.code: "no room for the label delay",
+    rules.SHARED_GROUPS.code: "shared groups",
+    rules.COPIED_ROWS.code: "copied rows",
+    rules.INTERPOLATED_ROWS.code: "interpolated rows",
 }
 _TELLING_KEY = 0.6
 

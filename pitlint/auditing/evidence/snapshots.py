@@ -1,6 +1,6 @@
 """Today's state of an entity, joined to all of its history."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,9 +8,9 @@ from pitlint.auditing import rules
 from pitlint.auditing.arrays import Floats, Ints, quantile_bins
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.keys import Key, is_constant_within, steps_within
-from pitlint.auditing.probe import Probe
+from pitlint.auditing.probe import Probe, Trial
 from pitlint.auditing.results import Feature
-from pitlint.auditing.splits import random_split
+from pitlint.auditing.splits import UNUSED, Split
 from pitlint.auditing.strength import beats_chance, out_of_fold
 from pitlint.auditing.wording import listing
 from pitlint.findings import Finding
@@ -27,7 +27,7 @@ _REMEDY = (
 
 
 def snapshot_columns(
-    data: Dataset, features: Sequence[Feature], keys: Sequence[Key], probe: Probe, suspects: Collection[str]
+    data: Dataset, features: Sequence[Feature], keys: Sequence[Key], probe: Probe, fair: Trial
 ) -> Iterator[Finding]:
     """Being constant is also what a birth year does, so that alone is a note."""
     if data.rows.times is None:
@@ -35,14 +35,14 @@ def snapshot_columns(
     entities = [key for key in keys if _is_entity(data, key, data.rows.times)]
     merely_constant: dict[str, list[str]] = {}
     for feature in features:
-        if not _is_candidate(data, feature, suspects):
+        if not _is_candidate(data, feature):
             continue
         values = data.columns[feature.name].values()
         entity = next(
             (k.name for k in entities if k.name != feature.name and is_constant_within(k, values)), None
         )
-        fading = _fading(data, feature, of_entity=bool(entity))
-        carrying = _carrying(data, feature, probe, suspects) if entity and not fading else None
+        fading = _fading(data, feature, fair.split, of_entity=bool(entity))
+        carrying = _carrying(feature, probe, fair) if entity and not fading else None
         if fading or carrying:
             constant = f"never changes for a `{entity}`, and " if entity else ""
             message = f"`{feature.name}` {constant}{fading or carrying}. It looks like a later snapshot."
@@ -56,11 +56,10 @@ def snapshot_columns(
         yield data.finding(rules.SNAPSHOT_COLUMN, "note", message, _REMEDY, names)
 
 
-def _is_candidate(data: Dataset, feature: Feature, suspects: Collection[str]) -> bool:
+def _is_candidate(data: Dataset, feature: Feature) -> bool:
     return (
         data.columns[feature.name].modelled
         and not feature.note
-        and feature.name not in suspects
         and feature.auc >= _PREDICTIVE
         and beats_chance(data.rows.target, feature.auc, len(data.columns))
     )
@@ -73,11 +72,11 @@ def _is_entity(data: Dataset, key: Key, times: Floats) -> bool:
     return bool(np.mean(steps_within(key, times) > 0) >= 0.5)
 
 
-def _fading(data: Dataset, feature: Feature, *, of_entity: bool) -> str | None:
+def _fading(data: Dataset, feature: Feature, split: Split, *, of_entity: bool) -> str | None:
     """The older a row, the more of its future a snapshot has seen."""
     times, target = data.sample.rows.times, data.sample.rows.target
     assert times is not None
-    periods = quantile_bins(times, _PERIODS)
+    periods = quantile_bins(np.where(split.parts == UNUSED, np.nan, times), _PERIODS)
     scores = _scores(data, feature)
     if periods.max() < 2 or (not of_entity and _is_series(scores[:, 0], times)):
         return None
@@ -111,11 +110,11 @@ def _is_series(scores: Floats, times: Floats) -> bool:
     return bool(np.mean(np.diff(ranks).astype(float) ** 2) < 1.5 * ranks.var())
 
 
-def _carrying(data: Dataset, feature: Feature, probe: Probe, suspects: Collection[str]) -> str | None:
+def _carrying(feature: Feature, probe: Probe, fair: Trial) -> str | None:
     if feature.auc < _STRONG:
         return None
-    split = random_split(data, data.sample.rows)
-    full, rest = probe.fit(split, suspects), probe.fit(split, [*suspects, feature.name])
-    if not full or not rest or full.auc - rest.auc < _LARGE_LOSS + 2 * rest.error:
+    others = set(fair.without) - {feature.name}
+    full, rest = probe.fit_all([Trial(fair.split, others), Trial(fair.split, others | {feature.name})])
+    if not full or not rest or full.auc - rest.auc < max(_LARGE_LOSS, 3 * rest.error):
         return None
     return f"carries the model (AUC {full.auc:.2f} with it, {rest.auc:.2f} without)"
