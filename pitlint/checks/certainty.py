@@ -1,0 +1,89 @@
+"""How sure a leak is: an error follows from what was declared, a warning from an inference, a note from a doubt."""
+
+from pitlint.checks import rules
+from pitlint.checks.causes import Cause
+from pitlint.findings import Severity
+from pitlint.timeline import Analysis, names
+from pitlint.timeline.needs import Read, Reason
+from pitlint.timeline.terms import DAY
+from pitlint.timeline.verdict import Timing, Verdict
+
+_SELF_EVIDENT = (
+    rules.FUTURE_BOUND,
+    rules.UNFINISHED_PERIOD,
+    rules.REGROUPED_SAMPLES,
+    rules.FORWARD_WINDOW,
+    rules.FORWARD_ASOF,
+    rules.LATEST_ROW_EVER,
+)
+"""Causes that show by their shape that the table has a time."""
+
+
+def severity_of(analysis: Analysis, verdict: Verdict, timing: Timing, cause: Cause) -> Severity:
+    origin = timing.need.origin
+    sure: Severity = "warning" if analysis.anchor.inferred else "error"
+    read = origin.read
+    if origin.inferred:
+        return "warning"
+    if read is None or origin.reason is not Reason.ROW:
+        return sure
+    if read.declared.kind == "static" and not timing.need.counted:
+        return "note"
+    if read.is_dated:
+        return sure
+    if _is_doubtful(verdict, timing, cause):
+        return "note"
+    if read.is_samples:
+        return sure
+    return "warning" if _is_likely(analysis, read, timing, cause) else "note"
+
+
+def _is_doubtful(verdict: Verdict, timing: Timing, cause: Cause) -> bool:
+    need, end, step = timing.need, timing.end, timing.need.step
+    if need.first:
+        # It leaks only for an entity whose first row comes after its sample.
+        return True
+    if (
+        step
+        and step.looks_back
+        and step.order
+        and not step.order.timely
+        and names.is_ordinal(step.order.name)
+    ):
+        return True
+    is_same_day = cause.rule is rules.UNFINISHED_PERIOD and end is not None and end.offset.most < DAY
+    return is_same_day and verdict.time_is_a_date
+
+
+def _is_likely(analysis: Analysis, read: Read, timing: Timing, cause: Cause) -> bool:
+    """Whether a table that nobody declared is events that leak, and not a lookup that never changes."""
+    need, evidence = timing.need, analysis.evidence
+    if cause.rule in _SELF_EVIDENT or need.regrouped:
+        return True
+    is_limited = read.name in evidence.limited
+    if any(names.is_own_id(read.name, column) for column, _, _ in read.joins) and not _is_statistic(timing):
+        return False
+    if not is_limited and _inherits_bound(analysis, read, set()):
+        return False
+    return need.counted or (is_limited and (timing.fixed_end is None or need.pooled or bool(read.joins)))
+
+
+def _is_statistic(timing: Timing) -> bool:
+    step = timing.need.step
+    return step is not None and not step.anchored and not step.keyed
+
+
+def _inherits_bound(analysis: Analysis, read: Read, seen: set[Read]) -> bool:
+    """Whether its rows are reached by key from a bounded row, as an order's items are from the order."""
+    seen.add(read)
+    has_time = bool(analysis.evidence.time_uses.get(read.name))
+    for _, parent, column in read.joins:
+        if parent in seen:
+            continue
+        if parent.is_samples and not parent.bounded:
+            if names.is_part_table(read.name) and not names.is_entity_id(column):
+                return True
+        elif parent.bounded or _inherits_bound(analysis, parent, seen):
+            if not has_time or (names.is_own_id(parent.name, column) and not names.is_entity_id(column)):
+                return True
+    return False

@@ -1,0 +1,138 @@
+"""The analysis of one script, done once."""
+
+from functools import cached_property
+
+from pitlint.config import Config
+from pitlint.findings import ColumnWindow
+from pitlint.sql.script import Script
+from pitlint.timeline.context import Anchor
+from pitlint.timeline.display import column_windows
+from pitlint.timeline.evidence import Evidence, TableColumn
+from pitlint.timeline.inference import declared_anchor, inferred_anchor
+from pitlint.timeline.needs import Reason
+from pitlint.timeline.parameters import parameter
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.statements import ScriptReader, Upstream, outputs
+from pitlint.timeline.verdict import Verdict
+
+
+class Analysis:
+    def __init__(
+        self,
+        script: Script,
+        config: Config,
+        anchor: Anchor,
+        upstream: Upstream | None,
+        repeating: frozenset[TableColumn] = frozenset(),
+    ) -> None:
+        self.script, self.config, self.anchor = script, config, anchor
+        self.evidence = Evidence(repeating)
+        reader = ScriptReader(script, config, anchor, self.evidence, upstream)
+        results = reader.results()
+        self.context, self.entries = reader.context, reader.entries
+        self.has_query = bool(results)
+        if anchor.cutoff and self.context.cutoff is None:
+            parameter(Scope(self.context, None, {}), anchor.cutoff)
+        self.verdicts = [
+            Verdict(self.context, result) for result in outputs(results, self.context.cutoff is not None)
+        ]
+
+    @property
+    def is_anchored(self) -> bool:
+        return any(verdict.time for verdict in self.verdicts)
+
+    @property
+    def reads_samples(self) -> bool:
+        return any(read.is_samples for read in self.evidence.reads)
+
+    @cached_property
+    def table_times(self) -> dict[str, str | None]:
+        """Each stored table that is read, and its time column, whether declared or inferred."""
+        return {
+            read.name: (self.anchor.time if read.is_samples else read.declared.time)
+            or (None if read.declared.kind else self.evidence.time_column(read.name))
+            for read in self.evidence.reads
+        }
+
+    @property
+    def assumptions(self) -> list[str]:
+        anchor, found = self.anchor, []
+        if anchor.inferred:
+            source = f"the cutoff `{anchor.cutoff}`" if anchor.cutoff else f"`{anchor.table}.{anchor.time}`"
+            found.append(f"The sample time is {source}.")
+        undeclared = {read.name for read in self.evidence.reads if not read.is_dated and not read.is_samples}
+        times = [
+            f"`{name}.{time}`"
+            for name, time in self.table_times.items()
+            if time and name in undeclared & self.evidence.limited
+        ]
+        if times and self.is_anchored:
+            found.append(f"Rows are dated by {', '.join(times)}.")
+        found += [
+            f"`{table}` has one sample for each `{column}`."
+            for table, column in sorted(self.evidence.taken_as_unique)
+        ]
+        return [*found, *self.evidence.assumptions]
+
+    @property
+    def samples_independent(self) -> bool:
+        """Whether no sample's row of the result depends on another sample being there."""
+
+        def is_own(verdict: Verdict) -> bool:
+            relation = verdict.result.relation
+            needs = relation.rows.union(relation.copies, *(column.value.needs for column in verdict.columns))
+            of_samples = [need for need in needs if need.origin.read and need.origin.read.is_samples]
+            ends = [verdict.timing(need) for need in of_samples]
+            return not any(need.origin.reason is Reason.UNKNOWN for need in needs) and all(
+                not timing.need.pooled and timing.end is not None and not timing.end.offset.most
+                for timing in ends
+            )
+
+        return bool(self.verdicts) and all(
+            verdict.result.relation.anchors and is_own(verdict) for verdict in self.verdicts
+        )
+
+    def windows(self) -> tuple[ColumnWindow, ...]:
+        return tuple(window for verdict in self.verdicts for window in column_windows(verdict))
+
+
+def analyse(script: Script, config: Config, upstream: Upstream | None = None) -> Analysis:
+    """Find when each output column becomes known. `upstream` gives the script that builds a table, if any.
+
+    A script is read again only if the first reading reveals the sample time, or overturns a guess.
+    """
+    declared = declared_anchor(config)
+    analysis = Analysis(script, config, declared, upstream)
+    anchor = _better_anchor(analysis) if analysis.has_query else None
+    if anchor is not None:
+        analysis = Analysis(script, config, anchor, upstream)
+        if _is_one_cutoff(analysis):
+            analysis = Analysis(script, config, Anchor(cutoff=anchor.time, inferred=True), upstream)
+    evidence = analysis.evidence
+    if evidence.taken_as_unique & evidence.repeating:
+        analysis = Analysis(script, config, analysis.anchor, upstream, frozenset(evidence.repeating))
+    return analysis
+
+
+def _better_anchor(analysis: Analysis) -> Anchor | None:
+    declared = analysis.anchor
+    if declared.cutoff or analysis.context.missing_time:
+        return None
+    if not (declared.table and declared.time):
+        return inferred_anchor(analysis.evidence, declared, strong_only=False)
+    if _is_one_cutoff(analysis):
+        return Anchor(cutoff=declared.time)
+    if analysis.is_anchored or analysis.reads_samples:
+        return None
+    return inferred_anchor(analysis.evidence, Anchor(), strong_only=True)
+
+
+def _is_one_cutoff(analysis: Analysis) -> bool:
+    """A sample table that is read as a scalar, or only cross-joined and then grouped away, holds a cutoff."""
+    evidence, samples = analysis.evidence, analysis.config.samples
+    if analysis.is_anchored or not analysis.reads_samples or samples.keys or samples.id:
+        return False
+    is_compared = any(analysis.anchor.names_table(table) for table, _ in evidence.anchor_votes)
+    return evidence.one_sample_time or (
+        is_compared and not any(read.joins for read in evidence.reads if read.is_samples)
+    )

@@ -1,0 +1,66 @@
+"""What every part of one analysis shares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct
+from sqlglot import exp
+
+from pitlint.config import Config, same_table
+from pitlint.sql.script import Script
+from pitlint.timeline.evidence import Evidence
+from pitlint.timeline.facts import Edge, Site
+from pitlint.timeline.relations import Relation, Value
+from pitlint.timeline.terms import Term
+
+if TYPE_CHECKING:
+    from pitlint.timeline.scope import Scope
+
+
+class Anchor(NamedTuple):
+    """Where the prediction time comes from: a sample table's column, or one cutoff for the whole run."""
+
+    table: str | None = None
+    time: str | None = None
+    cutoff: str | None = None
+    inferred: bool = False
+
+    def names_table(self, name: str) -> bool:
+        return bool(self.table and self.time and same_table(self.table, name))
+
+
+class Definition(Struct, eq=False):
+    """A CTE, view or table that a query defines."""
+
+    relation: Relation
+    reads: int = 0
+
+
+class Context(Struct, eq=False):
+    config: Config
+    anchor: Anchor
+    evidence: Evidence
+    script: Script
+    """The file being read, which changes while a table is followed upstream."""
+    # Expressions hold queries and queries hold expressions; these two tie the knot.
+    evaluate: Callable[[Scope, exp.Expr], Value]
+    query: Callable[[Scope, exp.Expr], Relation]
+    defined: Callable[[str, exp.Expr], Definition | None]
+    """Finds a table that an earlier statement or another file creates."""
+    schemas: dict[str, dict[str, bool]] = {}
+    """From DDL: each table's columns, and whether they are DATEs."""
+    macros: dict[str, tuple[list[str], exp.Expr]] = {}
+    parameters: dict[str, Value] = {}
+    cutoff: Term | None = None
+    edges: list[Edge] = []
+    """Facts about the cutoff, which hold everywhere."""
+    missing_time: Site | None = None
+    """A sample table that turned out not to have the time column."""
+
+    def site(self, node: exp.Expr) -> Site:
+        return Site(node, self.script)
+
+    def is_label(self, name: str) -> bool:
+        return any(name == label.lower() for label in self.config.samples.labels)

@@ -1,0 +1,75 @@
+"""Windows as people read them: `orders [t-30d, t]`."""
+
+from pitlint.findings import ColumnWindow
+from pitlint.timeline.facts import Bound
+from pitlint.timeline.needs import Reason
+from pitlint.timeline.relations import Column
+from pitlint.timeline.terms import CLOCK, DAY, ORIGIN, SECOND, UNKNOWN_DAYS, Offset, literal_text
+from pitlint.timeline.verdict import Timing, Verdict
+
+
+def column_name(column: Column) -> str:
+    """An unnamed column goes by its text."""
+    if column.shown or column.site is None:
+        return column.shown
+    return " ".join(column.site.script.written(column.site.node).split())
+
+
+def column_windows(verdict: Verdict) -> list[ColumnWindow]:
+    windows = []
+    for column in verdict.columns:
+        timings = [verdict.timing(need) for need in column.value.needs]
+        found = sorted({text for timing in timings if (text := _described(timing))})
+        own = [f"{home.read.name} (the sample's row)" for home in column.value.homes if home.read.is_samples]
+        stored = [f"{home.read.name} (static)" for home in column.value.homes]
+        windows.append(
+            ColumnWindow(column_name(column), tuple(found or own[:1] or stored[:1]), verdict.result.name)
+        )
+    return windows
+
+
+def _described(timing: Timing) -> str | None:
+    need = timing.need
+    read, reason = need.origin.read, need.origin.reason
+    if reason is Reason.CLOCK:
+        return "the wall clock"
+    if (
+        read is None
+        or (read.is_samples and not need.pooled and timing.in_time)
+        or (need.first and timing.in_time)
+    ):
+        return None
+    if reason is Reason.SNAPSHOT:
+        return f"{read.name} (snapshot)"
+    if reason is Reason.LABEL and not need.pooled:
+        return None
+    return f"{read.name}{'' if reason is Reason.ROW else f'.{need.origin.column}'} {window_text(timing)}"
+
+
+def window_text(timing: Timing) -> str:
+    start = timing.start if timing.start and not timing.start.literal else None
+    end = timing.end if timing.end and not timing.end.literal else None
+    opens, closes = start or timing.fixed_start or timing.start, end or timing.fixed_end or timing.end
+    left = "(" if opens is None or opens.offset.nanos % SECOND == 1 else "["
+    right = ")" if closes is None or closes.offset.nanos % SECOND == SECOND - 1 else "]"
+    first = _edge(opens, opens is not timing.fixed_start) if opens else "-inf"
+    last = _edge(closes, closes is not timing.fixed_end) if closes else "+inf"
+    return f"{left}{first}, {last}{right}"
+
+
+def _edge(bound: Bound, is_relative: bool) -> str:
+    if bound.var is ORIGIN and not is_relative:
+        return literal_text(bound.offset)
+    base = "t" if is_relative else "now" if bound.var is CLOCK else bound.var.name or "a fixed time"
+    return base + signed(bound.offset)
+
+
+def signed(offset: Offset) -> str:
+    if not offset.duration():
+        return ""
+    if abs(offset.most) > UNKNOWN_DAYS * DAY // 2:
+        return "+?" if offset.most > 0 else "-?"
+    months, rest = Offset(offset.months), Offset(nanos=offset.nanos)
+    return "".join(
+        f"{'+' if part.most > 0 else '-'}{part.duration()}" for part in (months, rest) if part.duration()
+    )

@@ -1,0 +1,244 @@
+"""The value of a scalar expression: its time term, and what it needs."""
+
+from collections.abc import Callable
+from functools import cache
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint.sql.dates import read_interval, read_time
+from pitlint.sql.functions import aggregate_name
+from pitlint.timeline import arithmetic, choices, predicates, subqueries
+from pitlint.timeline.aggregates import aggregate
+from pitlint.timeline.arithmetic import constant, number_of, strict
+from pitlint.timeline.parameters import parameter
+from pitlint.timeline.relations import Value, needs_of, opaque
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.terms import NONE, UNITS, Term, Var
+from pitlint.timeline.windows import window
+
+Handler = Callable[[Scope, exp.Expr], Value]
+_AGGREGATE_WRAPPERS = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
+
+
+def evaluate(scope: Scope, node: exp.Expr) -> Value:
+    if type(node) is not exp.Column or not node.table:
+        reading = read_time(node, scope.context.script.dialect)
+        if reading is not None:
+            return arithmetic.read(scope, reading, node)
+    return _handler(type(node))(scope, node)
+
+
+def _column(scope: Scope, node: exp.Expr) -> Value:
+    assert isinstance(node, exp.Column)
+    if node.is_star:
+        return _whole_row(scope, node.table.lower())
+    name, qualifier = node.name.lower(), node.table.lower()
+    if node.db and not any(source.alias == qualifier for source in scope.sources):
+        # `s.totals.visits`: a field of a struct column.
+        return opaque(scope.column(qualifier, node.db.lower()).needs)
+    value = scope.column(name, qualifier)
+    if name == (scope.context.anchor.cutoff or "").lower() and not value.var.fixed:
+        return parameter(scope, name)
+    return value
+
+
+def _whole_row(scope: Scope, alias: str) -> Value:
+    sources = [source for source in scope.sources if source.alias == alias]
+    values = [source.joined(column.value) for source in sources for column in source.relation.columns]
+    values += [
+        opening.lookup(name) for s in sources for opening in s.openings() for name in (*opening.known, "*")
+    ]
+    return opaque(needs_of(values))
+
+
+def _literal(scope: Scope, node: exp.Expr) -> Value:
+    try:
+        return constant(node.name if node.is_string else float(node.name))
+    except ValueError:
+        return opaque()
+
+
+def _interval(scope: Scope, node: exp.Expr) -> Value:
+    parts = read_interval(node, scope.context.script.dialect) or ()
+    amounts = [scope.value(amount) for amount, _ in parts]
+    total = NONE
+    for amount, (_, unit) in zip(amounts, parts, strict=True):
+        number = number_of(amount)
+        if number is None:
+            return opaque(needs_of(amounts))
+        total = total.plus(UNITS[unit].times(number))
+    return Value(Term(Var()), interval=total) if parts else _generic(scope, node)
+
+
+def _cast(scope: Scope, node: exp.Expr) -> Value:
+    assert isinstance(node, exp.Cast)
+    if node.to.is_type(exp.DataType.Type.INTERVAL):
+        return _interval(scope, node)
+    value = scope.value(node.this)
+    if node.to.is_type(*exp.DataType.INTEGER_TYPES) and value.term.unit and value.constant is None:
+        return arithmetic.floored(scope, value)
+    return value
+
+
+def _sum(scope: Scope, node: exp.Expr) -> Value:
+    # A long sum leans left; a loop keeps it clear of the recursion limit.
+    chain = [node]
+    dialect = scope.context.script.dialect
+    while type(chain[-1].this) in (exp.Add, exp.Sub) and read_time(chain[-1].this, dialect) is None:
+        chain.append(chain[-1].this)
+    total = scope.value(chain[-1].this)
+    for link in reversed(chain):
+        total = _remainder_removed(scope, link, total) or arithmetic.added(
+            scope, total, scope.value(link.expression), 1 if isinstance(link, exp.Add) else -1
+        )
+    return total
+
+
+def _remainder_removed(scope: Scope, node: exp.Expr, total: Value) -> Value | None:
+    """`ts - ts % 3600` is the start of the hour."""
+    right = node.expression.unnest()
+    if not (isinstance(node, exp.Sub) and isinstance(right, exp.Mod) and total.var.timely):
+        return None
+    size = scope.value(right.expression)
+    if scope.value(right.this).term[:2] != total.term[:2] or not number_of(size):
+        return None
+    buckets = arithmetic.floored(scope, arithmetic.scaled(total, size, divide=True))
+    return arithmetic.scaled(buckets, size, divide=False)
+
+
+def _product(scope: Scope, node: exp.Expr) -> Value:
+    left, right = scope.value(node.this), scope.value(node.expression)
+    result = arithmetic.scaled(left, right, divide=not isinstance(node, exp.Mul))
+    return (
+        arithmetic.floored(scope, result) if isinstance(node, exp.IntDiv) and not result.constant else result
+    )
+
+
+def _absolute(scope: Scope, node: exp.Expr) -> Value:
+    """`ABS(a - b) <= n` bounds both ways; the comparison looks inside for that."""
+    return strict([scope.value(node.this)], keeps_zero=True)
+
+
+def _ordering(scope: Scope, node: exp.Expr) -> Value:
+    if isinstance(node, exp.LT | exp.LTE) and isinstance(node.this, exp.Abs):
+        span, limit = scope.value(node.this.this), scope.value(node.expression)
+        sides = [predicates.less(scope, side, limit, node) for side in (span, arithmetic.negated(span))]
+        return predicates.conjunction(scope, sides)
+    return predicates.ordering(scope, node)
+
+
+def _connective(scope: Scope, node: exp.Expr) -> Value:
+    combine = predicates.conjunction if isinstance(node, exp.And) else predicates.disjunction
+    return combine(scope, [scope.value(part) for part in node.flatten()])
+
+
+def _membership(scope: Scope, node: exp.Expr) -> Value:
+    if node.args.get("query"):
+        return subqueries.membership(scope, node, node.this, node.args["query"])
+    value = scope.value(node.this)
+    options = [scope.value(option) for option in node.expressions]
+    if not options:
+        return _generic(scope, node)
+    return predicates.disjunction(scope, [predicates.equal(scope, value, option, node) for option in options])
+
+
+def _call(scope: Scope, node: exp.Expr) -> Value:
+    if isinstance(node, _AGGREGATE_WRAPPERS) or aggregate_name(node):
+        return aggregate(scope, node)
+    if isinstance(node, exp.Anonymous):
+        name = node.name.lower()
+        if name in scope.context.macros:
+            return _macro(scope, node, name)
+        if name in _CHOICE_CALLS and len(node.expressions) > 1:
+            return _CHOICE_CALLS[name](scope, node)
+    return _generic(scope, node)
+
+
+def _macro(scope: Scope, node: exp.Expr, name: str) -> Value:
+    macros = scope.context.macros
+    # Out of the table while it is expanded, so that one which calls itself ends.
+    parameters, body = definition = macros.pop(name)
+    try:
+        arguments = Scope(scope.context, None, scope.ctes)
+        arguments.facts = scope.facts
+        arguments.aliases = dict(zip(parameters, map(scope.value, node.expressions), strict=False))
+        return arguments.value(body)
+    finally:
+        macros[name] = definition
+
+
+def _generic(scope: Scope, node: exp.Expr) -> Value:
+    """Any other function needs what its arguments need."""
+    operands = [scope.value(child) for child in node.iter_expressions() if not isinstance(child, _NOT_VALUES)]
+    if isinstance(node, _STRICT):
+        return strict(operands, keeps_zero=isinstance(node, exp.Round | exp.Sqrt))
+    return opaque(needs_of(operands))
+
+
+def _lambda(scope: Scope, node: exp.Expr) -> Value:
+    return scope.value(node.this)
+
+
+def _respelled(scope: Scope, node: exp.Expr) -> Value:
+    """Trimming or padding a time's text leaves it the same time."""
+    operands = [scope.value(child) for child in node.iter_expressions()]
+    variable = [operand for operand in operands if operand.constant is None]
+    if len(variable) == 1 and variable[0] is operands[0] and variable[0].var.timely:
+        return replace(variable[0], homes=())
+    return opaque(needs_of(operands))
+
+
+_NOT_VALUES = (exp.Identifier, exp.DataType, exp.Var, exp.Star)
+_STRICT = (
+    exp.Round,
+    exp.Sqrt,
+    exp.Ln,
+    exp.Log,
+    exp.Pow,
+    exp.Mod,
+    exp.Ceil,
+    exp.Length,
+    exp.Extract,
+    exp.Like,
+)
+_CHOICE_CALLS: dict[str, Handler] = {"iif": choices.case, "iff": choices.case}
+_HANDLERS: dict[type[exp.Expr], Handler] = {
+    exp.Column: _column,
+    exp.Literal: _literal,
+    exp.Null: lambda scope, node: constant(None),
+    exp.Boolean: lambda scope, node: constant(float(node.this)),
+    exp.Placeholder: lambda scope, node: parameter(scope, node.name),
+    exp.Parameter: lambda scope, node: parameter(scope, node.name),
+    exp.Interval: _interval,
+    exp.Paren: lambda scope, node: scope.value(node.this),
+    exp.Alias: lambda scope, node: scope.value(node.this),
+    exp.Ordered: lambda scope, node: scope.value(node.this),
+    exp.Lambda: _lambda,
+    exp.Cast: _cast,
+    exp.Neg: lambda scope, node: arithmetic.negated(scope.value(node.this)),
+    exp.Floor: lambda scope, node: arithmetic.floored(scope, scope.value(node.this)),
+    exp.Abs: _absolute,
+    exp.Not: lambda scope, node: predicates.negation(scope.value(node.this)),
+    exp.Between: predicates.between,
+    exp.Is: predicates.is_test,
+    exp.In: _membership,
+    exp.Coalesce: choices.coalesce,
+    exp.Nullif: choices.null_if,
+    exp.Exists: subqueries.exists,
+    exp.Window: window,
+    **dict.fromkeys((exp.Add, exp.Sub), _sum),
+    **dict.fromkeys((exp.Mul, exp.Div, exp.IntDiv, exp.SafeDivide), _product),
+    **dict.fromkeys(predicates.ORDERINGS, _ordering),
+    **dict.fromkeys((exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ), predicates.equality),
+    **dict.fromkeys((exp.And, exp.Or), _connective),
+    **dict.fromkeys((exp.Case, exp.If), choices.case),
+    **dict.fromkeys((exp.Least, exp.Greatest), choices.extreme),
+    **dict.fromkeys((exp.Subquery, exp.Select, exp.SetOperation), subqueries.scalar),
+    **dict.fromkeys((exp.Trim, exp.Replace, exp.RegexpReplace), _respelled),
+}
+
+
+@cache
+def _handler(kind: type[exp.Expr]) -> Handler:
+    return next((_HANDLERS[base] for base in kind.__mro__ if base in _HANDLERS), _call)

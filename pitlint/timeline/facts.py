@@ -1,0 +1,199 @@
+"""Difference bounds between times, and what follows from them."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from math import gcd
+from typing import NamedTuple
+
+from msgspec import Struct
+from sqlglot import exp
+
+from pitlint.sql.script import Script
+from pitlint.timeline.terms import DAY, NONE, TICK, Offset, Term, Var
+
+# Contradictory predicates form a negative cycle, which would tighten a bound forever.
+_MOST_REVISITS = 8
+
+
+class Site(Struct, eq=False):
+    """A place in the SQL. Unlike a sqlglot node, it is cheap to hash."""
+
+    node: exp.Expr
+    script: Script
+
+
+class Edge(NamedTuple):
+    """`low <= high + offset`. It holds whenever `low` is not NULL, and then `high` is not NULL either."""
+
+    low: Var
+    high: Var
+    offset: Offset = NONE
+    site: Site | None = None
+    weak: bool = False
+    """It holds only where `high` is not NULL, as a LEFT JOIN's condition does for the left side."""
+
+
+class Bound(NamedTuple):
+    """`var + offset`, as an upper or lower limit on some time."""
+
+    var: Var
+    offset: Offset = NONE
+    site: Site | None = None
+    """The predicate or frame that gives away most."""
+    coarse: bool = False
+    """It was reached by comparing whole periods."""
+    literal: bool = False
+    """It was reached by way of a fixed time."""
+    weak: bool = False
+
+
+def at_most(low: Term, high: Term, site: Site | None = None, *, strict: bool = False) -> Edge:
+    offset = high.offset.minus(low.offset)
+    return Edge(
+        low.var, high.var, _tightened(offset.minus(TICK) if strict else offset, low.var, high.var), site
+    )
+
+
+def same_time(one: Var, other: Var) -> tuple[Edge, Edge]:
+    return Edge(one, other), Edge(other, one)
+
+
+def _tightened(offset: Offset, low: Var, high: Var) -> Offset:
+    """Two values on one grid differ by whole steps, so `day(a) < day(b)` is `day(a) <= day(b) - 1d`."""
+    if low.grain is None or high.grain is None:
+        return offset
+    if low.grain.months and high.grain.months and -28 * DAY < offset.nanos < 28 * DAY:
+        months = offset.months - (offset.nanos < 0)
+        return Offset(months - months % gcd(low.grain.months, high.grain.months))
+    step = gcd(low.grain.nanos or DAY, high.grain.nanos or DAY)
+    if step > DAY and low.grain != high.grain:
+        step = DAY
+    return Offset(offset.months, offset.nanos - offset.nanos % step)
+
+
+class Facts:
+    """What holds in every row of a relation."""
+
+    __slots__ = ("_above", "_below", "_truncations", "edges")
+
+    def __init__(self, edges: Iterable[Edge] = ()) -> None:
+        self.edges: dict[Edge, None] = {}
+        self._above: dict[Var, list[Edge]] = {}
+        self._below: dict[Var, list[Edge]] = {}
+        self._truncations: dict[tuple[Var, Offset, Offset], Var] = {}
+        self.extend(edges)
+
+    def extend(self, edges: Iterable[Edge]) -> None:
+        for edge in edges:
+            if edge not in self.edges:
+                self.edges[edge] = None
+                self._above.setdefault(edge.low, []).append(edge)
+                self._below.setdefault(edge.high, []).append(edge)
+
+    def truncated(self, term: Term, grain: Offset) -> Term:
+        """The start of the period that holds `term`."""
+        var, offset = term.var, term.offset
+        whole = _is_multiple(offset, grain)
+        if whole and var.grain and _is_multiple(var.grain, grain):
+            return Term(var, offset)
+        inside = NONE if whole else offset
+        start = self._truncations.get((var, inside, grain))
+        if start is None:
+            start = Var(
+                var.name,
+                timely=True,
+                grain=grain,
+                source=var,
+                fixed=var.fixed,
+                late=var.late,
+                horizon=var.horizon,
+            )
+            self._truncations[var, inside, grain] = start
+            exact = Term(var, inside)
+            self.extend((at_most(Term(start), exact), at_most(exact, Term(start, grain), strict=True)))
+        return Term(start, offset.minus(inside))
+
+    def upper(self, start: Var, extra: Iterable[Edge] = ()) -> dict[Var, Bound]:
+        """The tightest upper bound on `start` in terms of every variable that gives one."""
+        more = _grouped(extra, lambda edge: edge.low)
+
+        def steps(here: Bound) -> Iterator[Bound]:
+            for edge in (*self._above.get(here.var, ()), *more.get(here.var, ())):
+                # Only rows that have a sample time are ever judged, so a weak edge may lead to one.
+                if not edge.weak or edge.high.root.anchor:
+                    yield _followed(here, edge, edge.high)
+
+        return _shortest_paths(start, steps)
+
+    def lower(self, start: Var, extra: Iterable[Edge] = ()) -> dict[Var, Bound]:
+        """Lower bounds on `start`. They describe a window to people, and prove nothing."""
+        more = _grouped(extra, lambda edge: edge.high)
+
+        def steps(here: Bound) -> Iterator[Bound]:
+            if here.var is start or here.var.source or not (here.var.anchor or here.var.fixed):
+                for edge in (*self._below.get(here.var, ()), *more.get(here.var, ())):
+                    yield _followed(here, edge, edge.low)
+
+        found = _shortest_paths(start, steps)
+        return {var: bound._replace(offset=NONE.minus(bound.offset)) for var, bound in found.items()}
+
+    def among(self, kept: Iterable[Var]) -> list[Edge]:
+        """The same facts, stated only in terms of `kept` and of fixed times."""
+        variables = dict.fromkeys(kept)
+        variables.update(dict.fromkeys(var for var in self._above if var.fixed and not var.source))
+        return [
+            Edge(low, high, bound.offset, bound.site, bound.weak)
+            for low in variables
+            if low in self._above
+            for high, bound in self.upper(low).items()
+            if high is not low and (high in variables or (high.fixed and not high.source))
+        ]
+
+
+def _is_multiple(offset: Offset, grain: Offset) -> bool:
+    if grain.months:
+        return not offset.nanos and offset.months % grain.months == 0
+    return offset.nanos % grain.nanos == 0 and (not offset.months or DAY % grain.nanos == 0)
+
+
+def _grouped(edges: Iterable[Edge], key: Callable[[Edge], Var]) -> dict[Var, list[Edge]]:
+    groups: dict[Var, list[Edge]] = {}
+    for edge in edges:
+        groups.setdefault(key(edge), []).append(edge)
+    return groups
+
+
+def _followed(here: Bound, edge: Edge, to: Var) -> Bound:
+    return chained(here, Bound(to, edge.offset, edge.site, edge.high.source is edge.low, False, edge.weak))
+
+
+def chained(first: Bound, then: Bound) -> Bound:
+    """A bound in terms of `first.var`, restated through a bound on that variable."""
+    blames_later = first.site is None or (
+        then.site is not None and then.offset.most > max(first.offset.most, 0)
+    )
+    return Bound(
+        then.var,
+        first.offset.plus(then.offset),
+        then.site if blames_later else first.site,
+        first.coarse or then.coarse,
+        first.literal or then.literal or (first.var.fixed and not then.var.fixed),
+        first.weak or then.weak,
+    )
+
+
+def _shortest_paths(start: Var, steps: Callable[[Bound], Iterator[Bound]]) -> dict[Var, Bound]:
+    best = {start: Bound(start)}
+    visits: dict[Var, int] = {}
+    queue = deque([start])
+    while queue:
+        for found in steps(best[queue.popleft()]):
+            known = best.get(found.var)
+            if known is None or (found.var is not start and found.offset.most < known.offset.most):
+                best[found.var] = found
+                visits[found.var] = visits.get(found.var, 0) + 1
+                if visits[found.var] <= _MOST_REVISITS:
+                    queue.append(found.var)
+    return best

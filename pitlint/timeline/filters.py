@@ -1,0 +1,96 @@
+"""WHERE, HAVING and QUALIFY: what they prove about the rows that pass, and what passing depends on."""
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint.timeline.claims import TRUE, both, claim
+from pitlint.timeline.facts import Edge
+from pitlint.timeline.keys import implied_by_equalities
+from pitlint.timeline.needs import NO_NEEDS, Needs, Reason, Step, StepKind
+from pitlint.timeline.pooling import Pool, marked
+from pitlint.timeline.predicates import condition
+from pitlint.timeline.relations import Claim, Partition, Value
+from pitlint.timeline.scope import Scope, Source
+
+Conjunct = tuple[Value, set[Source], exp.Expr]
+"""A part of a condition, the sources that it reads, and its node."""
+
+
+def conjuncts(scope: Scope, node: exp.Expr | None) -> list[Conjunct]:
+    if node is None:
+        return []
+    node = node.unnest()
+    if isinstance(node, exp.And):
+        return [found for part in node.flatten() for found in conjuncts(scope, part)]
+    with scope.watching() as touched:
+        value = condition(scope, node)
+    return [(value, touched, node)]
+
+
+def combined(parts: list[Conjunct]) -> Claim:
+    return both([Claim(), *(claim(value, TRUE) for value, _, _ in parts)])
+
+
+def proven(scope: Scope, found: Claim) -> list[Edge]:
+    """The bounds that hold in every row that passes. A time that isn't late is NULL only for a missing row."""
+    unless_missing = (edge for edge in found.doubtful if not edge.low.late)
+    return [*found.edges, *unless_missing, *implied_by_equalities(scope, found)]
+
+
+def selecting(needs: Needs) -> Needs:
+    return marked(needs, filters=True, blank=False)
+
+
+def apply_filter(scope: Scope, parts: list[Conjunct]) -> None:
+    if not parts:
+        return
+    scope.filtered = True
+    found = combined(parts)
+    scope.rows |= _missing_rows(scope, parts)
+    scope.facts.extend(proven(scope, found))
+    for value, touched, _ in parts:
+        needs = selecting(value.needs)
+        ranks = [rank.ranks for rank, limit in claim(value, TRUE).equal if rank.ranks and limit.constant]
+        if ranks:
+            keep_one(scope, needs, ranks[0])
+        elif scope.anchors and (scope.per_sample or all(source.single for source in touched)):
+            # Choosing recent or ripe samples by the clock says nothing about any one of them.
+            scope.rows |= marked(
+                (need for need in needs if need.origin.reason is not Reason.CLOCK), picks_samples=True
+            )
+        else:
+            scope.rows |= needs
+
+
+def keep_one(scope: Scope, needs: Needs, partition: Partition) -> None:
+    """A filter that keeps the first row of each partition."""
+    scope.filtered = True
+    scope.picks.append((needs, partition))
+    scope.rows |= needs
+    scope.copies = NO_NEEDS
+    scope.keys = [*scope.keys, partition.key]
+    scope.per_sample |= any(anchor in partition.same_rows for anchor in scope.anchors)
+
+
+def _missing_rows(scope: Scope, parts: list[Conjunct]) -> Needs:
+    """`WHERE o.dt <= t OR o.dt IS NULL` keeps a sample with no rows, and drops one that has only later rows."""
+    needs = NO_NEEDS
+    for value, _, node in parts:
+        lows = {edge.low.root for edge in claim(value, TRUE).doubtful if not edge.low.late}
+        for source in {scope.owner.get(low) for low in lows}:
+            if source is not None and source.padded:
+                others = frozenset(var for var, owner in scope.owner.items() if owner is not source)
+                pool = Pool(
+                    scope.facts, others, Step(StepKind.SUBQUERY, scope.context.site(node), anchored=True)
+                )
+                needs |= marked(pool.needs(source.relation.rows), first=True, picks_samples=True)
+    return needs
+
+
+def picked(scope: Scope, value: Value) -> Value:
+    """A column of the row that a rank kept depends on which row that was."""
+    for needs, partition in scope.picks:
+        own_rows = (need.upper[0].var for need in value.needs if need.upper and not need.pooled)
+        if value.var not in partition.shared and any(var not in partition.same_rows for var in own_rows):
+            value = replace(value, needs=value.needs | needs)
+    return value

@@ -1,0 +1,140 @@
+"""What identifies a row: this tells a lookup from a fan-out, and a sample's rows from everyone's."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from pitlint.timeline import names
+from pitlint.timeline.context import Context
+from pitlint.timeline.facts import Edge, same_time
+from pitlint.timeline.relations import Claim, Home, Partition, Row, Value
+from pitlint.timeline.scope import Scope, Source
+from pitlint.timeline.terms import Var
+
+
+def identifies_row(context: Context, home: Home) -> bool:
+    read, samples = home.read, context.config.samples
+    if read.is_samples and samples.id:
+        return home.column == samples.id.lower() or (
+            read.is_dated and names.is_own_id(read.name, home.column) and not _is_sample_key(context, home)
+        )
+    if read.declared.valid_to or _is_sample_key(context, home):
+        return False
+    place = (read.name, home.column)
+    return names.is_own_id(*place) or place in context.evidence.taken_as_unique
+
+
+def _is_sample_key(context: Context, home: Home) -> bool:
+    return home.read.is_samples and home.column in map(str.lower, context.config.samples.keys)
+
+
+def _take_as_unique(context: Context, home: Home) -> bool:
+    """Guess that an id is unique among undeclared samples, unless the SQL shows otherwise anywhere."""
+    samples, place = context.config.samples, (home.read.name, home.column)
+    if samples.id or samples.keys or not home.read.is_samples or place in context.evidence.repeating:
+        return False
+    context.evidence.taken_as_unique.add(place)
+    return True
+
+
+def partition_by(scope: Scope, keys: Sequence[Value], *, pools_rows: bool = True) -> Partition:
+    """What rows with equal `keys` have in common. DISTINCT, which adds nothing up, doesn't pool rows."""
+    context = scope.context
+    key = frozenset(value.var if value.term.minus is None else Var() for value in keys)
+    homes = [home for value in keys for home in value.homes if home.row]
+    only_sample_rows = scope.per_sample and pools_rows
+    has_time = any(var.anchor for var in key)
+    rows = {home.row for home in homes if home.row and identifies_row(context, home)}
+    for home in homes:
+        if home.row not in rows and (only_sample_rows or (has_time and names.is_entity_id(home.column))):
+            context.evidence.repeating.add((home.read.name, home.column))
+    if scope.anchors and not (has_time or only_sample_rows or any(row.read.is_samples for row in rows)):
+        rows.update(_guessed_sample(scope, homes) if pools_rows else ())
+    if only_sample_rows or scope.grouping or (len(scope.sources) == 1 and scope.sources[0].relation.whole):
+        # Nobody groups a table by its own unique id, so here that id repeats.
+        rows = {row for row in rows if row.read.is_samples or not _is_window(scope)}
+    same_rows = {row.time for row in rows}
+    same_rows.update(var for var, row in scope.row_of.items() if row in rows)
+    shared = key | same_rows | scope.outer_vars
+    if not only_sample_rows:
+        same_rows.update(var for var in key if var.anchor)
+    shared |= {anchor for anchor in scope.anchors if _equal_to_any(scope, anchor, shared)}
+    return Partition(key, shared, frozenset(same_rows | scope.outer_vars))
+
+
+def _is_window(scope: Scope) -> bool:
+    return not scope.reading_keys
+
+
+def _equal_to_any(scope: Scope, anchor: Var, shared: frozenset[Var]) -> bool:
+    """Grouping by a copy of the sample time, as from an equality, keeps the sample time."""
+    above = scope.facts.upper(anchor)
+    tied = (var for var, bound in above.items() if var in shared and not var.fixed and not bound.offset.most)
+    return any((back := scope.facts.upper(var).get(anchor)) and not back.offset.most for var in tied)
+
+
+def _guessed_sample(scope: Scope, homes: list[Home]) -> Iterator[Row]:
+    ids = [home for home in homes if names.is_id(home.column) and home.row and home.row.time in scope.anchors]
+    ids.sort(key=lambda home: names.is_entity_id(home.column))
+    for home in ids[:1]:
+        is_self_join = len(scope.anchors) > 1 and names.is_entity_id(home.column)
+        if home.row and not is_self_join and _take_as_unique(scope.context, home):
+            yield home.row
+
+
+def implied_by_equalities(scope: Scope, found: Claim) -> list[Edge]:
+    """Equal ids mean the same row, and so the same time; a row is no older than its group's first."""
+    context = scope.context
+    edges: list[Edge] = []
+    witnessed: Counter[tuple[tuple[Var, int], Row]] = Counter()
+    has_times = bool(found.edges)
+    may_guess = not has_times and not (scope.node and scope.node.args.get("group"))
+    for one, other in _home_pairs(found.equal):
+        one.read.joins.append((one.column, other.read, other.column))
+        if (one.read.name, one.column) != (other.read.name, other.column):
+            continue
+        if has_times and names.is_entity_id(one.column) and not identifies_row(context, one):
+            context.evidence.repeating.add((one.read.name, one.column))
+        if one.earliest and other.row:
+            witnessed[one.earliest, other.row] += 1
+        if not one.row or not other.row or one.row is other.row:
+            continue
+        is_plain_id = names.is_id(one.column) and not names.is_entity_id(one.column)
+        if identifies_row(context, one) or (may_guess and is_plain_id and _take_as_unique(context, one)):
+            edges += same_time(one.row.time, other.row.time)[:1]
+    edges += [Edge(first, row.time) for ((first, size), row), count in witnessed.items() if count >= size]
+    return edges
+
+
+def _home_pairs(equal: Iterable[tuple[Value, Value]]) -> Iterator[tuple[Home, Home]]:
+    for left, right in equal:
+        for one in left.homes:
+            for other in right.homes:
+                yield one, other
+                yield other, one
+
+
+def pinned(scope: Scope, source: Source, found: Claim) -> list[tuple[Value, Value]]:
+    """The source's values that the claim equates with something from elsewhere, each with that something."""
+    pairs = [pair for one, other in found.equal for pair in ((one, other), (other, one))]
+    return [
+        (own, other)
+        for own, other in pairs
+        if scope.owner.get(own.var) is source and scope.owner.get(other.var.root) is not source
+    ]
+
+
+def is_lookup(scope: Scope, source: Source, found: Claim) -> bool:
+    """Whether the claim leaves at most one of the source's rows for each row that it is joined to."""
+    values = [own for own, _ in pinned(scope, source, found)]
+    fixed = {value.var for value in values}
+    homes = [home for value in values for home in value.homes]
+    fixed.update(home.row.identity for home in homes if home.row and identifies_row(scope.context, home))
+    keys = [*source.relation.keys, *(value.ranks.key for value in values if value.ranks)]
+    if any(all(var in fixed or var.fixed for var in key) for key in keys):
+        return True
+    row = source.relation.whole
+    if row is None or not any(names.is_id(home.column) for home in homes):
+        return False
+    declared = row.read.declared
+    is_open_version = any(var.name == (declared.valid_to or "").lower() for var in found.absent)
+    return (row.read.day_grain and row.time in fixed) or bool(declared.valid_to and is_open_version)

@@ -1,0 +1,126 @@
+"""What names suggest. They are weak evidence: whatever rests on one is a warning or a note, never an error."""
+
+import re
+from functools import cache
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_ID_WORDS = frozenset(["id", "ids", "key", "uuid", "guid", "sk", "pk"])
+_ROW_IDS = frozenset(["row", "record", "sample", "example", "instance", "event", "obs", "observation"])
+_DATE_WORDS = frozenset(["date", "day", "dt", "ds", "dat", "pt", "month", "week", "year", "dia", "data", "fecha"])
+_INSTANT_WORDS = frozenset(["time", "ts", "timestamp", "datetime", "dttm", "at", "epoch", "unix", "hour", "ms", "utc"])
+_TIME_ENDINGS = ("time", "date", "timestamp", "dttm")
+_TIME_STARTS = frozenset(["created", "updated", "modified", "cutoff", "asof"])
+_ORDINAL_WORDS = frozenset(
+    ["seq", "sequence", "step", "round", "index", "idx", "number", "num", "no", "nr", "rn", "rank", "period", "cycle", "season"]
+)
+_TABLE_NOISE = frozenset(
+    ["raw", "clean", "cleaned", "stg", "staging", "src", "data", "dataset", "table", "tbl", "base", "all", "train", "test", "fact"]
+)
+_ENTITIES = frozenset(
+    ["user", "customer", "cust", "client", "member", "account", "acct", "merchant", "seller", "vendor", "shop", "store", "device", "card", "person", "patient", "subject", "player", "driver", "team", "employee", "visitor", "product", "item", "sku", "article", "company", "stock", "ticker", "symbol"]
+)
+_PARTS = frozenset(["item", "line", "detail", "part", "payment", "identity", "attribute"])
+_OUTCOMES = (
+    "deliver", "closed", "close", "complet", "cancel", "resol", "return", "refund", "repaid", "settle", "discharg",
+    "disch", "death", "deleted", "churn", "finish", "converted", "accepted", "chargeback", "terminat", "fulfil",
+)  # fmt: skip
+_LABELS = frozenset(["label", "labels", "target", "y", "outcome", "churn", "churned", "fraud", "will"])
+_SAMPLE_TABLES = frozenset(
+    ["sample", "label", "spine", "cohort", "anchor", "observation", "request", "entity", "train", "snapshot"]
+)
+_SHORT_FORMS = {"txn": "transaction", "tx": "transaction", "trans": "transaction", "hadm": "admission"}
+
+
+@cache
+def words(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in _WORD.findall(name))
+
+
+def _singular(word: str) -> str:
+    word = _SHORT_FORMS.get(word, word)
+    return word[:-3] + "y" if word.endswith("ies") else re.sub("(?<=ch|sh|ss)es$|(?<!s)s$", "", word)
+
+
+def _table_words(table: str) -> list[str]:
+    found = (word for word in words(table.rpartition(".")[2]) if word not in _TABLE_NOISE)
+    return [_singular(word) for word in found if len(word) > 1 and not word.isdigit()]
+
+
+@cache
+def _id_subject(column: str) -> str | None:
+    """What an id column is the id of; empty for a bare `id`; None for other columns."""
+    parts = words(column)
+    if _ID_WORDS.intersection(parts):
+        rest = [word for word in parts if word not in _ID_WORDS]
+        return _singular(rest[-1]) if rest else ""
+    # Unquoted names arrive in one case: `TransactionID` is `transactionid`.
+    glued = re.fullmatch(r"id(?!le|ea)([a-z]{4,})|([a-z]{3,})(?<!pa|al|vo|gr|ap|qu|br|um)id", column.lower())
+    return _singular(glued[1] or glued[2]) if glued else None
+
+
+def is_id(column: str) -> bool:
+    return _id_subject(column) is not None
+
+
+def is_entity_id(column: str) -> bool:
+    """An id of something that lasts, and so has many events."""
+    return (_id_subject(column) or "").endswith(tuple(_ENTITIES))
+
+
+@cache
+def is_own_id(table: str, column: str) -> bool:
+    """`orders.order_id` names its row; `orders.user_id` and `user_history.user_id` don't."""
+    subject = _id_subject(column)
+    if subject is None:
+        return column.lower() in ("index", "rowid")
+    last = (_table_words(table) or [""])[-1]
+    return (
+        not subject
+        or subject in _ROW_IDS
+        or bool(last and (last.endswith(subject) or subject.endswith(last)))
+    )
+
+
+def is_part_table(table: str) -> bool:
+    """`order_items` is written together with its parent row."""
+    return bool(_PARTS.intersection(_table_words(table)))
+
+
+@cache
+def is_time(column: str) -> bool:
+    parts = words(column)
+    if is_id(column) or not parts:
+        return False
+    ends = {parts[0], parts[-1]}
+    return (
+        bool(ends & _DATE_WORDS or (ends - {"at"}) & _INSTANT_WORDS or _TIME_STARTS.intersection(parts))
+        or parts[-1] in ("at", "on")
+        or parts[-1].endswith(_TIME_ENDINGS)
+    )
+
+
+def is_date(column: str) -> bool:
+    """It looks like whole days, with no time of day."""
+    parts = words(column)
+    dated = _DATE_WORDS.intersection(parts) or column.lower().endswith("date")
+    return bool(dated) and not _INSTANT_WORDS.intersection(parts)
+
+
+def is_ordinal(column: str) -> bool:
+    """A counter, which usually rises with time."""
+    return is_id(column) or bool(_ORDINAL_WORDS.intersection(words(column)))
+
+
+def is_outcome_time(column: str) -> bool:
+    """The time of something that befalls a row later, such as `delivered_at`."""
+    parts = words(column)
+    planned = {"estimated", "expected", "planned", "scheduled", "due", "promised"}.intersection(parts)
+    return is_time(column) and not planned and any(word.startswith(_OUTCOMES) for word in parts)
+
+
+def is_label(column: str) -> bool:
+    return bool(_LABELS.intersection(words(column)[:2] + words(column)[-1:])) and not is_id(column)
+
+
+def is_sample_table(table: str) -> bool:
+    return bool(_SAMPLE_TABLES.intersection(map(_singular, words(table.rpartition(".")[2]))))

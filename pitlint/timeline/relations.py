@@ -1,0 +1,152 @@
+"""What the analysis knows about a value and about a relation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
+
+from pitlint.timeline.facts import Edge, Site
+from pitlint.timeline.needs import NO_NEEDS, Needs, Read, Step
+from pitlint.timeline.terms import Offset, Term, Var
+
+
+class Row(Struct, eq=False):
+    """One row of a stored table, or one sample."""
+
+    read: Read
+    time: Var
+    identity: Var = field(default_factory=Var)
+    """Stands in a key for "the row itself"."""
+    padded: bool = False
+    """An outer join may have left it out."""
+
+
+class Home(NamedTuple):
+    """The stored column that a value is a copy of."""
+
+    read: Read
+    column: str
+    row: Row | None
+    """None once grouping has left only the value, and no one row."""
+    earliest: tuple[Var, int] | None = None
+    """For a key of a whole table's groups: the time of the group's first row, and the number of keys."""
+
+
+class Test(Enum):
+    TRUE = auto()
+    """Neither NULL, false nor 0."""
+    FALSE = auto()
+    NOT_TRUE = auto()
+    NOT_FALSE = auto()
+    SET = auto()
+    """Not NULL."""
+    HIGH = auto()
+    """More than the filler that people write for rows which a MAX should pass over."""
+    LOW = auto()
+    EQUALS = auto()
+
+
+class Outcome(NamedTuple):
+    test: Test
+    constant: object = None
+
+
+class Claim(NamedTuple):
+    """What can be said about a row, given the outcome of an expression."""
+
+    edges: tuple[Edge, ...] = ()
+    doubtful: tuple[Edge, ...] = ()
+    """These hold unless their low side is NULL, which the outcome doesn't rule out."""
+    present: frozenset[Var] = frozenset()
+    absent: frozenset[Var] = frozenset()
+    equal: tuple[tuple[Value, Value], ...] = ()
+    impossible: bool = False
+
+
+class Constant(NamedTuple):
+    value: float | str | None
+
+
+class Partition(NamedTuple):
+    """What the rows of one group have in common."""
+
+    key: frozenset[Var] = frozenset()
+    shared: frozenset[Var] = frozenset()
+    """The key, and all that it fixes: a sample's id fixes its time."""
+    same_rows: frozenset[Var] = frozenset()
+    """The times of the stored rows that it singles out."""
+
+
+class Value(Struct, eq=False):
+    term: Term
+    needs: Needs = NO_NEEDS
+    homes: tuple[Home, ...] = ()
+    logic: Callable[[Outcome], Claim] | None = None
+    constant: Constant | None = None
+    interval: Offset | None = None
+    null_is_last: bool = False
+    """NULL was replaced by a time after every other."""
+    filled: bool = False
+    """It falls back on a constant where its inputs are NULL."""
+    empty: tuple[Step, Literal["null", "zero"]] | None = None
+    """For an aggregate: its grouping, and what it comes to when no row contributes."""
+    ranks: Partition | None = None
+    """For a row number: the rows that it counts within."""
+    thresholds: tuple[Value, ...] | None = None
+    """The values that decide it, if it does nothing but compare them with constants."""
+    site: Site | None = None
+
+    @property
+    def var(self) -> Var:
+        return self.term.var
+
+
+class Column(NamedTuple):
+    name: str
+    """In lower case."""
+    value: Value
+    shown: str
+    site: Site | None = None
+
+
+class Opening(Struct, eq=False):
+    """The columns of a stored table, which are found out as the query names them."""
+
+    name: str
+    lookup: Callable[[str], Value]
+    known: dict[str, None]
+    """Names that it is declared or seen to have."""
+    hidden: frozenset[str] = frozenset()
+    complete: bool = False
+    """`known` lists them all."""
+
+
+class Relation(Struct, eq=False):
+    columns: list[Column] = []
+    openings: list[Opening] = []
+    edges: list[Edge] = []
+    rows: Needs = NO_NEEDS
+    """What decides whether a row exists."""
+    copies: Needs = NO_NEEDS
+    """What decides how often it is repeated."""
+    keys: list[frozenset[Var]] = []
+    anchors: list[Var] = []
+    name: str = ""
+    outer: frozenset[Var] = frozenset()
+    """The variables of enclosing queries that it refers to."""
+    per_sample: bool = False
+    whole: Row | None = None
+    """The row of the one table that this is, with nothing filtered out or joined in."""
+    unlisted: Callable[[str], Value | None] | None = None
+    """Finds a column that a query uses without having selected it."""
+
+
+def opaque(needs: Needs = NO_NEEDS) -> Value:
+    return Value(Term(Var()), needs)
+
+
+def needs_of(values: list[Value] | tuple[Value, ...]) -> Needs:
+    return values[0].needs if len(values) == 1 else NO_NEEDS.union(*(value.needs for value in values))

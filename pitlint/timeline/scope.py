@@ -1,0 +1,249 @@
+"""The names that one SELECT can see, and what is known so far about its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint.timeline import names
+from pitlint.timeline.claims import NOT_FALSE, NOT_TRUE, NOTHING, claim
+from pitlint.timeline.context import Context, Definition
+from pitlint.timeline.facts import Edge, Facts
+from pitlint.timeline.needs import NO_NEEDS, Needs
+from pitlint.timeline.pooling import marked
+from pitlint.timeline.relations import Claim, Opening, Outcome, Partition, Relation, Row, Value, needs_of
+from pitlint.timeline.terms import NONE, ONE_DAY, Term, Var
+
+if TYPE_CHECKING:
+    from pitlint.timeline.aggregates import Grouping
+
+
+class Source:
+    """One item of a FROM clause."""
+
+    def __init__(self, alias: str, relation: Relation, node: exp.Expr) -> None:
+        self.alias, self.relation, self.node = alias, relation, node
+        self.listed = {column.name: column.value for column in reversed(relation.columns)}
+        self.presence = NO_NEEDS
+        """What decides whether, or which, row of it is joined."""
+        self.padded = False
+        self.single = False
+        """It has at most one row for each sample."""
+        self.merged: set[str] = set()
+        """Columns that USING merged into an earlier source's."""
+
+    def find(self, name: str, *, guess: bool) -> Value | None:
+        """A column that it surely has, or with `guess`, one that it may have."""
+        if name in self.listed:
+            return self.joined(self.listed[name])
+        openings = [opening for opening in self.relation.openings if name not in opening.hidden]
+        known = [opening for opening in openings if name in opening.known]
+        candidates = known[:1] or [opening for opening in openings if guess and not opening.complete]
+        return self.joined(any_of([opening.lookup(name) for opening in candidates])) if candidates else None
+
+    def joined(self, value: Value) -> Value:
+        """A column's value as the rest of the query sees it."""
+        if not self.presence and not self.padded:
+            return value
+        presence = self.presence
+        if value.empty:
+            # Whether a group exists makes no difference to an aggregate that is NULL without rows.
+            step, result = value.empty
+            existence = {need for need in presence if need.first and need.step is step}
+            presence = (presence - existence) | (
+                marked(existence, blank=True) if result == "zero" else NO_NEEDS
+            )
+        if not self.padded:
+            return replace(value, needs=value.needs | presence)
+        for home in value.homes:
+            if home.row:
+                home.row.padded = True
+
+        def logic(outcome: Outcome) -> Claim:
+            return NOTHING if outcome in (NOT_TRUE, NOT_FALSE) else claim(value, outcome)
+
+        return replace(
+            value, needs=value.needs | presence, logic=logic, constant=None, null_is_last=False, filled=False
+        )
+
+    def openings(self) -> list[Opening]:
+        if not self.presence and not self.padded:
+            return self.relation.openings
+
+        def through(opening: Opening) -> Opening:
+            return replace(opening, lookup=lambda name: self.joined(opening.lookup(name)))
+
+        return [through(opening) for opening in self.relation.openings]
+
+
+def any_of(values: list[Value]) -> Value:
+    """A column that belongs to one of several tables, with nothing to say which."""
+    if len(values) == 1:
+        return values[0]
+    return Value(values[-1].term, needs_of(values), tuple(home for value in values for home in value.homes))
+
+
+class Scope:
+    def __init__(self, context: Context, outer: Scope | None, ctes: dict[str, Definition]) -> None:
+        self.context, self.outer, self.ctes = context, outer, ctes
+        self.node: exp.Expr | None = None
+        self.sources: list[Source] = []
+        self.facts = Facts()
+        self.rows: Needs = NO_NEEDS
+        self.copies: Needs = NO_NEEDS
+        self.keys: list[frozenset[Var]] = [frozenset()]
+        self.anchors: list[Var] = []
+        self.per_sample = False
+        self.filtered = False
+        self.picks: list[tuple[Needs, Partition]] = []
+        """Filters that keep one row of each partition."""
+        self.grouping: Grouping | None = None
+        self.inside_aggregate = False
+        self.reading_keys = False
+        self.aliases: dict[str, exp.Expr | Value] = {}
+        self.outer_vars: set[Var] = set()
+        self.owner: dict[Var, Source] = {}
+        self.row_of: dict[Var, Row] = {}
+        self._touched: set[Source] = set()
+
+    def value(self, node: exp.Expr) -> Value:
+        return self.context.evaluate(self, node)
+
+    @contextmanager
+    def watching(self) -> Iterator[set[Source]]:
+        """Collects the sources whose columns are read inside the block."""
+        before, self._touched = self._touched, set()
+        try:
+            yield self._touched
+        finally:
+            self._touched = before | self._touched
+
+    def column(self, name: str, qualifier: str = "") -> Value:
+        value = self._lookup(name, qualifier)
+        if value is None and qualifier:
+            # `totals.visits` may be a field of the struct column `totals`.
+            struct = self._lookup(qualifier, "") if self._may_be_struct(name) else None
+            value = Value(Term(Var(name)), struct.needs) if struct else self._lookup(name, "")
+        if value is None:
+            value = self._unlisted(name, qualifier)
+        if value is None:
+            self.context.evidence.assume(
+                f"No table in its query has a column `{name}`; read it as a constant."
+            )
+            return Value(Term(Var(name)))
+        return value
+
+    def from_source(self, source: Source, name: str, value: Value) -> Value:
+        """Take note of a column that is being read."""
+        self._touched.add(source)
+        var = value.var
+        if var not in self.owner and not var.fixed and var not in source.relation.outer:
+            self.owner[var] = self.owner[var.root] = source
+            home = value.homes[0] if value.homes else None
+            place = (home.read.name, home.column) if home else (source.relation.name, name)
+            if place[0]:
+                self.context.evidence.column_of.setdefault(var, place)
+        for home in value.homes:
+            if home.row:
+                self._note_row(source, var, home.row, home.column)
+        if self.grouping and not self.inside_aggregate:
+            return self.grouping.outside(value)
+        return value
+
+    def _note_row(self, source: Source, var: Var, row: Row, column: str) -> None:
+        self.row_of.setdefault(var, row)
+        self.owner.setdefault(row.time, source)
+        if not (row.read.is_dated or row.read.is_samples or names.is_id(column)):
+            # With no declared time, whichever column the query bounds is taken for it.
+            self.facts.extend([Edge(row.time, var, ONE_DAY if var.grain == ONE_DAY else NONE)])
+
+    def _lookup(self, name: str, qualifier: str) -> Value | None:
+        found = self._qualified(name, qualifier) if qualifier else self._unqualified(name)
+        if found is not None or self.outer is None:
+            return found
+        if qualifier and any(source.alias == qualifier for source in self.sources):
+            return None
+        found = self.outer._lookup(name, qualifier)
+        if found is not None:
+            self.correlate(found)
+        return found
+
+    def correlate(self, value: Value) -> None:
+        self.outer_vars.update(
+            (value.var, value.var.root), (home.row.time for home in value.homes if home.row)
+        )
+        self.outer_vars.update(bound.var for need in value.needs for bound in need.upper)
+
+    def _qualified(self, name: str, qualifier: str) -> Value | None:
+        for source in self.sources:
+            if source.alias == qualifier and (value := source.find(name, guess=True)):
+                if len(source.relation.openings) == 1 and name not in source.listed:
+                    source.relation.openings[0].known[name] = None
+                return self.from_source(source, name, value)
+        return None
+
+    def _unqualified(self, name: str) -> Value | None:
+        ordered = sorted(self.sources, key=lambda source: name not in source.listed)
+        for source in ordered:
+            if value := source.find(name, guess=False):
+                return self.from_source(source, name, value)
+        if name in self.aliases and (value := self._alias(name)):
+            return value
+        candidates = [source for source in self.sources if source.find(name, guess=True)]
+        if not candidates or self._is_outer_time(name):
+            return None
+        if self.reading_keys or self.inside_aggregate:
+            # People group by the sample's columns, and aggregate the events'.
+            candidates = [source for source in candidates if source.single == self.reading_keys] or candidates
+        found = ((source, source.find(name, guess=True)) for source in candidates)
+        values = [self.from_source(source, name, value) for source, value in found if value]
+        return self.from_source(candidates[-1], name, any_of(values)) if len(values) > 1 else values[0]
+
+    def _alias(self, name: str) -> Value | None:
+        target = self.aliases[name]
+        if isinstance(target, Value):
+            return None if self.inside_aggregate and self.grouping else target
+        # While it is being evaluated, `amount * 2 AS amount` means the stored column.
+        del self.aliases[name]
+        try:
+            return (
+                None
+                if self.inside_aggregate or (target.find(exp.AggFunc) and not self.grouping)
+                else self.value(target)
+            )
+        finally:
+            self.aliases[name] = target
+
+    def _is_outer_time(self, name: str) -> bool:
+        """Whether a bare name in a subquery is the enclosing sample's time, and not a guessed inner column."""
+        if self.outer is None or self.node is None:
+            return False
+        found = (source.find(name, guess=False) for source in self.outer.sources)
+        if not any(value and value.var.root.anchor for value in found):
+            return False
+        return not any(
+            column.table and column.name.lower() == name for column in self.node.find_all(exp.Column)
+        )
+
+    def _may_be_struct(self, field: str) -> bool:
+        return not any(source.find(field, guess=False) for source in self.sources)
+
+    def _unlisted(self, name: str, qualifier: str) -> Value | None:
+        for source in self.sources:
+            find = source.relation.unlisted
+            if find and qualifier in ("", source.alias) and (value := find(name)):
+                return self.from_source(source, name, source.joined(value))
+        return None
+
+    def usable(self, found: Claim) -> tuple[Edge, ...]:
+        """A claim's bounds, with the doubtful ones whose low side can't be NULL here."""
+
+        def is_set(var: Var) -> bool:
+            row = self.row_of.get(var)
+            return not var.late and row is not None and (not row.padded or row.time in found.present)
+
+        return found.edges + tuple(edge for edge in found.doubtful if is_set(edge.low.root))

@@ -1,0 +1,201 @@
+"""A script, statement by statement: which tables it builds, and which results are its outputs."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint.config import Config, same_table
+from pitlint.sql.script import Script
+from pitlint.timeline.context import Anchor, Context, Definition
+from pitlint.timeline.evidence import Evidence
+from pitlint.timeline.expressions import evaluate
+from pitlint.timeline.facts import Site
+from pitlint.timeline.from_items import table_name, with_names
+from pitlint.timeline.parameters import literal_cutoff
+from pitlint.timeline.queries import define_ctes, query
+from pitlint.timeline.relations import Relation
+from pitlint.timeline.renaming import renamed
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.unions import union
+from pitlint.timeline.updates import updated
+
+Upstream = Callable[[str], Script | None]
+_MOST_FILES_DEEP = 40
+
+
+class Result(Struct, eq=False):
+    """What one statement returns or stores."""
+
+    name: str
+    """Empty for a bare query."""
+    relation: Relation
+    site: Site
+    is_temporary: bool = False
+    inputs: list["Result"] = []
+
+
+class ScriptReader:
+    def __init__(
+        self, script: Script, config: Config, anchor: Anchor, evidence: Evidence, upstream: Upstream | None
+    ) -> None:
+        self.context = Context(config, anchor, evidence, script, evaluate, query, self._defined)
+        self.context.cutoff = literal_cutoff(anchor.cutoff)
+        self.entries: dict[str, Site] = {}
+        """For each other file that was read, the mention of a table that led there."""
+        self._script, self._upstream = script, upstream
+        self._tables: dict[str, tuple[Definition, list[Result]]] = {}
+        self._followed: dict[str, Definition | None] = {}
+        self._inputs: list[Result] = []
+        self._open_files = [script.path]
+
+    def results(self) -> list[Result]:
+        return [
+            result for statement in self.context.script.statements for result in self._statement(statement)
+        ]
+
+    def _statement(self, node: exp.Expr) -> list[Result]:
+        self._inputs = []
+        scope = Scope(self.context, None, {})
+        if isinstance(node, exp.Query):
+            into = node.args.get("into")
+            relation = query(scope, node)
+            if into is None or not isinstance(into.this, exp.Table):
+                return [Result("", relation, self.context.site(node), inputs=self._inputs)]
+            return self._store(into.this, relation, node)
+        define_ctes(scope, node)
+        if isinstance(node, exp.Update | exp.Merge):
+            table, relation = updated(scope, node)
+            return self._store(table, relation, node)
+        if isinstance(node, exp.MultitableInserts):
+            return [result for insert in _separate_inserts(node) for result in self._statement(insert)]
+        body = node.args.get("expression")
+        if isinstance(node.this, exp.UserDefinedFunction):
+            self._define_macro(node.this, body)
+        elif isinstance(body, exp.Query) and isinstance(node, exp.Create | exp.Insert | exp.Cache):
+            return self._store(node.this, query(scope, body), node)
+        elif isinstance(node, exp.Create) and isinstance(node.this, exp.Schema):
+            self._declare(node.this)
+        return []
+
+    def _define_macro(self, function: exp.Expr, body: exp.Expr | None) -> None:
+        if body is not None and not isinstance(body, exp.Literal | exp.Heredoc):
+            parameters = [parameter.name.lower() for parameter in function.expressions]
+            self.context.macros[function.this.name.lower()] = (
+                parameters,
+                body.this if isinstance(body, exp.Return) else body,
+            )
+
+    def _declare(self, schema: exp.Schema) -> None:
+        columns = (column for column in schema.expressions if isinstance(column, exp.ColumnDef))
+        is_date = {
+            column.name.lower(): bool(column.kind and column.kind.is_type("date")) for column in columns
+        }
+        self.context.schemas[table_name(schema.this)] = is_date
+        self._tables.pop(table_name(schema.this), None)
+
+    def _store(self, target: exp.Expr, relation: Relation, node: exp.Expr) -> list[Result]:
+        table = target.this if isinstance(target, exp.Schema) else target
+        name = table_name(table) if isinstance(table, exp.Table) else table.name.lower()
+        columns = [column.name for column in target.expressions] if isinstance(target, exp.Schema) else []
+        if isinstance(node, exp.Insert) and not relation.openings and not node.args.get("by_name"):
+            columns = columns or list(self.context.schemas.get(name, ()))
+        relation = with_names(relation, columns) if columns else relation
+        is_temporary = bool(
+            node.find(exp.TemporaryProperty) or isinstance(node, exp.Cache) or _is_hash_table(table)
+        )
+        earlier, results = self._tables.get(name, (None, []))
+        appends = earlier is not None and isinstance(node, exp.Insert) and not node.args.get("overwrite")
+        result = Result(name, relation, self.context.site(node), is_temporary, self._inputs)
+        if earlier is not None and appends:
+            relation = union([renamed(earlier.relation), renamed(relation)], node)
+        self._tables[name] = Definition(relation), [*results, result] if appends else [result]
+        return [result]
+
+    def _defined(self, name: str, node: exp.Expr) -> Definition | None:
+        known = (
+            name
+            if name in self._tables
+            else next((key for key in self._tables if same_table(key, name)), None)
+        )
+        if known is not None:
+            definition, results = self._tables[known]
+            self._inputs += results
+            return definition
+        declared = self.context.config.table(name)
+        if (
+            self._upstream is None
+            or self.context.anchor.names_table(name)
+            or (declared and (declared.time or declared.kind))
+        ):
+            return None
+        if name not in self._followed:
+            self._followed[name] = None
+            self._followed[name] = self._follow(name, node, self._upstream(name))
+        return self._followed[name]
+
+    def _follow(self, name: str, node: exp.Expr, script: Script | None) -> Definition | None:
+        """Read the file that builds a table."""
+        if script is None or script.path in self._open_files or len(self._open_files) > _MOST_FILES_DEEP:
+            return None
+        context = self.context
+        self.entries[script.path] = self.entries.get(context.script.path) or context.site(node)
+        saved = context.script, self._tables, self._inputs
+        context.script, self._tables = script, {}
+        self._open_files.append(script.path)
+        try:
+            results = self.results()
+            own = (definition for key, (definition, _) in self._tables.items() if same_table(key, name))
+            bare = (Definition(result.relation) for result in reversed(results) if not result.name)
+            return next(own, None) or next(bare, None)
+        finally:
+            self._open_files.pop()
+            context.script, self._tables, self._inputs = saved
+
+
+def _is_hash_table(table: exp.Expr) -> bool:
+    return bool(table.this and isinstance(table.this, exp.Expr) and table.this.args.get("temporary"))
+
+
+def _separate_inserts(node: exp.Expr) -> list[exp.Expr]:
+    """Hive's `FROM t INSERT ... SELECT ... INSERT ...` as ordinary statements."""
+    inserts = [insert.copy() for insert in node.find_all(exp.Insert)]
+    for insert in inserts:
+        source = node.args["source"].copy()
+        if isinstance(insert.expression, exp.Select):
+            insert.expression.set("from_", source if isinstance(source, exp.From) else exp.From(this=source))
+        else:
+            insert.set("expression", source)
+    return inserts
+
+
+def outputs(results: list[Result], has_cutoff: bool) -> list[Result]:
+    """The results that someone trains on: not the steps toward one, and not the spot checks after it."""
+    wanted = [result for result in results if len(results) == 1 or not _is_spot_check(result)]
+    steps = {
+        step for result in wanted if has_cutoff or result.relation.anchors for step in _all_inputs(result)
+    }
+    return [replace(result, inputs=[]) for result in wanted if result not in steps]
+
+
+def _all_inputs(result: Result) -> set[Result]:
+    found, pending = set(), list(result.inputs)
+    while pending:
+        step = pending.pop()
+        if step not in found:
+            found.add(step)
+            pending += step.inputs
+    return found
+
+
+def _is_spot_check(result: Result) -> bool:
+    node = result.site.node
+    if result.name:
+        return False
+    tables = {table_name(table) for table in node.find_all(exp.Table)}
+    only_looks = len(tables) == 1 and not node.find(exp.Window) and not node.args.get("with_")
+    if only_looks and result.inputs:
+        return not all(step.is_temporary for step in result.inputs) or bool(node.args.get("limit"))
+    is_summary = frozenset() in result.relation.keys and not node.find(exp.Where)
+    return is_summary or (only_looks and bool(node.args.get("limit")))

@@ -1,0 +1,127 @@
+"""A stored table as a relation: when its rows and columns become known."""
+
+from functools import cache
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint.config import Table, same_table
+from pitlint.timeline import names
+from pitlint.timeline.context import Context
+from pitlint.timeline.facts import Bound
+from pitlint.timeline.needs import NO_NEEDS, Need, Needs, Origin, Read, Reason
+from pitlint.timeline.relations import Home, Opening, Relation, Row, Value
+from pitlint.timeline.terms import NONE, ONE_DAY, TICK, Offset, Term, Var
+
+_NEVER = "never"
+
+
+def stored_table(context: Context, name: str, node: exp.Expr) -> Relation:
+    return _StoredTable(context, name, node).relation()
+
+
+def label_need(context: Context, read: Read | None, node: exp.Expr, name: str, time: Var) -> Need:
+    """A label is known after its delay, and even with none, never at its own sample's time."""
+    samples = context.config.samples
+    delay = max(Offset.parse(samples.label_delay), TICK, key=lambda offset: offset.most)
+    origin = Origin(Reason.LABEL, context.site(node), read, name, delay.plus(Offset.parse(samples.offset)))
+    return Need(origin, (Bound(time),))
+
+
+class _StoredTable:
+    def __init__(self, context: Context, name: str, node: exp.Expr) -> None:
+        self._context, self._node = context, node
+        declared = context.config.table(name) or Table()
+        is_samples = context.anchor.names_table(name)
+        schemas = (columns for table, columns in context.schemas.items() if same_table(table, name))
+        self._schema = next(schemas, {})
+        self._time = (
+            (context.anchor.time if is_samples else declared.time) or declared.available_at or ""
+        ).lower()
+        is_date = declared.grain is None and not is_samples and self._schema.get(self._time, False)
+        self._read = Read(name, context.site(node), declared, is_samples, declared.grain == "day" or is_date)
+        context.evidence.reads.append(self._read)
+        self._known_at = {column.lower(): time.lower() for column, time in declared.known_at.items()}
+        self._valid_to = (declared.valid_to or "").lower()
+        self._var = cache(self._new_var)
+        self._row = Row(self._read, self._var(self._time) if self._time else Var(timely=True))
+        self._row.time.anchor = is_samples
+        self._row_needs = self._existence()
+
+    def relation(self) -> Relation:
+        declared, samples = self._read.declared, self._context.config.samples
+        known = [self._time, declared.time, declared.available_at, self._valid_to, *declared.keys]
+        known += [*self._known_at, *self._known_at.values(), *self._schema]
+        if self._read.is_samples:
+            known += [samples.id, *samples.keys, *samples.labels]
+        listed = dict.fromkeys(name.lower() for name in known if name and name != _NEVER)
+        keys = [frozenset({self._row.identity})]
+        if declared.keys and not self._read.is_samples:
+            dated = declared.time and declared.kind is None
+            key = [*declared.keys, *([self._time] if dated else [])]
+            keys.append(frozenset(self._var(name.lower()) for name in key))
+        return Relation(
+            openings=[Opening(self._read.name, cache(self._column), listed)],
+            rows=self._row_needs,
+            keys=keys,
+            anchors=[self._row.time] if self._read.is_samples else [],
+            name=self._read.name,
+            per_sample=self._read.is_samples,
+            whole=self._row,
+        )
+
+    def _new_var(self, name: str) -> Var:
+        declared = self._read.declared
+        dates_others = name in self._known_at.values() or name == self._valid_to
+        is_time = name in (self._time, (declared.time or "").lower(), (declared.available_at or "").lower())
+        is_date = (
+            self._read.day_grain if name == self._time and declared.grain else self._schema.get(name, False)
+        )
+        return Var(
+            name,
+            timely=is_time or dates_others or names.is_time(name),
+            grain=ONE_DAY if is_date else None,
+            late=not is_time and (dates_others or name in self._known_at or self._looks_late(name)),
+        )
+
+    def _looks_late(self, name: str) -> bool:
+        return not self._read.is_dated and name != self._time and names.is_outcome_time(name)
+
+    def _need(self, reason: Reason, time: Var | None, column: str = "", lag: Offset = NONE) -> Need:
+        origin = Origin(reason, self._read.site, self._read, column, lag)
+        return Need(origin, (Bound(time),) if time else (), lost=time is None)
+
+    def _existence(self) -> Needs:
+        declared = self._read.declared
+        if declared.kind == "snapshot":
+            return frozenset({self._need(Reason.SNAPSHOT, None)})
+        if declared.kind == "static" and not self._time:
+            return NO_NEEDS
+        delay = Offset.parse(declared.delay)
+        strict = TICK if self._context.config.bound == "<" else NONE
+        lag = delay.plus(ONE_DAY if self._read.day_grain else strict)
+        happened = self._need(Reason.ROW, self._row.time, self._time, lag)
+        if not declared.available_at:
+            return frozenset({happened})
+        arrival = declared.available_at.lower()
+        return frozenset({happened, self._need(Reason.LOAD, self._var(arrival), arrival, delay.plus(strict))})
+
+    def _column(self, name: str) -> Value:
+        var = self._var(name)
+        return Value(
+            Term(var), self._row_needs | self._written(name, var), (Home(self._read, name, self._row),)
+        )
+
+    def _written(self, name: str, var: Var) -> Needs:
+        """What a column needs beyond its row."""
+        if self._read.is_samples and self._context.is_label(name) and name not in self._known_at:
+            return frozenset({label_need(self._context, self._read, self._node, name, self._row.time)})
+        if name == self._valid_to:
+            return frozenset({self._need(Reason.VERSION_END, var, name)})
+        if name in self._known_at:
+            time = self._known_at[name]
+            return frozenset({self._need(Reason.LATE, None if time == _NEVER else self._var(time), name)})
+        if var.late:
+            need = self._need(Reason.LATE, var, name)
+            return frozenset({replace(need, origin=replace(need.origin, inferred=self._looks_late(name)))})
+        return NO_NEEDS

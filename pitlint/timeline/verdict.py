@@ -1,0 +1,156 @@
+"""The last step: is everything that an output needs provably known by the sample time?"""
+
+from msgspec import Struct
+
+from pitlint.timeline import names
+from pitlint.timeline.context import Context
+from pitlint.timeline.facts import Bound, Edge, Facts, chained
+from pitlint.timeline.needs import Need, Needs, Reason
+from pitlint.timeline.pooling import tightest
+from pitlint.timeline.relations import Column, Relation
+from pitlint.timeline.statements import Result
+from pitlint.timeline.terms import CLOCK, DAY, TICK, Offset, Term, Var
+
+
+class Timing(Struct, frozen=True):
+    """Where the rows behind one need lie. Bounds on the sample time have it as their zero."""
+
+    need: Need
+    end: Bound | None
+    """The latest time, relative to the sample time; None if nothing ties the two."""
+    start: Bound | None
+    fixed_end: Bound | None
+    """A limit that is the same for every sample: a date, a parameter or the clock."""
+    fixed_start: Bound | None
+    in_time: bool
+
+
+class Verdict:
+    """One output of a script, held against its sample time."""
+
+    def __init__(self, context: Context, result: Result) -> None:
+        self.result, self._context = result, context
+        relation = result.relation
+        self.columns = _all_columns(relation)
+        self._facts = Facts([*relation.edges, *context.edges])
+        for column in self.columns:
+            for home in column.value.homes:
+                if (
+                    home.row
+                    and not home.read.is_dated
+                    and not home.read.is_samples
+                    and column.value.var.timely
+                ):
+                    self._facts.extend([Edge(home.row.time, column.value.var)])
+        self.time = self._sample_time()
+        """None if its rows aren't samples."""
+        self._above: dict[Var, dict[Var, Bound]] = {}
+        self._timings: dict[Need, Timing] = {}
+
+    def _sample_time(self) -> Term | None:
+        anchors = self.result.relation.anchors
+        offset = Offset.parse(self._context.config.samples.offset)
+        if not anchors:
+            # A sample table rolled up by day makes a prediction as each day ends.
+            periods = (column.value.var for column in self.columns if column.value.var.root.anchor)
+            period = next((var for var in periods if var.source and var.grain), None)
+            if period is not None and period.grain:
+                return Term(period, period.grain.minus(TICK).plus(offset))
+            return self._context.cutoff and self._context.cutoff.shifted(offset)
+        # In a self-join, the sample is the side whose time or id is selected first.
+        shown = (
+            var
+            for column in self.columns
+            for var in (column.value.var, *(home.row and home.row.time for home in column.value.homes))
+        )
+        optional = {
+            home.row.time
+            for column in self.columns
+            for home in column.value.homes
+            if home.row and home.row.padded
+        }
+        return Term(
+            next((var for var in shown if var in anchors and var not in optional), anchors[0]), offset
+        )
+
+    @property
+    def time_is_a_date(self) -> bool:
+        """Whether the sample time looks like a whole day, with no time of day."""
+        if self.time is None:
+            return False
+        var, evidence = self.time.var, self._context.evidence
+        if var.fixed:
+            return not names.is_time(var.name) or names.is_date(var.name) or var.grain is not None
+        is_cut = any(
+            column == var.name and self._context.anchor.names_table(table)
+            for table, column in evidence.truncated
+        )
+        return var.grain is not None or (names.is_date(var.name) and var.name != "dt" and not is_cut)
+
+    def overdue(self, needs: Needs) -> list[Timing]:
+        return [timing for timing in map(self.timing, needs) if not timing.in_time]
+
+    def timing(self, need: Need) -> Timing:
+        if need not in self._timings:
+            self._timings[need] = self._measured(need)
+        return self._timings[need]
+
+    def _upper(self, var: Var) -> dict[Var, Bound]:
+        if var not in self._above:
+            self._above[var] = self._facts.upper(var)
+        return self._above[var]
+
+    def _measured(self, need: Need) -> Timing:
+        upper = tightest(chained(old, new) for old in need.upper for new in self._upper(old.var).values())
+        starts = need.lower or (() if need.pooled else (Bound(need.upper[0].var),) if need.upper else ())
+        lower = tightest(
+            (chained(old, new) for old in starts for new in self._facts.lower(old.var).values()), sign=-1
+        )
+        end, start = self._relative(upper), self._relative(lower)
+        return Timing(need, end, start, self._fixed(upper), self._fixed(lower), self._is_in_time(need, end))
+
+    def _relative(self, bounds: tuple[Bound, ...]) -> Bound | None:
+        time = self.time
+        found = next((bound for bound in bounds if time and bound.var is time.var), None)
+        return found._replace(offset=found.offset.minus(time.offset)) if found and time else None
+
+    def _fixed(self, bounds: tuple[Bound, ...]) -> Bound | None:
+        fixed = (bound for bound in bounds if bound.var.fixed and not bound.var.source and bound.site)
+        return next((bound for bound in fixed if self.time is None or bound.var is not self.time.var), None)
+
+    def _is_in_time(self, need: Need, end: Bound | None) -> bool:
+        origin = need.origin
+        if origin.reason is Reason.CLOCK:
+            return self.time is not None and self.time.var is CLOCK
+        if origin.read and origin.read.is_samples and origin.reason in (Reason.ROW, Reason.LOAD):
+            if not need.pooled and (len(self.result.relation.anchors) <= 1 or (end and end.site is None)):
+                return True
+            if need.first and need.step and not need.step.keyed:
+                # The very first sample is no later than this one.
+                return True
+        if end is None:
+            return False
+        late_by = end.offset.plus(origin.lag).most
+        if late_by <= 0 or (need.earlier_row and late_by == TICK.nanos):
+            return True
+        if (
+            origin.lag.most >= DAY
+            and late_by < DAY
+            and self.time_is_a_date
+            and not end.coarse
+            and end.offset.nanos % DAY == DAY - 1
+        ):
+            self._context.evidence.assume("The sample time is a date with no time of day.")
+            return True
+        return False
+
+
+def _all_columns(relation: Relation) -> list[Column]:
+    """The listed columns, and for each `*` the columns known by name and one that stands for the rest."""
+    columns = list(relation.columns)
+    listed = {column.name for column in columns}
+    for opening in relation.openings:
+        known = [name for name in opening.known if name not in opening.hidden and name not in listed]
+        columns += [Column(name, opening.lookup(name), name) for name in known]
+        columns.append(Column("*", opening.lookup("*"), f"{opening.name}.*".lstrip(".")))
+    return columns
