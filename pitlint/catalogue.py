@@ -27,8 +27,8 @@ def pages() -> dict[str, Page]:
     """Every rule's page by code, in order. The file names alone tell which rules exist."""
     package = Path(__file__).parent
     folder = package / "_rules" if (package / "_rules").is_dir() else package.parent / "rules"
-    named = ((*path.stem.split("-", 1), path) for path in sorted(folder.glob("PIT*-*.md")))
-    return {code: Page(code, name, path) for code, name, path in named}
+    named = ((path.stem.partition("-"), path) for path in sorted(folder.glob("PIT*-*.md")))
+    return {code: Page(code, name, path) for (code, _, name), path in named}
 
 
 def find_page(rule: str) -> Page:

@@ -8,10 +8,12 @@ if TYPE_CHECKING:
     from pitlint.config import Options
 
 
-def add_sql_options(parser: argparse.ArgumentParser) -> None:
+def add_sql_options(parser: argparse.ArgumentParser, *, config: bool = True) -> None:
     group = parser.add_argument_group("about the SQL")
     add = group.add_argument
-    add("--config", metavar="FILE", help="use this config instead of searching upward")
+    parser.set_defaults(config=None)
+    if config:
+        add("--config", metavar="FILE", help="use this config instead of searching upward")
     add("--dialect", help="duckdb, spark, bigquery, snowflake, postgres, ... (default: inferred)")
     add("--samples", metavar="TABLE", help="the table or CTE with one row per prediction")
     add("--time", metavar="COLUMN", help="the sample table's time column")

@@ -78,8 +78,8 @@ def _checked_value(value: Any, kind: Any, origin: str, key: str) -> Any:
     value = _as_meant(value, kind, key)
     try:
         msgspec.convert(value, kind)
-    except msgspec.ValidationError:
-        _refuse(value, kind, origin, key)
+    except msgspec.ValidationError as error:
+        _refuse(value, kind, origin, key, str(error))
     return value
 
 
@@ -94,7 +94,7 @@ def _as_meant(value: Any, kind: Any, key: str) -> Any:
     return value
 
 
-def _refuse(value: object, kind: Any, origin: str, key: str) -> NoReturn:
+def _refuse(value: object, kind: Any, origin: str, key: str, detail: str = "") -> NoReturn:
     wanted: list[str] = []
     for choice in _choices(kind):
         if get_origin(choice) is Literal:
@@ -103,7 +103,7 @@ def _refuse(value: object, kind: Any, origin: str, key: str) -> NoReturn:
             wanted.append(f"{name} of names" if get_args(choice)[:1] == (str,) and name == "a list" else name)
     subject = f"`{key}`" if key else "the settings"
     if not wanted:
-        raise PitlintError(f"{origin}: {subject} cannot be {value!r}.")
+        raise PitlintError(f"{origin}: {subject} cannot be {value!r}. {detail}.")
     raise PitlintError(f"{origin}: {subject} must be {' or '.join(wanted)}, not {value!r}.")
 
 

@@ -76,7 +76,7 @@ class Cache:
 
     def _key(self, path: Path, outcome: Outcome) -> bytes:
         definers = [file for files in outcome.lookups.values() for file in files]
-        settings = [self._lineage.resolver.fingerprint(Path(file).parent) for file in (path, *definers)]
+        settings = [self._lineage.resolver.fingerprint(Path(f).parent) for f in (str(path), *definers)]
         return _digest(settings, [self._content(file) for file in (str(path), *outcome.inputs)])
 
     def _was_touched(self, name: str) -> bool:

@@ -25,7 +25,7 @@ class _Ignore(NamedTuple):
 
 
 def discover(paths: Iterable[Path], endings: tuple[str, ...] = SQL_ENDINGS + CODE_ENDINGS) -> list[Path]:
-    """Absolute paths, each once. A file that is named is always taken; a folder gives those with `endings`."""
+    """Absolute paths, each once. A named file is always taken; a folder gives those with `endings`."""
     found: list[Path] = []
     for path in map(absolute, paths):
         if path.is_dir():
@@ -37,11 +37,16 @@ def discover(paths: Iterable[Path], endings: tuple[str, ...] = SQL_ENDINGS + COD
     return list(dict.fromkeys(found))
 
 
+def walk_all(folder: Path) -> Iterator[Path]:
+    """Every file of the project, even those that git ignores, as it usually does data."""
+    return _walk(folder, None, ("",))
+
+
 def is_code(path: str) -> bool:
     return path.lower().endswith(CODE_ENDINGS)
 
 
-def _walk(folder: Path, ignores: list[_Ignore], endings: tuple[str, ...]) -> Iterator[Path]:
+def _walk(folder: Path, ignores: list[_Ignore] | None, endings: tuple[str, ...]) -> Iterator[Path]:
     try:
         with os.scandir(folder) as listing:
             entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in listing}
@@ -49,11 +54,11 @@ def _walk(folder: Path, ignores: list[_Ignore], endings: tuple[str, ...]) -> Ite
         raise PitlintError(f"Cannot read {shown(folder)}: {error.strerror}.") from error
     if "pyvenv.cfg" in entries or "conda-meta" in entries:
         return
-    ignores = ignores + _own_ignores(folder)
+    ignores = None if ignores is None else ignores + _own_ignores(folder)
     passed_over = _FOREIGN | _NOT_DBT_MODELS if DBT_PROJECT in entries else _FOREIGN
     for name, is_folder in sorted(entries.items()):
         wanted = name not in passed_over if is_folder else name.lower().endswith(endings)
-        if wanted and not name.startswith(".") and not _is_ignored(folder / name, is_folder, ignores):
+        if wanted and not name.startswith(".") and not _is_ignored(folder / name, is_folder, ignores or []):
             yield from _walk(folder / name, ignores, endings) if is_folder else [folder / name]
 
 

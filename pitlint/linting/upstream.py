@@ -75,7 +75,7 @@ class Upstream:
         return script if script.statements else None
 
     def _note(self, script: Script) -> None:
-        self.inputs += [str(path.absolute()) for path in script.dependencies]
+        self.inputs += [str(path.absolute()) for path in script.inputs]
         self._models.update(name.casefold() for name in _REF.findall(script.text))
 
     def _assume_plain(self, table: str, reason: str) -> None:

@@ -1,0 +1,93 @@
+"""What data files show: where each table lies, and its column types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pitlint.config import TableSource
+from pitlint.engines import database
+from pitlint.engines.reading import read_table
+from pitlint.engines.reading.locating import COMPRESSIONS, format_of
+from pitlint.engines.sandbox import Sandbox
+from pitlint.errors import PitlintError
+from pitlint.linting.discovery import walk_all
+from pitlint.progress import progress_bar
+from pitlint.scaffold.survey import Kind, Seen, Survey
+from pitlint.timeline import names
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# Files with these endings are seldom tables, so they count only when the SQL names them.
+_DOUBTFUL = (".txt", ".json", ".db", ".zip", ".tar")
+
+
+def survey_data(folder: Path, survey: Survey) -> None:
+    found = [(_table_name(path), path) for path in dict.fromkeys(_data_paths(folder))]
+    with progress_bar("Reading tables", len(found)) as bar:
+        # Of two files with one name, take the one whose types are stored.
+        for name, path in sorted(found, key=lambda pair: format_of(pair[1]) != "parquet"):
+            if format_of(path) == "duckdb":
+                _note_database(path, survey)
+            elif survey.find(name) or not set(_DOUBTFUL).intersection(map(str.lower, path.suffixes)):
+                table = survey.table(name)
+                if not table.path:
+                    table.path = path
+                    _note_columns(table, path, TableSource())
+            bar.update()
+
+
+def _data_paths(folder: Path) -> Iterator[Path]:
+    """Files, but for the parts of a table that Spark or Hive wrote as a folder."""
+    for file in walk_all(folder):
+        if format_of(file) and not file.name.startswith(("_", "~$")):
+            path = file.parent if file.name.startswith("part-") or "=" in file.parent.name else file
+            while "=" in path.name and path.is_dir():
+                path = path.parent
+            yield path if path != folder and path.is_relative_to(folder) else file
+
+
+def _table_name(path: Path) -> str:
+    plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+    return plain.stem if format_of(plain) else plain.name
+
+
+def _note_database(path: Path, survey: Survey) -> None:
+    if survey.database:
+        return
+    try:
+        with closing(Sandbox([path, Path(f"{path}.wal")])) as sandbox:
+            members = database.attach(sandbox.connection, path)
+    except PitlintError:
+        return  # Other programs call their files .db too.
+    survey.database = path
+    for member in reversed(members):
+        table = survey.table(member.dotted.removeprefix("main."))
+        if not table.path:
+            _note_columns(table, path, TableSource(sheet=member.dotted))
+
+
+def _note_columns(table: Seen, path: Path, source: TableSource) -> None:
+    try:
+        table.columns = _kinds(read_table(path, source, limit=0).schema)
+        # Text and numbers such as 20250131 show their grain once they are read as times.
+        used = map(table.spelled, table.used_as_time)
+        coded = [name for name in used if table.columns.get(name) == "other"]
+        if "date" not in table.columns.values() and "timestamp" not in table.columns.values():
+            coded = coded or list(filter(names.is_time, table.columns))
+        if coded:
+            table.columns = _kinds(read_table(path, source, times=coded, limit=0).schema)
+    except PitlintError as error:
+        table.trouble = str(error)
+
+
+def _kinds(schema: pa.Schema) -> dict[str, Kind]:
+    from pyarrow.types import is_date, is_timestamp
+
+    return {
+        f.name: "date" if is_date(f.type) else "timestamp" if is_timestamp(f.type) else "other"
+        for f in schema
+    }

@@ -1,0 +1,47 @@
+"""What the files of a folder show about its tables."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
+
+from pitlint.config import same_table
+
+Kind = Literal["date", "timestamp", "other"]
+
+
+class Seen(Struct, kw_only=True):
+    """One table."""
+
+    name: str
+    path: Path | None = None
+    columns: dict[str, Kind] = {}
+    used_as_time: Counter[str] = field(default_factory=Counter)
+    """How many queries use each column as the table's time."""
+    trouble: str = ""
+    """Why its data could not be read."""
+
+    def spelled(self, column: str) -> str:
+        return next((name for name in self.columns if name.casefold() == column.casefold()), column)
+
+
+class Anchor(NamedTuple):
+    table: str | None = None
+    time: str | None = None
+    cutoff: str | None = None
+
+
+class Survey(Struct):
+    tables: list[Seen] = []
+    anchors: dict[Path, Anchor] = {}
+    dialects: dict[Path, str] = {}
+    database: Path | None = None
+
+    def find(self, name: str) -> Seen | None:
+        return next((table for table in self.tables if same_table(table.name, name)), None)
+
+    def table(self, name: str) -> Seen:
+        if not (table := self.find(name)):
+            self.tables.append(table := Seen(name=name))
+        return table

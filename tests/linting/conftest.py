@@ -1,0 +1,1 @@
+from tests.linting.project import project  # noqa: F401

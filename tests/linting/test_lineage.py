@@ -1,0 +1,83 @@
+"""Leaks that cross files."""
+
+from pathlib import Path
+
+import pytest
+
+from pitlint import lint
+from tests.linting.project import BROKEN, READS_TOTALS, TOTALS, codes, write
+
+pytestmark = pytest.mark.usefixtures("project")
+MODEL = READS_TOTALS.replace("JOIN totals", "JOIN {{ ref('totals') }}")
+
+
+def leaks(path):
+    return [(found.path, found.columns) for found in lint(path).findings if found.severity == "error"]
+
+
+@pytest.mark.parametrize(
+    "opening", ["CREATE TABLE totals AS", 'create or replace view\nshop."Totals" as', "INSERT INTO totals"]
+)
+def test_cause_is_found_in_the_file_that_defines_the_table(opening):
+    write("staging/make.sql", f"{opening} {TOTALS}")
+    write("features.sql", READS_TOTALS)
+    assert leaks("features.sql") == [("staging/make.sql", ("n",))]
+
+
+@pytest.mark.parametrize("opening", ["-- CREATE TABLE totals AS\n", "CREATE TEMP TABLE totals AS"])
+def test_what_defines_no_table_for_others(opening):
+    write("make.sql", f"{opening} {TOTALS}")
+    write("features.sql", READS_TOTALS)
+    assert leaks("features.sql") == []
+
+
+def test_without_a_config_only_the_linted_files_count():
+    Path("pitlint.toml").unlink()
+    write("make.sql", f"CREATE TABLE totals AS {TOTALS}")
+    write("features.sql", "-- pitlint: samples=samples time=event_time\n" + READS_TOTALS)
+
+    def traced(paths):
+        return any(
+            found.path == "make.sql" and found.columns == ("n",) and found.related
+            for found in lint(paths).findings
+        )
+
+    assert traced(".")
+    assert not traced("features.sql")
+
+
+def test_two_definitions_are_not_guessed_between():
+    write("a/make.sql", f"CREATE TABLE totals AS {TOTALS}")
+    write("b/make.sql", f"CREATE TABLE totals AS {TOTALS}")
+    write("features.sql", READS_TOTALS)
+    write("b/features.sql", READS_TOTALS)
+    assert "a/make.sql and b/make.sql both define it" in " ".join(lint("features.sql").files[0].assumptions)
+    assert leaks("b/features.sql") == [("b/make.sql", ("n",))]
+
+
+def test_one_dbt_model_is_traced_through_the_project():
+    write("dbt_project.yml", "name: shop")
+    write("models/orders.sql", "SELECT * FROM {{ source('raw', 'orders') }}")
+    write("models/totals.sql", TOTALS.replace("orders", "{{ ref('orders') }}"))
+    write("models/features.sql", MODEL)
+    write("target/compiled/totals.sql", BROKEN)
+    assert leaks("models/features.sql") == [("models/totals.sql", ("n",))]
+
+
+def test_models_that_read_each_other():
+    write("dbt_project.yml", "name: shop")
+    write("models/totals.sql", "SELECT * FROM {{ ref('features') }}")
+    write("models/features.sql", MODEL)
+    assert "PIT901" not in codes(lint())
+
+
+def test_a_leak_can_be_suppressed_at_its_cause_or_at_its_use():
+    write("make.sql", f"CREATE TABLE totals AS {TOTALS}")
+    write("features.sql", READS_TOTALS)
+    comment = f"-- pitlint: ignore[{codes(lint('features.sql'))[0]}] frozen in 2020\n"
+    write("features.sql", comment + READS_TOTALS)
+    assert lint("features.sql").ok
+    write("features.sql", READS_TOTALS)
+    write("make.sql", f"{comment}CREATE TABLE totals AS {TOTALS}")
+    assert lint("features.sql").ok
+    assert "PIT902" not in codes(lint("make.sql"))

@@ -1,0 +1,113 @@
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from pitlint import Config, PitlintError, init, lint
+from pitlint.config import Samples, Table, resolve_config
+from tests.linting.project import BROKEN, CLEAN, LEAKY, codes, write
+
+SAMPLES = "sample_id,user_id,event_time,churned\n1,7,2025-01-03 09:00:00,0\n"
+
+
+@pytest.fixture(autouse=True)
+def _no_config(project):
+    Path("pitlint.toml").unlink()
+
+
+def drafted(path=None, **options):
+    init(**options)
+    return resolve_config(path, {})
+
+
+def test_empty_folder_gives_a_config_that_sets_nothing():
+    assert drafted() == Config()
+
+
+def test_sql_and_data_together(project):
+    write("sql/features.sql", CLEAN)
+    write("sql/draft.sql", BROKEN)
+    write(".gitignore", "data/")
+    write("data/samples.csv", SAMPLES)
+    write("data/orders.csv", "order_id;user_id;dt;delivered_at\n1;7;2025-01-02;2025-01-05 10:00:00\n")
+    write("data/users.csv", "user_id,signup_date,country\n7,2020-01-01,NL\n")
+    write("package.json", "{}")
+    config = drafted()
+    assert config.samples == Samples(
+        table="samples",
+        time="event_time",
+        path=str(project / "data/samples.csv"),
+        id="sample_id",
+        keys=("user_id",),
+        label=("churned",),
+    )
+    late = {"delivered_at": "delivered_at"}
+    assert config.tables == {
+        "orders": Table(path=str(project / "data/orders.csv"), time="dt", grain="day", known_at=late),
+        "users": Table(path=str(project / "data/users.csv"), keys=("user_id",)),
+    }
+    assert not lint("sql/features.sql").ok, "the day of the sample is not over at 09:00"
+
+
+def test_ddl_gives_types():
+    write(
+        "schema.sql",
+        "CREATE TABLE shop.daily (user_id INT, day DATE);\n"
+        "CREATE TABLE tiers (valid_to TIMESTAMP, loaded_at TIMESTAMP, valid_from TIMESTAMP);\n"
+        "CREATE TABLE countries (code TEXT, name TEXT);",
+    )
+    assert drafted().tables == {
+        "shop.daily": Table(time="day", grain="day"),
+        "tiers": Table(time="valid_from", valid_to="valid_to", available_at="loaded_at"),
+        "countries": Table(),
+    }
+
+
+def test_databases_partitions_and_coded_dates(project):
+    with duckdb.connect("shop.duckdb") as connection:
+        connection.execute("CREATE TABLE payments AS SELECT 1 AS user_id, DATE '2025-01-01' AS paid_on")
+        connection.execute(
+            "COPY (SELECT 1 AS n, DATE '2025-01-01' AS dt) TO 'clicks' (FORMAT parquet, PARTITION_BY dt)"
+        )
+    write("visits.csv", "user_id,ds\n1,20250131\n")
+    config = drafted()
+    assert config.database == str(project / "shop.duckdb")
+    assert config.tables == {
+        "payments": Table(time="paid_on", grain="day"),
+        "clicks": Table(path=str(project / "clicks"), time="dt", grain="day"),
+        "visits": Table(path=str(project / "visits.csv"), time="ds", grain="day"),
+    }
+
+
+def test_files_with_other_samples_get_an_override():
+    write("a.sql", CLEAN)
+    write("b.sql", CLEAN)
+    write("odd [1].sql", CLEAN.replace("samples", "labels").replace("event_time", "ts"))
+    assert drafted(Path("a.sql")).samples.table == "samples"
+    assert resolve_config(Path("odd [1].sql"), {}).samples == Samples(table="labels", time="ts")
+    assert lint().ok
+
+
+def test_flags_are_written_down_and_the_leak_stays_visible():
+    write("q.sql", LEAKY)
+    config = drafted(samples="samples", time="event_time", label="y", vars={"days": [7, 30], "a b": "x"})
+    assert config.samples == Samples(table="samples", time="event_time", label=("y",))
+    assert config.vars == {"days": [7, 30], "a b": "x"}
+    assert codes(lint()) == ["PIT001"]
+
+
+def test_odd_names_and_unreadable_data_still_load():
+    write('订单 "2025".csv', "编号,下单 时间\n1,2025-01-02 09:00:00\n")
+    write("torn.parquet", "not\nparquet")
+    tables = drafted().tables
+    assert tables['订单 "2025"'].time == "下单 时间"
+    assert tables["torn"].time is None
+
+
+@pytest.mark.parametrize(("name", "text"), [("pitlint.toml", "# mine"), ("pyproject.toml", "[tool.pitlint]")])
+def test_never_overwrites(name, text):
+    write(name, text)
+    with pytest.raises(PitlintError, match=f"{name} already holds a config"):
+        init()
+    assert "[samples]" in init(write=False)
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {name: text}
