@@ -1,7 +1,6 @@
 """Findings that a team has accepted for now, known by their text so that they may move."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -17,7 +16,6 @@ from pitlint.linting.source import Source
 from pitlint.report.terminal import counted
 
 VERSION = 1
-Sources = Callable[[str], Source]
 
 
 class _Entry(Struct, frozen=True, order=True):
@@ -48,17 +46,17 @@ class Baseline:
             )
         self._files = self._read() if self.path.exists() else {}
 
-    def accept(self, path: Path, outcome: Outcome, sources: Sources) -> None:
+    def accept(self, path: Path, outcome: Outcome, source: Source) -> None:
         """Put a file's findings in place of those that it had."""
         if outcome.file.status != "skipped":
             acceptable = (found for found in outcome.findings if found not in outcome.unchecked)
-            self._files[self._key(path)] = sorted(_entry(found, sources) for found in acceptable)
+            self._files[self._key(path)] = sorted(_entry(found, source) for found in acceptable)
 
-    def without_accepted(self, path: Path, outcome: Outcome, sources: Sources) -> Outcome:
+    def without_accepted(self, path: Path, outcome: Outcome, source: Source) -> Outcome:
         """Each entry hides one finding, so a copy of an accepted leak is still reported."""
         entries, kept = list(self._files.get(self._key(path), ())), []
         for found in outcome.findings:
-            wanted = _entry(found, sources) if entries and found not in outcome.unchecked else None
+            wanted = _entry(found, source) if entries and found not in outcome.unchecked else None
             if matches := [entry for entry in entries if wanted and entry.covers(wanted)]:
                 entries.remove(min(matches, key=lambda entry: len(entry.columns)))
             else:
@@ -89,6 +87,6 @@ class Baseline:
             raise PitlintError(f"{shown(self.path)} is not a pitlint baseline: {error}.") from error
 
 
-def _entry(found: Finding, sources: Sources) -> _Entry:
-    cause = sources(found.path).at((found.line, found.column, found.end_line, found.end_column))
+def _entry(found: Finding, source: Source) -> _Entry:
+    cause = source.at((found.line, found.column, found.end_line, found.end_column))
     return _Entry(found.code, " ".join(cause.split()), tuple(sorted(found.columns)))

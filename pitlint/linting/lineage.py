@@ -37,7 +37,6 @@ class Lineage:
     def __init__(self, resolver: ConfigResolver, linted: Sequence[Path] = ()) -> None:
         self.resolver = resolver
         self._linted = [path for path in linted if path.name.lower().endswith(SQL_ENDINGS)]
-        self._files: dict[Path | None, list[Path]] = {}
         self._indexes: dict[Path | None, dict[str, list[_Definition]]] = {}
 
     def definers(self, table: str, reader: Path) -> list[str]:
@@ -51,13 +50,6 @@ class Lineage:
         files = dict.fromkeys(exact or similar)
         return [str(file) for file in [file for file in files if file.parent == reader.parent] or files]
 
-    def has_readers(self, path: Path) -> bool:
-        """Whether another file mentions a table that this one defines."""
-        root = self._root(path)
-        names = [name for name, found in self._index(root).items() if any(d.path == path for d in found)]
-        mention = re.compile(rf"\b(?:{'|'.join(map(re.escape, names))})\b", re.IGNORECASE)
-        return bool(names) and any(mention.search(_text(file)) for file in self._files[root] if file != path)
-
     def _root(self, path: Path) -> Path | None:
         project = self.resolver.project(path.parent)
         has_project = project.file and path.is_relative_to(project.root)
@@ -65,9 +57,8 @@ class Lineage:
 
     def _index(self, root: Path | None) -> dict[str, list[_Definition]]:
         if root not in self._indexes:
-            self._files[root] = discover([root], SQL_ENDINGS) if root else self._linted
             index = self._indexes[root] = {}
-            for file in self._files[root]:
+            for file in discover([root], SQL_ENDINGS) if root else self._linted:
                 for definition in self._definitions(file):
                     index.setdefault(definition.table.rpartition(".")[2], []).append(definition)
         return self._indexes[root]

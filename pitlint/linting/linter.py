@@ -14,8 +14,9 @@ from pitlint.linting.discovery import is_code
 from pitlint.linting.lineage import Lineage
 from pitlint.linting.outcome import Outcome, failed, status_of
 from pitlint.linting.rules import UNANALYSED, finding
-from pitlint.linting.sieve import Sieve, enabled_codes, is_unchecked
+from pitlint.linting.selection import disabled_codes, is_unchecked
 from pitlint.linting.source import Source
+from pitlint.linting.suppressions import Suppressions
 from pitlint.linting.upstream import Scripts, Upstream
 from pitlint.sql.dbt import forget_projects
 from pitlint.sql.dialects import dialect_named
@@ -60,7 +61,7 @@ class Linter:
     def check_config(self, path: Path | None) -> None:
         """Raise once for a mistake that would otherwise be reported in every file."""
         config = self._lineage.resolver.config(path)
-        enabled_codes(config.select, config.ignore)
+        disabled_codes(config.select, config.ignore)
         if config.dialect:
             dialect_named(config.dialect)
 
@@ -90,15 +91,9 @@ class Linter:
         upstream = Upstream(self._lineage, self._scripts, source, script, config)
         analysis = analyse(script, config, upstream)
         code_findings, trains = _review(source, config)
-        sieve = Sieve(source, upstream.sources, enabled_codes(config.select, config.ignore))
         found = [*_problems(source, script), *check(analysis), *code_findings]
-        findings = [*sieve.kept(found), *sieve.malformed()]
         complete = not any(map(is_unchecked, found))
-        unused = sieve.unused(findings) if complete else []
-        # A reader may need the suppression, for a leak that shows only once this table is joined.
-        if unused and not (source.path and self._lineage.has_readers(source.path)):
-            findings += unused
-        findings.sort(key=lambda one: (one.path != source.name, one.path, one.line, one.column, one.code))
+        findings = _reported(found, source, config, complete)
         file = FileResult(
             source.name,
             _status(findings, checked=complete and (analysis.has_query or trains)),
@@ -111,7 +106,7 @@ class Linter:
             unchecked=list(filter(is_unchecked, findings)),
             inputs=list(dict.fromkeys(upstream.inputs)),
             lookups=upstream.lookups,
-            reusable=complete and not unused,
+            reusable=complete,
         )
         return Linted(outcome, config, script, analysis)
 
@@ -125,6 +120,16 @@ def _review(source: Source, config: Config) -> tuple[list[Finding], bool]:
         return review_code(source.text, source.name, config)
     except PitlintError as error:
         return [finding(UNANALYSED, source.name, str(error))], False
+
+
+def _reported(found: list[Finding], source: Source, config: Config, complete: bool) -> list[Finding]:
+    disabled = disabled_codes(config.select, config.ignore)
+    suppressions = Suppressions(source)
+    kept = [one for one in found if not suppressions.silence(one)]
+    # A part that went unchecked may be what a suppression is for.
+    unused = suppressions.unused(disabled, kept) if complete else ()
+    reported = (one for one in (*kept, *suppressions.malformed, *unused) if one.code not in disabled)
+    return sorted(reported, key=lambda one: (one.line, one.column, one.code))
 
 
 def _problems(source: Source, script: Script) -> list[Finding]:

@@ -1,11 +1,9 @@
 """One run of the linter over many files."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from pitlint.config import Options
 from pitlint.config.loading import ConfigResolver
@@ -86,13 +84,10 @@ class Run:
         yield from results if len(files) < _FILES_FOR_PROGRESS else _with_progress(results, len(files))
 
     def _report(self, results: list[tuple[Path | None, Outcome]], given: Source | None = None) -> Report:
-        @cache
-        def source(name: str) -> Source:
-            return given if given and name == given.name else Source.read(Path(name))
-
         report = Report()
         for file, outcome in results:
             if file and (baseline := self._baseline(file)):
+                source = given or _source_of(file, outcome)
                 if self._choices.write_baseline:
                     baseline.accept(file, outcome, source)
                 outcome = baseline.without_accepted(file, outcome, source)
@@ -101,8 +96,7 @@ class Run:
         if self._choices.write_baseline:
             for baseline in self._baselines.values():
                 baseline.save()
-        # Several files can meet the same trouble in a file that they share.
-        return replace(report, findings=list(dict.fromkeys(report.findings)))
+        return report
 
     def _baseline(self, file: Path) -> Baseline | None:
         project, writing = self._resolver.project(file.parent), self._choices.write_baseline
@@ -115,6 +109,11 @@ class Run:
 
 def _skipped(file: Path) -> Outcome:
     return Outcome(file=FileResult(shown(file), "skipped"))
+
+
+def _source_of(file: Path, outcome: Outcome) -> Source:
+    """Only a finding with a place needs the text, and a file that could not be read has none."""
+    return Source.read(file) if any(found.line for found in outcome.findings) else Source("", file)
 
 
 def _with_progress(results: Iterator[tuple[Path, Outcome]], total: int) -> Iterator[tuple[Path, Outcome]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pitlint.catalogue import find_page
 from pitlint.config.comments import directives
 from pitlint.errors import PitlintError
-from pitlint.findings import Finding, Related
+from pitlint.findings import Finding
 from pitlint.linting.rules import BAD_SUPPRESSION, UNUSED_SUPPRESSION, Place, finding
 from pitlint.linting.source import Source
 
@@ -40,18 +40,18 @@ class Suppressions:
                     line = source.place(*part.origin(covered, covered))[0]
                     self._add(body, source.place(*part.origin(start, end)), line)
 
-    def silence(self, code: str, place: Finding | Related) -> bool:
-        """Whether a finding at this place is suppressed."""
-        lines = range(place.line, max(place.line, place.end_line) + 1)
-        matching = [s for s in self._by_code.get(code, ()) if s.covers in lines or not place.line]
+    def silence(self, found: Finding) -> bool:
+        """Whether a finding is suppressed."""
+        lines = range(found.line, max(found.line, found.end_line) + 1)
+        matching = [s for s in self._by_code.get(found.code, ()) if s.covers in lines or not found.line]
         self._used.update(matching)
         return bool(matching)
 
-    def unused(self, checked: Collection[str], remaining: list[Finding]) -> Iterator[Finding]:
-        """A finding for each suppression of a `checked` rule that silenced nothing."""
+    def unused(self, disabled: Collection[str], remaining: list[Finding]) -> Iterator[Finding]:
+        """A finding for each suppression that silenced nothing, unless its rule is off."""
         for code, suppressions in self._by_code.items():
-            lines = [found.line for found in remaining if found.code == code and found.path == self._path]
-            for unused in (s for s in suppressions if code in checked and s not in self._used):
+            lines = [found.line for found in remaining if found.code == code]
+            for unused in (s for s in suppressions if code not in disabled and s not in self._used):
                 help = f"Remove it, or move it to line {lines[0]}." if lines else "Remove it."
                 message = f"There is no {code} here to ignore."
                 yield finding(UNUSED_SUPPRESSION, self._path, message, help, unused.place)

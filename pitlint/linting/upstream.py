@@ -20,7 +20,7 @@ class Scripts:
 
     def __init__(self, resolver: ConfigResolver) -> None:
         self._resolver = resolver
-        self._shared: dict[tuple[Path, str | None], tuple[Source, Script]] = {}
+        self._shared: dict[tuple[Path, str | None], Script] = {}
 
     def config(self, source: Source) -> Config:
         return self._resolver.config(source.path, "\n".join(part.text for part in source.parts()))
@@ -28,11 +28,11 @@ class Scripts:
     def parse(self, source: Source, config: Config, cutoff: str | None) -> Script:
         return parse_script(source.text, source.name, config.dialect, config.vars, [cutoff] if cutoff else ())
 
-    def shared(self, path: Path, cutoff: str | None) -> tuple[Source, Script]:
+    def shared(self, path: Path, cutoff: str | None) -> Script:
         """A file under its own settings, but with the cutoff of the query that reads it."""
         if (path, cutoff) not in self._shared:
             source = Source.read(path)
-            self._shared[path, cutoff] = source, self.parse(source, self.config(source), cutoff)
+            self._shared[path, cutoff] = self.parse(source, self.config(source), cutoff)
         return self._shared[path, cutoff]
 
 
@@ -44,7 +44,6 @@ class Upstream:
         self._reader = source.path
         self._cutoff = config.samples.cutoff
         self._models: set[str] = set()
-        self.sources: dict[str, Source] = {}
         self.inputs: list[str] = []
         self.lookups: dict[str, list[str]] = {}
         self.assumptions: list[str] = []
@@ -64,14 +63,13 @@ class Upstream:
     def _read(self, table: str, path: Path) -> Script | None:
         self.inputs.append(str(path))
         try:
-            source, script = self._scripts.shared(path, self._cutoff)
+            script = self._scripts.shared(path, self._cutoff)
         except PitlintError:
             self._assume_plain(table, f"{shown(path)} could not be read")
             return None
-        self.sources[source.name] = source
         self._note(script)
         if script.problems:
-            self.assumptions.append(f"{source.name}, which defines `{table}`, could not be read in full.")
+            self.assumptions.append(f"{script.path}, which defines `{table}`, could not be read in full.")
         return script if script.statements else None
 
     def _note(self, script: Script) -> None:

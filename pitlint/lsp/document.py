@@ -78,14 +78,9 @@ class Document:
         )
 
     def _diagnostic(self, finding: Finding) -> types.Diagnostic:
-        places: list[Finding | Related] = [finding, *finding.related]
-        # A cause in another file is shown where this one uses it.
-        here = next((place for place in places if place.path == self._source.name), None)
-        related = [
-            types.DiagnosticRelatedInformation(self._location(p), p.message) for p in places if p is not here
-        ]
+        related = [types.DiagnosticRelatedInformation(self._location(p), p.message) for p in finding.related]
         return types.Diagnostic(
-            self._range(here) if here else _TOP,
+            self._range(finding),
             full_message(finding),
             severity=_SEVERITIES[finding.severity],
             code=finding.code,
@@ -93,7 +88,7 @@ class Document:
             related_information=related,
         )
 
-    def _location(self, place: Finding | Related) -> types.Location:
+    def _location(self, place: Related) -> types.Location:
         if place.path == self._source.name:
             return types.Location(self._uri, self._range(place))
         start = types.Position(max(place.line - 1, 0), 0)

@@ -18,6 +18,8 @@ class Mark(NamedTuple):
     label: str
     style: str
     character: str
+    brief: bool
+    """Whether to draw only the first line of the span."""
 
 
 class _Underline(NamedTuple):
@@ -53,14 +55,18 @@ def _numbered(number: int, text: str, margin: int, paint: Paint) -> str:
 def _underlines(lines: Sequence[str], mark: Mark) -> Iterator[tuple[int, _Underline]]:
     """One for each line of the span, but for the middle of a long one. The last carries the label."""
     place = mark.place
-    last = min(max(place.end_line, place.line), len(lines))
+    last = place.line if mark.brief else min(max(place.end_line, place.line), len(lines))
     numbers: Sequence[int] = range(place.line, last + 1)
     if len(numbers) > _LONGEST_SPAN:
         numbers = [*numbers[:2], last]
     for number in numbers:
         text = lines[number - 1].rstrip()
         start = max(len(text) - len(text.lstrip()), place.column - 1 if number == place.line else 0)
-        end = place.end_column - 1 if number == last and place.end_column else len(text)
+        end = (
+            place.end_column - 1
+            if number == (place.end_line or place.line) and place.end_column
+            else len(text)
+        )
         if number == last or text:
             yield number, _Underline(start, max(end, start + 1), mark, mark.label * (number == last))
 

@@ -41,8 +41,8 @@ class _Printer:
         title = paint(f"{finding.severity}[{finding.code}]", finding.severity)
         yield f"{title} {paint(printable(f'{finding.name}: {finding.message}'), 'bold')}"
         related = finding.related[:_MOST_RELATED]
-        marks = [Mark(finding, finding.label, finding.severity, "^")]
-        marks += [Mark(place, place.message, "frame", "-") for place in related]
+        marks = [Mark(finding, finding.label, finding.severity, "^", brief=finding.severity == "note")]
+        marks += [Mark(place, place.message, "frame", "-", brief=True) for place in related]
         margin = len(str(max(max(mark.place.line, mark.place.end_line) for mark in marks)))
         for path in dict.fromkeys(mark.place.path for mark in marks):
             here = [mark for mark in marks if mark.place.path == path]
@@ -68,7 +68,7 @@ class _Printer:
         if rest := finding.related[_MOST_RELATED:]:
             yield "also", _listed(list(dict.fromkeys(f"{place.path}:{place.line}" for place in rest)))
         if finding.columns:
-            yield "tainted", _listed(finding.columns)
+            yield "columns" if finding.severity == "note" else "tainted", _listed(finding.columns)
         if finding.help:
             yield "help", finding.help
 

@@ -4,5 +4,6 @@ from pitlint.findings import Finding
 
 
 def full_message(finding: Finding) -> str:
-    tainted = finding.columns and f"Tainted: {', '.join(finding.columns)}"
+    heading = "Columns" if finding.severity == "note" else "Tainted"
+    tainted = finding.columns and f"{heading}: {', '.join(finding.columns)}"
     return "\n".join(part for part in (finding.message, tainted, finding.help) if part)

@@ -11,8 +11,10 @@ pytestmark = pytest.mark.usefixtures("project")
 MODEL = READS_TOTALS.replace("JOIN totals", "JOIN {{ ref('totals') }}")
 
 
-def leaks(path):
-    return [(found.path, found.columns) for found in lint(path).findings if found.severity == "error"]
+def leaks(paths):
+    """The other file in which each leak has its cause, and the columns that it taints."""
+    found = [finding for finding in lint(paths).findings if finding.severity != "note"]
+    return [(f.related[0].path, f.columns) for f in found if f.related and f.related[0].path != f.path]
 
 
 @pytest.mark.parametrize(
@@ -35,15 +37,8 @@ def test_without_a_config_only_the_linted_files_count():
     Path("pitlint.toml").unlink()
     write("make.sql", f"CREATE TABLE totals AS {TOTALS}")
     write("features.sql", "-- pitlint: samples=samples time=event_time\n" + READS_TOTALS)
-
-    def traced(paths):
-        return any(
-            found.path == "make.sql" and found.columns == ("n",) and found.related
-            for found in lint(paths).findings
-        )
-
-    assert traced(".")
-    assert not traced("features.sql")
+    assert leaks(".") == [("make.sql", ("n",))]
+    assert leaks("features.sql") == []
 
 
 def test_two_definitions_are_not_guessed_between():
@@ -71,13 +66,9 @@ def test_models_that_read_each_other():
     assert "PIT901" not in codes(lint())
 
 
-def test_a_leak_can_be_suppressed_at_its_cause_or_at_its_use():
+def test_a_leak_is_suppressed_where_its_table_is_read():
     write("make.sql", f"CREATE TABLE totals AS {TOTALS}")
     write("features.sql", READS_TOTALS)
-    comment = f"-- pitlint: ignore[{codes(lint('features.sql'))[0]}] frozen in 2020\n"
-    write("features.sql", comment + READS_TOTALS)
-    assert lint("features.sql").ok
-    write("features.sql", READS_TOTALS)
-    write("make.sql", f"{comment}CREATE TABLE totals AS {TOTALS}")
-    assert lint("features.sql").ok
-    assert "PIT902" not in codes(lint("make.sql"))
+    (code,) = codes(lint())
+    write("features.sql", f"-- pitlint: ignore[{code}] frozen in 2020\n{READS_TOTALS}")
+    assert lint().ok

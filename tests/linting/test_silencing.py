@@ -45,7 +45,7 @@ def test_suppression_below_a_template_block():
         (above("-- pitlint: ignore[PIT001]"), ["PIT903", "PIT001"]),
         (above("-- pitlint: ignore because I say so"), ["PIT903", "PIT001"]),
         (above("-- pitlint: ignore[PIT0001] a typo"), ["PIT903", "PIT001"]),
-        (above("-- pitlint: ignore[PIT002] another rule"), ["PIT902", "PIT001"]),
+        (above("-- pitlint: ignore[PIT301] another rule"), ["PIT902", "PIT001"]),
         (f"{IGNORE}\n{LEAKY}", ["PIT902", "PIT001"]),
         (LEAKY.replace("samples s", f"samples s {IGNORE}"), ["PIT902", "PIT001"]),
         (LEAKY.replace("31'", f"31' AND o.note <> '{IGNORE}'"), ["PIT001"]),

@@ -110,7 +110,7 @@ def test_dbt_project():
 
     def leaks(model):
         found = lint(f"models/{model}.sql").findings
-        return [(finding.path, finding.columns) for finding in found if finding.severity != "note"]
+        return [(finding.related[0].path, finding.columns) for finding in found if finding.severity != "note"]
 
     assert leaks("features") == [("models/totals.sql", ("ever",))]
     for command in ("seed", "run", "compile"):
