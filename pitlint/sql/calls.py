@@ -133,10 +133,13 @@ _READERS: dict[str, Callable[[Call], Reading | None]] = {
     "last_day eomonth last_day_of_month lastday": _last_day,
     "date datetime timestamp": conversions.construct,
     "make_date datefromparts date_from_parts make_timestamp timestamp_from_parts": conversions.from_parts,
-    "strftime date_format to_char to_varchar format format_date format_datetime format_timestamp": conversions.format_time,
-    "to_date try_to_date str_to_date strptime try_strptime date_parse parse_date parse_datetime": conversions.parse_time,
+    "strftime date_format to_char to_varchar format": conversions.format_time,
+    "format_date format_datetime format_timestamp": conversions.format_time,
+    "to_date try_to_date str_to_date strptime try_strptime date_parse": conversions.parse_time,
+    "parse_date parse_datetime": conversions.parse_time,
     "parse_timestamp from_iso8601_date from_iso8601_timestamp to_iso8601": conversions.parse_time,
-    "to_timestamp try_to_timestamp to_timestamp_ntz to_timestamp_ltz to_timestamp_tz": conversions.to_timestamp,
+    "to_timestamp try_to_timestamp to_timestamp_ntz": conversions.to_timestamp,
+    "to_timestamp_ltz to_timestamp_tz": conversions.to_timestamp,
     "epoch unix_timestamp to_unix_timestamp unix_seconds unixepoch to_unixtime": partial(
         conversions.count, "second"
     ),

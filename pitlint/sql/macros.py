@@ -88,7 +88,8 @@ class Macros:
             **dict.fromkeys(("config", "log", "print", "exceptions.warn"), lambda *_, **__: ""),
         }
         known = {name: value for name, value in bindings.variables.items() if bindings.fills(name)}
-        sandbox.globals.update({"this": Relation(path.stem), "execute": False, **known})
+        # Models hide their `run_query` loops behind `execute`; were it false, those columns would go unread.
+        sandbox.globals.update({"this": Relation(path.stem), "execute": True, **known})
 
     def look_up(self, path: str, seconds: int = 0) -> Any:
         name = self.bindings.name_of(path)
@@ -110,6 +111,8 @@ class Macros:
             return function(*arguments, **options)
         if owner in ("", "dbt", "dbt_utils") and name in _PORTABLE:
             return _PORTABLE[name](*arguments, **options)
+        if path == "dbt_utils.star" and len(arguments) < 2 and not {"prefix", "suffix"} & set(options):
+            return _star(options.get("relation_alias"), options.get("except"))
         if owner and name in _SAME_VALUE_METHODS:
             return Unknown(self, owner, seconds)
         if owner and name in ("add", "subtract") and set(options) <= {"weeks", "days", "hours", "minutes"}:
@@ -158,7 +161,7 @@ class Macros:
 
     def _project_macro(self, package: str, name: str) -> Callable[..., Any] | None:
         text = self._project.macro(package, name) if self._project else None
-        if text is None or (package == "dbt_utils" and name in _PORTABLE):
+        if text is None or (package == "dbt_utils" and name in (*_PORTABLE, "star")):
             return None
         if text not in self._compiled:
             self._compiled[text] = getattr(self._sandbox.from_string(text).module, name)
@@ -179,6 +182,11 @@ def _keeping_unknowns(function: Callable[..., Any]) -> Callable[..., Any]:
         return value if isinstance(value, Unknown) else function(*arguments, **options)
 
     return keeping
+
+
+def _star(alias: str | None, left_out: list[str] | None) -> str:
+    star = f"{alias}.*" if alias else "*"
+    return f"{star} except ({', '.join(left_out)})" if left_out else star
 
 
 def _add_days(day: Any, days: int) -> Any:

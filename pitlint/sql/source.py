@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from operator import attrgetter
 
@@ -35,8 +35,8 @@ class Source:
         self.dialect = dialect
         self.holes = holes
         self.tokens: list[Token] = []
-        self.variables: dict[str, str] = {}
-        """The script's own variables, by their name in lower case, with `@` if it takes a sigil."""
+        self.variables: Mapping[str, str] = {}
+        """The script's variables now in scope, by their name in lower case, with `@` if it takes a sigil."""
         self.text = ""
         self._codes: list[Mapped] = []
         self._bases: list[int] = []
@@ -56,7 +56,7 @@ class Source:
         self.tokens += tokens
         return tokens, None if is_whole else code.origin(unread, len(code.text))
 
-    def parse(self, tokens: list[Token]) -> exp.Expr:
+    def parse(self, tokens: list[Token], variables: Mapping[str, str] | None = None) -> exp.Expr:
         parser = grammar(self.dialect).parser(max_nodes=MAX_NODES_PER_TOKEN * len(tokens) + 1000)
         _SQLGLOT_LOG.addFilter(_silence)
         try:
@@ -73,7 +73,10 @@ class Source:
             _SQLGLOT_LOG.removeFilter(_silence)
         if len(trees) != 1 or trees[0] is None or isinstance(trees[0], exp.Command):
             raise UnreadableError("Unsupported syntax", tokens[0])
-        return finish(trees[0], self.dialect, self.holes, self.variables)
+        in_scope = self.variables if variables is None else variables
+        tree = finish(trees[0], self.dialect, self.holes, in_scope)
+        tree.meta["variables"] = in_scope
+        return tree
 
     def words(self, text: str) -> list[Token]:
         """Tokens that stand nowhere in the file, to complete a fragment with."""

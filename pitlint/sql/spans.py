@@ -127,7 +127,8 @@ class SpanFinder:
     def _reads(self, run: range, node: exp.Expr) -> bool:
         before, after = (self._source.words(text) for text in _frame(node))
         try:
-            tree = self._source.parse([*before, *self._source.tokens[run.start : run.stop], *after])
+            tokens = [*before, *self._source.tokens[run.start : run.stop], *after]
+            tree = self._source.parse(tokens, node.root().meta_get("variables"))
             return any(type(found) is type(node) and found == node for found in islice(tree.walk(), 24))
         except UnreadableError:
             return False

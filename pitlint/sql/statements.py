@@ -97,8 +97,10 @@ class Reader:
         if piece.kind == "hole":
             self._report_hole(tokens[:1], tokens[0].text)
         elif piece.kind == "routine" or words[:2] == ["DO", "'"]:
-            return self._read_routine(piece)
+            with self.variables.scope():
+                return self._read_routine(piece)
         elif piece.kind == "control":
+            self.variables.follow_block(words)
             if head == "FOR" and len(tokens) > 1:
                 self.variables.declare(tokens[1], is_bare=True)
                 return self._read_wrapped(tokens[:-1], words[:-1])
@@ -177,6 +179,7 @@ class Reader:
         languages = {words[at + 1] for at in range(len(words) - 1) if words[at] == "LANGUAGE"}
         bodies = [at for at in top_level(words) if words[at] == "'" and words[at - 1] in ("AS", "DO")]
         if not bodies or (words[0] == "CREATE" and "USING" in words):
+            self.variables.await_body(piece)
             return self._read_wrapped(piece.tokens, words)
         body = piece.tokens[bodies[0]]
         if languages <= {"SQL", "PLPGSQL", "'"}:

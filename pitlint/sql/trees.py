@@ -15,7 +15,7 @@ from pitlint.sql.units import INTERVAL_CALLS
 
 _KEPT_CALLS = frozenset({*CALLS, *INTERVAL_CALLS})
 _SIZED_TYPES = ("timestamp", "datetime")
-_BEFORE_NUMBER = ("sample", "tablesample", "top")
+_COMPARISONS = ("<", "<=", "=", ">=", ">", "between", "and")
 _QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
 _POSITION = ("start", "end", "line", "col")
 
@@ -23,8 +23,8 @@ _POSITION = ("start", "end", "line", "col")
 def keep_calls_as_written(tokens: list[Token]) -> None:
     """Disguise the names of date functions, so that sqlglot parses them as calls that it does not know."""
     for at, token in enumerate(tokens):
-        if token.text[:1] == OPEN and at and tokens[at - 1].text.lower() in _BEFORE_NUMBER:
-            token.token_type = TokenType.NUMBER
+        if token.text[:1] == OPEN and token.token_type is TokenType.VAR:
+            token.token_type = _type_of_hole([before.text.lower() for before in tokens[max(at - 2, 0) : at]])
         if token.token_type is not TokenType.L_PAREN or at == 0:
             continue
         name = tokens[at - 1]
@@ -34,6 +34,14 @@ def keep_calls_as_written(tokens: list[Token]) -> None:
         if name.text.lower() not in _SIZED_TYPES or inside != [TokenType.NUMBER, TokenType.R_PAREN]:
             name.text += AS_WRITTEN
             name.token_type = TokenType.VAR
+
+
+def _type_of_hole(before: list[str]) -> TokenType:
+    """A hole is a name to the parser, except where that takes only a literal: `TOP {n}`, `< DATE {day}`."""
+    if before[-1:] in (["sample"], ["tablesample"], ["top"]):
+        return TokenType.NUMBER
+    is_typed = before[1:] in (["date"], ["timestamp"]) and before[0] in _COMPARISONS
+    return TokenType.STRING if is_typed else TokenType.VAR
 
 
 def finish(tree: exp.Expr, dialect: str, holes: Holes, variables: Mapping[str, str]) -> exp.Expr:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token
@@ -14,10 +16,11 @@ from pitlint.sql.splitting import Piece, closing, separated, top_level, words_of
 
 _ASSIGNS = ("=", ":=", "DEFAULT")
 _MODIFIERS = frozenset({"IN", "INOUT", "OR", "OUT", "REPLACE", "VAR", "VARIABLE"})
+_INNER_BLOCKS = frozenset({"CASE", "CATCH", "FOR", "IF", "LOOP", "REPEAT", "TRY", "WHILE"})
 _HIVE_SETTING = re.compile(r"(?is)set\s+(?:hivevar:|hiveconf:)?([\w.]+)\s*=\s*(.*)")
 _ENGINE_SETTINGS = ("hive.", "mapred", "odps.", "spark.", "tez.")
 # Elsewhere a variable is read through a sigil or a call, and a bare name is always a column.
-_BARE_NAME_DIALECTS = ("bigquery", "databricks", "mysql", "postgres", "redshift", "spark")
+_BARE_NAME_DIALECTS = ("bigquery", "databricks", "duckdb", "mysql", "postgres", "redshift", "spark")
 
 
 class Variables:
@@ -25,6 +28,8 @@ class Variables:
         self._source, self._strings = source, strings
         self._assigned: dict[str, list[exp.Expr | None]] = {}
         self._spellings: dict[str, str] = {}
+        self._outer: list[Mapping[str, str]] = []
+        self._header: Piece | None = None
 
     def definitions(self) -> dict[str, exp.Expr]:
         return {
@@ -33,6 +38,28 @@ class Variables:
             if values[0] is not None and all(value == values[0] for value in values)
         }
 
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """What is declared inside is a column's name again afterwards."""
+        outer = self._source.variables
+        try:
+            yield
+        finally:
+            self._source.variables = outer
+
+    def follow_block(self, words: list[str]) -> None:
+        """BEGIN and END bound a scope. A routine's parameters belong to the block after its header."""
+        if words in (["BEGIN"], ["BEGIN", "ATOMIC"]):
+            self._outer.append(self._source.variables)
+            if self._header:
+                self.read_parameters(self._header)
+        elif words[0] == "END" and self._outer and not set(words) & _INNER_BLOCKS:
+            self._source.variables = self._outer.pop()
+        self._header = None
+
+    def await_body(self, header: Piece) -> None:
+        self._header = header
+
     def read_parameters(self, header: Piece) -> None:
         if "(" not in header.words:
             return
@@ -40,7 +67,7 @@ class Variables:
         inside = slice(opening + 1, closing(header.words, opening))
         for item in separated(header.words[inside], (",",)):
             tokens = [token for token in header.tokens[inside][item] if token.text.upper() not in _MODIFIERS]
-            if len(tokens) > 1:
+            if len(tokens) > 1 or (tokens and self._source.dialect == "duckdb"):  # else only a type
                 self.declare(tokens[0], is_bare=True)
 
     def read_statement(self, piece: Piece) -> None:
@@ -86,9 +113,9 @@ class Variables:
         name = hole.name if hole else self._source.holes.restore(token.text)
         name = self._spellings.setdefault(name.lower(), name)
         if is_bare and not hole and self._source.dialect in _BARE_NAME_DIALECTS:
-            self._source.variables[name.lower()] = name
+            self._source.variables = {**self._source.variables, name.lower(): name}
         elif hole:
-            self._source.variables[f"@{name.lower()}"] = name
+            self._source.variables = {**self._source.variables, f"@{name.lower()}": name}
         return name
 
     def _target(self, query: exp.Select, selected: exp.Expr) -> str | None:

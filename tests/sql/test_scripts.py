@@ -73,6 +73,24 @@ def test_a_variable_that_moves_has_no_definition():
     assert {name: value.sql() for name, value in definitions.items()} == {"e": "(SELECT MAX(dt) FROM t)"}
 
 
+@pytest.mark.parametrize(
+    ("dialect", "routine"),
+    [
+        (
+            "postgres",
+            "create function f(d date) returns int as $$ select 1 from t where dt < d $$ language sql",
+        ),
+        ("mysql", "create procedure p(in d date) begin if d then select 1 from t where dt < d; end if; end"),
+        ("duckdb", "create macro f(d) as table select 1 from t where dt < d"),
+    ],
+)
+def test_a_parameter_is_a_placeholder_only_inside_its_routine(dialect, routine):
+    script = parse_script(f"{routine}; select 1 from t where dt < d", dialect=dialect)
+    bounds = [tree.find(exp.LT).expression for tree in script.statements]
+    assert bounds == [exp.Placeholder(this="d"), exp.column("d")]
+    assert [script.written(tree.args["where"]) for tree in script.statements] == ["where dt < d"] * 2
+
+
 def test_steps_hold_every_statement_for_a_runner():
     script = parse_script("drop table t; select date_add(:a, 1), :b", dialect="duckdb", variables={"a": 1})
     assert [(step.sql, step.unfilled) for step in script.steps] == [

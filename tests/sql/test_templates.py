@@ -62,6 +62,15 @@ def test_a_branch_on_an_unknown_is_named():
     assert "--var n=" in script.assumptions[0]
 
 
+def test_columns_that_a_query_would_list_are_not_skipped():
+    text = (
+        "{% set kinds = run_query('select k from t').columns[0].values() if execute else [] %}"
+        "select {{ dbt_utils.star(from=ref('t'), except=['a']) }}"
+        "{% for kind in kinds %}, max(k = '{{ kind }}') over () {% endfor %} from t"
+    )
+    assert rendered(text) == "select * except (a), max(k = '{{ kind }}') over () from t"
+
+
 def test_a_loop_over_an_unknown_is_read_once():
     text = "select {% for c in values_of('t') %} sum(k = '{{ c }}') as {{ c }}_n {% endfor %} from t"
     script = parse_script(text, dialect="duckdb")
