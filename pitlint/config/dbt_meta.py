@@ -15,6 +15,7 @@ from pitlint.files import read_text
 DBT_PROJECT = "dbt_project.yml"
 _FOLDERS = {"model-paths": "models", "seed-paths": "seeds", "snapshot-paths": "snapshots"}
 _MODEL_KEYS = ("samples", "dialect", "bound", "vars", "select", "ignore")
+_SNAPSHOT_TAG = re.compile(r"\{%-?\s*(?:end)?snapshot\b\s*(\w*)\s*-?%\}")
 _MENTION = re.compile(r"""pitlint['"]\s*:|^\s*pitlint\s*:|[{,]\s*pitlint\s*:""", re.MULTILINE)
 
 
@@ -73,7 +74,8 @@ def _declarations(file: Path) -> Iterator[_Declaration]:
     if b"pitlint" not in file.read_bytes() or not _MENTION.search(text := read_text(file).text):
         return
     if file.suffix == ".sql":
-        yield from (_Declaration(file.stem, meta, shown(file)) for meta in _config_call_metas(text, file))
+        name = next(filter(None, _SNAPSHOT_TAG.findall(text)), file.stem)
+        yield from (_Declaration(name, meta, shown(file)) for meta in _config_call_metas(text, file))
         return
     document = _yaml(text, file)
     groups: list[tuple[Settings, list[Settings]]] = [
@@ -109,7 +111,7 @@ def _config_call_metas(text: str, file: Path) -> list[Any]:
 
     environment = Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
     try:
-        tree = environment.parse(re.sub(r"\{%-?\s*(end)?snapshot\b[^%]*%\}", "", text))
+        tree = environment.parse(_SNAPSHOT_TAG.sub("", text))
         pairs = (pair for pair in tree.find_all(nodes.Pair) if getattr(pair.key, "value", "") == "pitlint")
         return [pair.value.as_const() for pair in pairs]
     except (TemplateSyntaxError, nodes.Impossible) as error:

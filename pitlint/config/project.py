@@ -81,11 +81,14 @@ def make_project(data: Mapping[str, Any], origin: str, root: Path) -> Project:
     return Project(root, settings, tuple(_override(entry, origin, root, n) for n, entry in entries))
 
 
-def shown(path: Path) -> str:
-    """A path as short as it can be from the working folder."""
+def shortened(path: Path) -> Path:
+    """Relative, if it lies under the working folder."""
     path, here = absolute(path), Path.cwd()
-    short = path.relative_to(here) if path.is_relative_to(here) else path
-    return short.as_posix().encode(errors="replace").decode()  # a name need not be valid Unicode
+    return path.relative_to(here) if path.is_relative_to(here) else path
+
+
+def shown(path: Path) -> str:
+    return shortened(path).as_posix().encode(errors="replace").decode()  # a name need not be valid Unicode
 
 
 def _own_part(file: Path) -> Any:

@@ -13,7 +13,6 @@ from pitlint.files import read_text, replacing
 from pitlint.findings import Finding
 from pitlint.linting.outcome import Outcome, status_of
 from pitlint.linting.source import Source
-from pitlint.report.terminal import counted
 
 VERSION = 1
 
@@ -61,9 +60,9 @@ class Baseline:
                 entries.remove(min(matches, key=lambda entry: len(entry.columns)))
             else:
                 kept.append(found)
-        if not (hidden := len(outcome.findings) - len(kept)):
+        if len(kept) == len(outcome.findings):
             return outcome
-        said = f"{counted(hidden, 'finding')} accepted in {shown(self.path)}"
+        said = f"The findings in {shown(self.path)} are accepted."
         status = status_of(kept) if outcome.file.status == "findings" else outcome.file.status
         file = replace(outcome.file, status=status, assumptions=(*outcome.file.assumptions, said))
         return replace(outcome, file=file, findings=kept)

@@ -11,6 +11,7 @@ from pitlint.config.model import same_table
 from pitlint.errors import PitlintError
 from pitlint.files import read_text
 from pitlint.linting.discovery import SQL_ENDINGS, discover
+from pitlint.linting.stamps import content_stamp
 
 _PART = r"""(?:[\w$]++|"[^"\n]++"|`[^`\n]++`|\[[^\]\n]++\])"""
 _DEFINITION = re.compile(
@@ -19,7 +20,8 @@ _DEFINITION = re.compile(
             (?:(?:materialized|external|transient|dynamic|secure|unlogged)\s+)*
             (?:table|view) \s+ (?:if\s+not\s+exists\s+)?
           | insert \s+ (?:into|overwrite) \s+ (?:table\s+)?
-    ) ({_PART}(?:\.{_PART})*+) (?=[^;]{{0,20000}}?\b(?:select|from)\b)""",
+    ) ({_PART}(?:\.{_PART})*+)
+    (?!\s*+(?:\([^()]*+\)\s*+)?values\b) (?=[^;]{{0,20000}}?\b(?:select|from)\b)""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 _QUOTES = str.maketrans("", "", '"`[]')
@@ -37,7 +39,17 @@ class Lineage:
     def __init__(self, resolver: ConfigResolver, linted: Sequence[Path] = ()) -> None:
         self.resolver = resolver
         self._linted = [path for path in linted if path.name.lower().endswith(SQL_ENDINGS)]
+        self._stamps: dict[str, bytes] = {}
         self._indexes: dict[Path | None, dict[str, list[_Definition]]] = {}
+        self.tables: dict[bytes, list[str]] = {}
+        """The tables that each file defines, by its stamp."""
+        self.earlier_tables: dict[bytes, list[str]] = {}
+        """The same from an earlier run, which spares searching the files that have not changed."""
+
+    def stamp(self, name: str) -> bytes:
+        if name not in self._stamps:
+            self._stamps[name] = content_stamp(name)
+        return self._stamps[name]
 
     def definers(self, table: str, reader: Path) -> list[str]:
         """The other files that define a table; of several, those in the reader's folder if there are any."""
@@ -64,14 +76,20 @@ class Lineage:
         return self._indexes[root]
 
     def _definitions(self, file: Path) -> Iterator[_Definition]:
-        if self.resolver.dbt_root(file.parent):
-            yield _Definition(file.stem.casefold(), file, is_model=True)
-        else:
-            names = filter(None, _DEFINITION.findall(_text(file)))
-            yield from (_Definition(name.translate(_QUOTES).casefold(), file, False) for name in names)
+        if root := self.resolver.dbt_root(file.parent):
+            # A snapshot holds the history of its query, which the query itself does not show.
+            if not file.is_relative_to(root / "snapshots"):
+                yield _Definition(file.stem.casefold(), file, is_model=True)
+            return
+        stamp = self.stamp(str(file))
+        earlier = self.earlier_tables.get(stamp)
+        self.tables[stamp] = _tables_in(file) if earlier is None else earlier
+        yield from (_Definition(name, file, is_model=False) for name in self.tables[stamp])
 
 
-def _text(file: Path) -> str:
+def _tables_in(file: Path) -> list[str]:
     with suppress(PitlintError):  # An unreadable file is reported when it is linted itself.
-        return read_text(file).text
-    return ""
+        return [
+            name.translate(_QUOTES).casefold() for name in _DEFINITION.findall(read_text(file).text) if name
+        ]
+    return []

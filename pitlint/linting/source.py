@@ -4,7 +4,7 @@ from bisect import bisect_right
 from functools import cached_property
 from pathlib import Path
 
-from pitlint.config.project import absolute, shown
+from pitlint.config.project import absolute, shortened, shown
 from pitlint.files import read_text
 from pitlint.linting.rules import Place
 from pitlint.report.excerpt import LINE_END
@@ -21,7 +21,7 @@ class Source:
 
     @classmethod
     def read(cls, path: Path) -> "Source":
-        return cls(read_text(path).text, path)
+        return cls(read_text(shortened(path)).text, path)
 
     def parts(self) -> list[Mapped]:
         """The stretches that hold code and comments: the whole text, or a notebook's cells."""

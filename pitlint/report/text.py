@@ -110,7 +110,7 @@ def _assumptions(files: Sequence[FileResult], paint: Paint) -> Iterator[str]:
         for assumption in file.assumptions:
             paths.setdefault(assumption, []).append(file.path)
     most = _MOST_ASSUMPTIONS if len(files) > 1 else len(paths)
-    for assumption, holders in list(paths.items())[:most]:
+    for assumption, holders in sorted(paths.items(), key=lambda item: -len(item[1]))[:most]:
         where = holders[0] if len(holders) == 1 else counted(len(holders), "file")
         heading = f"assumed in {where}" if len(files) > 1 else "assumed"
         yield paint(printable(f"{heading}: {assumption}"), "faint")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,15 +73,20 @@ def _note_database(path: Path, survey: Survey) -> None:
 def _note_columns(table: Seen, path: Path, source: TableSource) -> None:
     try:
         table.columns = _kinds(read_table(path, source, limit=0).schema)
-        # Text and numbers such as 20250131 show their grain once they are read as times.
-        used = map(table.spelled, table.used_as_time)
-        coded = [name for name in used if table.columns.get(name) == "other"]
-        if "date" not in table.columns.values() and "timestamp" not in table.columns.values():
-            coded = coded or list(filter(names.is_time, table.columns))
-        if coded:
-            table.columns = _kinds(read_table(path, source, times=coded, limit=0).schema)
+        used = [name for name in map(table.spelled, table.used_as_time) if name in table.columns]
+        has_times = any(kind != "other" for kind in table.columns.values())
+        for name in used or (() if has_times else filter(names.is_time, table.columns)):
+            if table.columns[name] == "other":
+                table.columns[name] = _kind_as_time(name, path, source)
     except PitlintError as error:
         table.trouble = str(error)
+
+
+def _kind_as_time(column: str, path: Path, source: TableSource) -> Kind:
+    """Text, and numbers such as 20250131, show their grain once they are read as times."""
+    with suppress(PitlintError):
+        return _kinds(read_table(path, source, times=[column], limit=1).schema)[column]
+    return "other"
 
 
 def _kinds(schema: pa.Schema) -> dict[str, Kind]:

@@ -4,6 +4,7 @@ python -m tests.benchmarks.bench_lint [RELBENCH_USER_STUDY_CHECKOUT]
 """
 
 import argparse
+import compileall
 import os
 import shutil
 import statistics
@@ -13,6 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import pitlint
 from tests.linting.project import CLEAN, CONFIG, LEAKY
 
 PITLINT = [shutil.which("pitlint", path=Path(sys.executable).parent) or "pitlint"]
@@ -126,6 +128,8 @@ def main():
     )
     parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
+    # An installer compiles to bytecode; a checkout under PYTHONDONTWRITEBYTECODE would compile on each run.
+    compileall.compile_dir(Path(pitlint.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         os.environ["PITLINT_CACHE_DIR"] = str(scratch / "cache")

@@ -176,7 +176,10 @@ models:
 """,
     )
     write("models/daily.sql", "{{ config(meta={'pitlint': {'time': 'day', 'grain': 'day'}}) }} SELECT 1")
+    snapshot = "{% snapshot tiers %}{{ config(meta={'pitlint': {'time': 'since'}}) }}{% endsnapshot %}"
+    write("snapshots/all.sql", snapshot)
     config = resolve_config(QUERY, {})
+    assert config.table("tiers") == Table(time="since")
     assert config.samples == Samples(table="labels", time="ts")
     assert config.table("raw.orders") == Table(
         time="dt", keys=("order_id",), known_at={"status": "closed_at"}

@@ -34,7 +34,7 @@ model.score(X_test, y_test)
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    """The working folder, with a config and a cache of its own."""
+    """The working folder, with a config and an empty cache."""
     folder = tmp_path / "project"
     folder.mkdir()
     monkeypatch.chdir(folder)

@@ -118,10 +118,16 @@ def test_an_edit_during_the_run_is_seen(monkeypatch):
     assert not lint().ok
 
 
+@pytest.mark.skipif(not Path("/dev/stdin").exists(), reason="needs a pipe with a name")
+def test_a_pipe_is_never_cached():
+    command = [sys.executable, "-m", "pitlint", "lint", "/dev/stdin"]
+    assert [subprocess.run(command, input=text, text=True).returncode for text in (CLEAN, LEAKY)] == [0, 1]
+
+
 def test_another_build_of_pitlint_starts_afresh(monkeypatch, linted):
     write("q.sql", CLEAN)
     lint()
-    monkeypatch.setattr("pitlint.linting.cache._program_stamp", lambda: b"another")
+    monkeypatch.setattr("pitlint.linting.cache.program_stamp", lambda: b"another")
     lint()
     assert linted == ["q.sql", "q.sql"]
 

@@ -88,7 +88,7 @@ def test_baseline_survives_moved_and_reformatted_lines(monkeypatch):
     monkeypatch.chdir("sql")
     report = lint()
     assert report.ok
-    assert report.files[0].assumptions[-1].startswith("1 finding accepted in")
+    assert report.files[0].assumptions[-1].endswith("pitlint-baseline.json are accepted.")
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_databases_partitions_and_coded_dates(project):
         connection.execute(
             "COPY (SELECT 1 AS n, DATE '2025-01-01' AS dt) TO 'clicks' (FORMAT parquet, PARTITION_BY dt)"
         )
-    write("visits.csv", "user_id,ds\n1,20250131\n")
+    write("visits.csv", "user_id,month,ds\n1,may,20250131\n")
     config = drafted()
     assert config.database == str(project / "shop.duckdb")
     assert config.tables == {
