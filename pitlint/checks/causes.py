@@ -81,9 +81,20 @@ def _chosen_row(timing: Timing) -> Cause | None:
         return None
     if step.kind is StepKind.ASOF and timing.start is not None:
         return Cause(rules.FORWARD_ASOF, step.site)
-    if step.kind is StepKind.RANK and need.filters and step.order is not None and step.order.timely:
+    if (
+        step.kind is StepKind.RANK
+        and need.filters
+        and not step.looks_back
+        and step.order is not None
+        and step.order.timely
+    ):
         return Cause(rules.LATEST_ROW_EVER, step.site)
-    if step.kind in (StepKind.RANK, StepKind.FRAME) and step.order is not None and step.order.timely:
+    if (
+        step.order is not None
+        and step.order.timely
+        and not step.looks_back
+        and step.kind is not StepKind.PARTITION
+    ):
         return Cause(rules.REGROUPED_SAMPLES if need.regrouped else rules.FORWARD_WINDOW, step.site)
     latest = (site for site, needs in step.uses if isinstance(site.node, exp.ArgMax) and need in needs)
     site = next(latest, None) if not step.anchored and not timing.fixed_end else None

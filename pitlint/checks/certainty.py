@@ -29,7 +29,7 @@ def severity_of(analysis: Analysis, verdict: Verdict, timing: Timing, cause: Cau
         return sure
     if read.declared.kind == "static" and not timing.need.counted:
         return "note"
-    if read.is_dated:
+    if read.is_dated or (read.is_samples and analysis.config.samples.id):
         return sure
     if _is_doubtful(verdict, timing, cause):
         return "note"
@@ -40,7 +40,7 @@ def severity_of(analysis: Analysis, verdict: Verdict, timing: Timing, cause: Cau
 
 def _is_doubtful(verdict: Verdict, timing: Timing, cause: Cause) -> bool:
     need, end, step = timing.need, timing.end, timing.need.step
-    if need.first:
+    if need.first and (end is None or end.literal):
         # It leaks only for an entity whose first row comes after its sample.
         return True
     if (

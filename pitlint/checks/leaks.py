@@ -159,7 +159,7 @@ class _Search:
             only_multiplies = need.pooled and not need.first and bool(subjects) and leak.read not in subjects
             if leak.rule is rules.NO_UPPER_BOUND and only_multiplies:
                 leak.rule = rules.FUTURE_FAN_OUT
-            if need.origin.inferred and column.value.homes:
+            if need.origin.inferred and any(not home.formula for home in column.value.homes):
                 # It is only carried along, perhaps for the record.
                 leak.severity = "note"
             if leak.rule is rules.LABEL_IN_FEATURE and column.site:

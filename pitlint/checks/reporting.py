@@ -79,11 +79,8 @@ def _related(leak: Leak) -> Iterator[Related]:
     steps = dict.fromkeys(timing.need.step for timing in leak.timings if timing.need.step)
     uses = [site for step in steps for site, used in step.uses if not needs.isdisjoint(used)]
     yield from (_place(site, "computed here") for site in uses[:_MOST_USES])
-    if (
-        (leak.read
-        and leak.read.site.node.parent_select is not leak.site.node.parent_select)
-        or (leak.read
-        and not uses)
+    if (leak.read and leak.read.site.node.parent_select is not leak.site.node.parent_select) or (
+        leak.read and not uses
     ):
         yield _place(joined_at(leak.read), f"`{leak.read.name}` is read here")
     for step in steps:

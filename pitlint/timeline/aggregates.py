@@ -8,26 +8,29 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.sql.functions import aggregate_name
+from pitlint.timeline import names
 from pitlint.timeline.claims import HIGH, LOW, SET, TRUE, both, claim
 from pitlint.timeline.facts import Edge
-from pitlint.timeline.keys import partition_by
+from pitlint.timeline.keys import identifies_row, partition_by
 from pitlint.timeline.needs import NO_NEEDS, Need, Needs, Reason, Step, StepKind
 from pitlint.timeline.pooling import Pool, Target, marked
 from pitlint.timeline.predicates import condition
-from pitlint.timeline.relations import Claim, Home, Value, needs_of
+from pitlint.timeline.relations import Claim, Home, Row, Value, needs_of
 from pitlint.timeline.scope import Scope
 from pitlint.timeline.terms import NONE, Term, Var
 
 _COUNTS = frozenset({"count", "count_if", "approx_distinct"})
 _IGNORE_REPEATS = frozenset(
-    ["min", "max", "any_value", "arg_min", "arg_max", "first", "last", "logical_and", "logical_or", "bit_and", "bit_or", "approx_distinct", "array_unique_agg", "first_value", "last_value"]
+    """min max any_value arg_min arg_max first last logical_and logical_or bit_and bit_or
+    approx_distinct array_unique_agg first_value last_value""".split()
 )
 _KEEP_NULLS = frozenset(
-    ["array_agg", "first", "last", "first_value", "last_value", "nth_value", "lag", "lead", "json_agg", "jsonb_agg"]
+    "array_agg first last first_value last_value nth_value lag lead json_agg jsonb_agg".split()
 )
 _LISTS_SKIP_NULLS = frozenset({"spark", "databricks", "hive", "maxcompute", "snowflake"})
 PICKS_A_VALUE = frozenset(
-    ["min", "max", "any_value", "arg_min", "arg_max", "first", "last", "median", "mode", "avg", "first_value", "last_value", "nth_value", "lag", "lead"]
+    """min max any_value arg_min arg_max first last median mode avg first_value last_value nth_value
+    lag lead""".split()
 )
 _FILLER_TESTS = {"sum": TRUE, "count_if": TRUE, "logical_or": TRUE, "max": HIGH, "min": LOW}
 
@@ -164,7 +167,9 @@ class Grouping:
             scope.sources[0].relation.whole if len(scope.sources) == 1 and not scope.filtered else None
         )
         if self._whole and keys:
-            self._first_of(self._whole.time)
+            first = self._first_of(self._whole.time)
+            if len(keys) == 1 and self._whole.read.is_samples and names.is_id(keys[0].var.name):
+                scope.facts.extend([Edge(first, keys[0].var)])
         self._row_origins = {need.origin for need in scope.rows | scope.copies}
         key_needs = needs_of(keys)
         reads = {need.origin.read for need in key_needs}
@@ -218,7 +223,7 @@ class Grouping:
             return home
         is_whole = self._whole is not None and home.row is self._whole and self.step.keyed
         earliest = (self._first_of(home.row.time), len(self.partition.key)) if is_whole else None
-        return Home(home.read, home.column, None, earliest)
+        return home._replace(row=None, earliest=earliest)
 
     def apply(self, call: Call, node: exp.Expr) -> Value:
         scope = self._scope
@@ -229,13 +234,28 @@ class Grouping:
         if last or _is_greatest_age(call):
             needs = frozenset(replace(need, first=True) if need.step is self.step else need for need in needs)
         is_filled = self.step.keyed and bool(call.arguments) and call.arguments[0].filled
-        if guard != counting and not is_filled and call.name not in _COUNTS:
+        # DuckDB's count_if is a sum of booleans, and so NULL where there is nothing to count.
+        is_sum = call.name == "count_if" and scope.context.script.dialect == "duckdb"
+        if is_sum and not is_filled and self.step.keyed:
+            counting = ()
+        if guard != counting and not is_filled and (is_sum or call.name not in _COUNTS):
             # The filler tells "only later rows" from "no rows", which gives NULL.
             needs |= marked(self._pool(counting).needs(company), blank=True, first=True)
         site = scope.context.site(node)
         self.step.uses.append((site, needs))
         empty: Literal["null", "zero"] = "zero" if call.name in _COUNTS or guard != counting else "null"
-        return Value(term, needs, empty=(self.step, empty), site=site)
+        return Value(term, needs, self._picked_row(call, guard), empty=(self.step, empty), site=site)
+
+    def _picked_row(self, call: Call, guard: tuple[Edge, ...]) -> tuple[Home, ...]:
+        """An id that an aggregate picks still leads to its row, which has the bounds that all the rows had."""
+        homes = call.arguments[0].homes if call.arguments and call.name in PICKS_A_VALUE else ()
+        picked = []
+        for home in homes:
+            if home.row and not home.read.is_samples and identifies_row(self._scope.context, home):
+                row = Row(home.read, Var(home.row.time.name, timely=True))
+                self._scope.facts.extend(self._pool(guard).edges_to(row.time, home.row.time))
+                picked.append(home._replace(row=row))
+        return tuple(picked)
 
     def _result(self, call: Call, guard: tuple[Edge, ...]) -> tuple[Term, dict[Var, Target] | None]:
         """The result as a time, and for the earliest row's values, when that row came."""

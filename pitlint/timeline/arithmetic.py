@@ -11,7 +11,7 @@ from pitlint.timeline import names
 from pitlint.timeline.claims import SET, both, claim
 from pitlint.timeline.facts import Bound, at_most
 from pitlint.timeline.needs import Need, Origin, Reason
-from pitlint.timeline.relations import Claim, Constant, Outcome, Test, Value, needs_of
+from pitlint.timeline.relations import Claim, Constant, Home, Outcome, Test, Value, needs_of
 from pitlint.timeline.scope import Scope
 from pitlint.timeline.terms import (
     CLOCK,
@@ -119,6 +119,10 @@ def _in_units(value: Value, unit: Offset | None) -> Value:
     return replace(value, term=value.term._replace(unit=unit))
 
 
+def _derived(value: Value, how: str) -> tuple[Home, ...]:
+    return tuple(home._replace(formula=home.formula + how, earliest=None) for home in value.homes)
+
+
 def truncated(scope: Scope, value: Value, grain: Offset, *, noted: bool = True) -> Value:
     term = value.term
     if term.minus:
@@ -134,7 +138,9 @@ def truncated(scope: Scope, value: Value, grain: Offset, *, noted: bool = True) 
     evidence = scope.context.evidence
     if noted and grain == ONE_DAY and term.var in evidence.column_of:
         evidence.truncated.add(evidence.column_of[term.var])
-    return replace(strict([value], start), null_is_last=value.null_is_last)
+    return replace(
+        strict([value], start), null_is_last=value.null_is_last, homes=_derived(value, f"/{grain}")
+    )
 
 
 def shifted(scope: Scope, value: Value, amount: Value, unit: Offset) -> Value:
@@ -148,7 +154,12 @@ def shifted(scope: Scope, value: Value, amount: Value, unit: Offset) -> Value:
             # `next_start - 1 day` is how an inclusive end is written.
             offset = NONE.minus(TICK)
         moved = strict([value], term.shifted(offset))
-        return replace(moved, null_is_last=value.null_is_last, constant=value.constant)
+        return replace(
+            moved,
+            null_is_last=value.null_is_last,
+            constant=value.constant,
+            homes=_derived(value, f"+{offset}"),
+        )
     if term.minus:
         return strict([value, amount])
     # An amount that isn't spelled out: a parameter is taken to be at least 1, a column at least 0.
@@ -225,7 +236,9 @@ def scaled(left: Value, right: Value, *, divide: bool) -> Value:
         term = Term(Var(fixed=True), unit=left.term.unit) if is_parameter else None
         return strict([left, right], term, keeps_zero=True)
     unit = (left.term.unit or ONE_SECOND).times(factor if divide else 1 / factor)
-    return strict([left], left.term._replace(unit=max(unit, TICK)), keeps_zero=True)
+    return replace(
+        strict([left], left.term._replace(unit=max(unit, TICK)), keeps_zero=True), homes=left.homes
+    )
 
 
 def floored(scope: Scope, value: Value) -> Value:

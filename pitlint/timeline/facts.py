@@ -171,6 +171,8 @@ def _followed(here: Bound, edge: Edge, to: Var) -> Bound:
 
 def chained(first: Bound, then: Bound) -> Bound:
     """A bound in terms of `first.var`, restated through a bound on that variable."""
+    if then.var is first.var and then.site is None and then.offset == NONE:
+        return first
     blames_later = first.site is None or (
         then.site is not None and then.offset.most > max(first.offset.most, 0)
     )

@@ -3,14 +3,16 @@
 from msgspec.structs import replace
 from sqlglot import exp
 
+from pitlint.timeline import names
 from pitlint.timeline.claims import TRUE, both, claim
 from pitlint.timeline.facts import Edge
-from pitlint.timeline.keys import implied_by_equalities
+from pitlint.timeline.keys import implied_by_equalities, is_open_version
 from pitlint.timeline.needs import NO_NEEDS, Needs, Reason, Step, StepKind
 from pitlint.timeline.pooling import Pool, marked
 from pitlint.timeline.predicates import condition
 from pitlint.timeline.relations import Claim, Partition, Value
 from pitlint.timeline.scope import Scope, Source
+from pitlint.timeline.terms import Var
 
 Conjunct = tuple[Value, set[Source], exp.Expr]
 """A part of a condition, the sources that it reads, and its node."""
@@ -44,10 +46,11 @@ def selecting(needs: Needs) -> Needs:
 def apply_filter(scope: Scope, parts: list[Conjunct]) -> None:
     if not parts:
         return
-    scope.filtered = True
+    scope.filtered |= not all(_only_drops_nulls(node) for _, _, node in parts)
     found = combined(parts)
     scope.rows |= _missing_rows(scope, parts)
     scope.facts.extend(proven(scope, found))
+    scope.keys = [*scope.keys, *_open_version_keys(scope, found)]
     for value, touched, _ in parts:
         needs = selecting(value.needs)
         ranks = [rank.ranks for rank, limit in claim(value, TRUE).equal if rank.ranks and limit.constant]
@@ -60,6 +63,24 @@ def apply_filter(scope: Scope, parts: list[Conjunct]) -> None:
             )
         else:
             scope.rows |= needs
+
+
+def _open_version_keys(scope: Scope, found: Claim) -> list[frozenset[Var]]:
+    """An entity has one open version, so `valid_to IS NULL` makes a versioned table's keys unique."""
+    row = scope.sources[0].relation.whole if len(scope.sources) == 1 else None
+    if row is None or not row.read.declared.keys or not is_open_version(row, found):
+        return []
+    return [frozenset(scope.column(key.lower()).var for key in row.read.declared.keys)]
+
+
+def _only_drops_nulls(node: exp.Expr) -> bool:
+    """Rows with no id or no time match nothing anyway."""
+    test = node.this if isinstance(node, exp.Not) else node if node.args.get("negate") else None
+    if not isinstance(test, exp.Is) or not isinstance(test.this, exp.Column):
+        return False
+    return names.is_id(test.this.name) or (
+        names.is_time(test.this.name) and not names.is_outcome_time(test.this.name)
+    )
 
 
 def keep_one(scope: Scope, needs: Needs, partition: Partition) -> None:

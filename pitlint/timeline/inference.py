@@ -7,7 +7,7 @@ from pitlint.timeline import names
 from pitlint.timeline.context import Anchor
 from pitlint.timeline.evidence import Evidence, TableColumn
 
-_CUTOFF_WORDS = frozenset(["cutoff", "as", "asof", "ref", "reference", "snapshot", "prediction", "observation", "threshold"])
+_CUTOFF_WORDS = frozenset("cutoff as asof ref reference snapshot prediction observation threshold".split())
 
 
 def declared_anchor(config: Config) -> Anchor:

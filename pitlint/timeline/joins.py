@@ -72,10 +72,13 @@ def _optional(source: Source) -> list[Edge]:
     """A relation's facts where it may have no row: what it says of outside values no longer always holds."""
     outer = source.relation.outer
 
-    def is_outside(edge: Edge) -> bool:
-        return edge.site is not None and (edge.low.fixed or edge.low.root in outer)
+    def is_outside(var: Var) -> bool:
+        return var.fixed or var.root in outer
 
-    return [edge._replace(weak=True) if is_outside(edge) else edge for edge in source.relation.edges]
+    edges = source.relation.edges
+    sure = [edge for edge in edges if edge.site is None or not is_outside(edge.low)]
+    weak = (edge for edge in edges if edge.site and is_outside(edge.low) and not is_outside(edge.high))
+    return [*sure, *(edge._replace(weak=True) for edge in weak)]
 
 
 def _conditions(
@@ -122,17 +125,16 @@ def _matching(source: Source, parts: list[Conjunct]) -> Needs:
 
 def _binding(scope: Scope, sources: list[Source], found: Claim) -> list[Edge]:
     """An outer join's bounds: sure for the optional side, weak for the side that stays regardless."""
+
+    def is_optional(var: Var) -> bool:
+        owner = scope.owner.get(var.root, scope.owner.get(var))
+        return owner in sources or (owner is None and var.late)
+
     edges = proven(scope, found)
-    is_optional = [
-        scope.owner.get(edge.low.root, scope.owner.get(edge.low)) in sources
-        or (edge.low.late
-        and edge.low not in scope.owner)
-        for edge in edges
-    ]
-    return [
-        edge if optional else edge._replace(weak=True)
-        for edge, optional in zip(edges, is_optional, strict=True)
-    ]
+    weak = (
+        edge._replace(weak=True) for edge in edges if not is_optional(edge.low) and is_optional(edge.high)
+    )
+    return [*(edge for edge in edges if is_optional(edge.low)), *weak]
 
 
 def _others(scope: Scope, source: Source) -> frozenset[Var]:

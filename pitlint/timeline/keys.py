@@ -54,7 +54,12 @@ def partition_by(scope: Scope, keys: Sequence[Value], *, pools_rows: bool = True
         rows = {row for row in rows if row.read.is_samples or not _is_window(scope)}
     same_rows = {row.time for row in rows}
     same_rows.update(var for var, row in scope.row_of.items() if row in rows)
-    shared = key | same_rows | scope.outer_vars
+    # All the keys of an earlier grouping single out one of its groups.
+    groups = Counter(
+        home.earliest for home in {home for value in keys for home in value.homes} if home.earliest
+    )
+    firsts = {first for (first, size), count in groups.items() if count >= size}
+    shared = key | same_rows | scope.outer_vars | firsts
     if not only_sample_rows:
         same_rows.update(var for var in key if var.anchor)
     shared |= {anchor for anchor in scope.anchors if _equal_to_any(scope, anchor, shared)}
@@ -84,13 +89,19 @@ def _guessed_sample(scope: Scope, homes: list[Home]) -> Iterator[Row]:
 def implied_by_equalities(scope: Scope, found: Claim) -> list[Edge]:
     """Equal ids mean the same row, and so the same time; a row is no older than its group's first."""
     context = scope.context
-    edges: list[Edge] = []
+    # Equal ids first appear among the samples at the same time.
+    ids = [
+        (one.var, other.var)
+        for one, other in found.equal
+        if names.is_id(one.var.name) and names.is_id(other.var.name)
+    ]
+    edges = [edge for pair in ids for edge in same_time(*pair)]
     witnessed: Counter[tuple[tuple[Var, int], Row]] = Counter()
     has_times = bool(found.edges)
     may_guess = not has_times and not (scope.node and scope.node.args.get("group"))
     for one, other in _home_pairs(found.equal):
         one.read.joins.append((one.column, other.read, other.column))
-        if (one.read.name, one.column) != (other.read.name, other.column):
+        if (one.read.name, one.column, one.formula) != (other.read.name, other.column, other.formula):
             continue
         if has_times and names.is_entity_id(one.column) and not identifies_row(context, one):
             context.evidence.repeating.add((one.read.name, one.column))
@@ -135,6 +146,9 @@ def is_lookup(scope: Scope, source: Source, found: Claim) -> bool:
     row = source.relation.whole
     if row is None or not any(names.is_id(home.column) for home in homes):
         return False
-    declared = row.read.declared
-    is_open_version = any(var.name == (declared.valid_to or "").lower() for var in found.absent)
-    return (row.read.day_grain and row.time in fixed) or bool(declared.valid_to and is_open_version)
+    return (row.read.day_grain and row.time in fixed) or is_open_version(row, found)
+
+
+def is_open_version(row: Row, found: Claim) -> bool:
+    valid_to = row.read.declared.valid_to
+    return valid_to is not None and any(var.name == valid_to.lower() for var in found.absent)

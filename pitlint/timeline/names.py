@@ -4,30 +4,33 @@ import re
 from functools import cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_ID_WORDS = frozenset(["id", "ids", "key", "uuid", "guid", "sk", "pk"])
-_ROW_IDS = frozenset(["row", "record", "sample", "example", "instance", "event", "obs", "observation"])
-_DATE_WORDS = frozenset(["date", "day", "dt", "ds", "dat", "pt", "month", "week", "year", "dia", "data", "fecha"])
-_INSTANT_WORDS = frozenset(["time", "ts", "timestamp", "datetime", "dttm", "at", "epoch", "unix", "hour", "ms", "utc"])
+_ID_WORDS = frozenset("id ids key uuid guid sk pk".split())
+_ROW_IDS = frozenset("row record sample example instance event obs observation".split())
+_DATE_WORDS = frozenset("date day dt ds dat pt month week year dia data fecha".split())
+_INSTANT_WORDS = frozenset("time ts timestamp datetime dttm at epoch unix hour ms utc".split())
 _TIME_ENDINGS = ("time", "date", "timestamp", "dttm")
-_TIME_STARTS = frozenset(["created", "updated", "modified", "cutoff", "asof"])
+_TIME_STARTS = frozenset("created updated modified cutoff asof".split())
 _ORDINAL_WORDS = frozenset(
-    ["seq", "sequence", "step", "round", "index", "idx", "number", "num", "no", "nr", "rn", "rank", "period", "cycle", "season"]
+    "seq sequence step round index idx number num no nr rn rank period cycle season".split()
 )
 _TABLE_NOISE = frozenset(
-    ["raw", "clean", "cleaned", "stg", "staging", "src", "data", "dataset", "table", "tbl", "base", "all", "train", "test", "fact"]
+    "raw clean cleaned stg staging src data dataset table tbl base all train test fact".split()
 )
 _ENTITIES = frozenset(
-    ["user", "customer", "cust", "client", "member", "account", "acct", "merchant", "seller", "vendor", "shop", "store", "device", "card", "person", "patient", "subject", "player", "driver", "team", "employee", "visitor", "product", "item", "sku", "article", "company", "stock", "ticker", "symbol"]
+    """user customer cust client member account acct merchant seller vendor shop store device card
+    person patient subject player driver team employee visitor product item sku article company
+    stock ticker symbol""".split()
 )
-_PARTS = frozenset(["item", "line", "detail", "part", "payment", "identity", "attribute"])
+_PARTS = frozenset("item line detail part payment identity attribute".split())
 _OUTCOMES = (
     "deliver", "closed", "close", "complet", "cancel", "resol", "return", "refund", "repaid", "settle", "discharg",
     "disch", "death", "deleted", "churn", "finish", "converted", "accepted", "chargeback", "terminat", "fulfil",
 )  # fmt: skip
-_LABELS = frozenset(["label", "labels", "target", "y", "outcome", "churn", "churned", "fraud", "will"])
+_LABELS = frozenset("label labels target y outcome churn churned fraud will".split())
 _SAMPLE_TABLES = frozenset(
-    ["sample", "label", "spine", "cohort", "anchor", "observation", "request", "entity", "train", "snapshot"]
+    "sample label spine cohort anchor observation request entity train snapshot".split()
 )
+_FLAG_WORDS = frozenset("is current latest flag ind indicator row record version yn".split())
 _SHORT_FORMS = {"txn": "transaction", "tx": "transaction", "trans": "transaction", "hadm": "admission"}
 
 
@@ -116,6 +119,12 @@ def is_outcome_time(column: str) -> bool:
     parts = words(column)
     planned = {"estimated", "expected", "planned", "scheduled", "due", "promised"}.intersection(parts)
     return is_time(column) and not planned and any(word.startswith(_OUTCOMES) for word in parts)
+
+
+def is_current_flag(column: str) -> bool:
+    """`is_current` marks today's version of a row."""
+    parts = set(words(column))
+    return bool(parts & {"current", "latest"}) and parts <= _FLAG_WORDS and len(parts) > 1
 
 
 def is_label(column: str) -> bool:

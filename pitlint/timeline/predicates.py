@@ -220,7 +220,9 @@ def is_test(scope: Scope, node: exp.Expr) -> Value:
         result = never_null(scope, wanted)
     else:
         value = scope.value(node.this)
-        missing = Claim(absent=frozenset({value.var.root, *_siblings(scope, value)}))
+        missing = both(
+            [Claim(absent=frozenset({value.var.root, *_siblings(scope, value)})), claim(value, NOT_TRUE)]
+        )
         result = _truth(
             lambda outcome: missing if outcome in (TRUE, NOT_FALSE) else claim(value, SET), [value]
         )
@@ -293,5 +295,7 @@ def settled(scope: Scope, value: Value) -> Value:
         edge for edge in untrue.doubtful if any(edge.low is n.upper[0].var for n in ends if n.upper)
     )
     if open_ended:
+        column = open_ended[0].low.name
+        scope.context.evidence.assume(f"While a row is open, `{column}` holds a far-future date, not NULL.")
         needs = (needs - ends) | narrowed(ends, scope.facts, open_ended)
     return replace(value, needs=needs)

@@ -33,6 +33,8 @@ class Home(NamedTuple):
     """None once grouping has left only the value, and no one row."""
     earliest: tuple[Var, int] | None = None
     """For a key of a whole table's groups: the time of the group's first row, and the number of keys."""
+    formula: str = ""
+    """For a time that was shifted or truncated: how. Equal formulas give equal results."""
 
 
 class Test(Enum):

@@ -103,7 +103,7 @@ class _Renaming:
 
     def _home(self, home: Home) -> Home:
         earliest = home.earliest and (self.var(home.earliest[0]), home.earliest[1])
-        return Home(home.read, home.column, home.row and self.row(home.row), earliest)
+        return home._replace(row=home.row and self.row(home.row), earliest=earliest)
 
     def _claim(self, found: Claim) -> Claim:
         return Claim(

@@ -52,7 +52,7 @@ def as_samples(context: Context, relation: Relation, name: str, node: exp.Expr) 
         anchors=[anchor],
         keys=[*keys, frozenset({row.identity})],
         per_sample=True,
-        whole=None,
+        whole=row,
     )
 
 

@@ -125,9 +125,7 @@ class Scope:
     def column(self, name: str, qualifier: str = "") -> Value:
         value = self._lookup(name, qualifier)
         if value is None and qualifier:
-            # `totals.visits` may be a field of the struct column `totals`.
-            struct = self._lookup(qualifier, "") if self._may_be_struct(name) else None
-            value = Value(Term(Var(name)), struct.needs) if struct else self._lookup(name, "")
+            value = self._unlisted(name, qualifier) or self._without_source(name, qualifier)
         if value is None:
             value = self._unlisted(name, qualifier)
         if value is None:
@@ -157,7 +155,13 @@ class Scope:
     def _note_row(self, source: Source, var: Var, row: Row, column: str) -> None:
         self.row_of.setdefault(var, row)
         self.owner.setdefault(row.time, source)
-        if not (row.read.is_dated or row.read.is_samples or names.is_id(column)):
+        if names.is_id(column):
+            if row.read.is_samples:
+                # An id's variable stands for the time when that id first appears among the samples.
+                self.facts.extend([Edge(var, row.time)])
+        elif var.late and not var.source and row.read.is_dated:
+            self.facts.extend([Edge(row.time, var)])
+        elif not (row.read.is_dated or row.read.is_samples or var.source):
             # With no declared time, whichever column the query bounds is taken for it.
             self.facts.extend([Edge(row.time, var, ONE_DAY if var.grain == ONE_DAY else NONE)])
 
@@ -229,8 +233,12 @@ class Scope:
             column.table and column.name.lower() == name for column in self.node.find_all(exp.Column)
         )
 
-    def _may_be_struct(self, field: str) -> bool:
-        return not any(source.find(field, guess=False) for source in self.sources)
+    def _without_source(self, name: str, qualifier: str) -> Value | None:
+        """`a.b` where nothing is called `a`: a field of a struct column, or else a slip for the first table."""
+        if any(source.find(name, guess=False) for source in self.sources):
+            return self._qualified(name, self.sources[0].alias) or self._lookup(name, "")
+        struct = self._lookup(qualifier, "")
+        return struct and Value(Term(Var(name, timely=names.is_time(name))), struct.needs)
 
     def _unlisted(self, name: str, qualifier: str) -> Value | None:
         for source in self.sources:

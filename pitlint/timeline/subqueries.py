@@ -3,8 +3,9 @@
 from msgspec.structs import replace
 from sqlglot import exp
 
+from pitlint.timeline import names
 from pitlint.timeline.claims import TRUE, claim
-from pitlint.timeline.facts import Facts
+from pitlint.timeline.facts import Edge, Facts
 from pitlint.timeline.keys import implied_by_equalities
 from pitlint.timeline.needs import Needs, Reason, Step, StepKind
 from pitlint.timeline.pooling import Pool, marked
@@ -71,6 +72,14 @@ def membership(scope: Scope, node: exp.Expr, left: exp.Expr, query: exp.Expr) ->
         inner.correlate(value)
         found = claim(equal(inner, value, match, node), TRUE)
         inner.facts.extend([*found.edges, *implied_by_equalities(inner, found)])
+    if (
+        relation.whole
+        and relation.whole.read.is_samples
+        and len(offered) == 1
+        and names.is_id(offered[0].var.name)
+    ):
+        # It is enough that one sample has this id, so the first to have it will do.
+        inner.facts.extend([Edge(relation.whole.time, sought[0].var)])
     outer = relation.outer | inner.outer_vars
     result = _any_row(scope, node, inner.facts, outer, relation.rows | needs_of(offered))
     return replace(result, needs=result.needs | needs_of(sought))

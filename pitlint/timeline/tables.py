@@ -121,6 +121,9 @@ class _StoredTable:
         if name in self._known_at:
             time = self._known_at[name]
             return frozenset({self._need(Reason.LATE, None if time == _NEVER else self._var(time), name)})
+        if names.is_current_flag(name) and self._read.declared.kind != "static":
+            need = self._need(Reason.VERSION_END, None, name)
+            return frozenset({replace(need, origin=replace(need.origin, inferred=not self._valid_to))})
         if var.late:
             need = self._need(Reason.LATE, var, name)
             return frozenset({replace(need, origin=replace(need.origin, inferred=self._looks_late(name)))})

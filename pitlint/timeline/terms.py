@@ -26,6 +26,8 @@ class Offset(NamedTuple):
         return cls(duration.months, duration.seconds * SECOND)
 
     def plus(self, other: Offset) -> Offset:
+        if other == NONE:
+            return self
         return Offset(self.months + other.months, self.nanos + other.nanos)
 
     def minus(self, other: Offset) -> Offset:
@@ -40,6 +42,8 @@ class Offset(NamedTuple):
     @property
     def most(self) -> int:
         """The largest number of nanoseconds that it can come to, on any date."""
+        if not self.months:
+            return self.nanos
         years, months = divmod(abs(self.months), 12)
         days = years * 366 + months * 31 if self.months > 0 else -(years * 365 + months * 28)
         return self.nanos + days * DAY

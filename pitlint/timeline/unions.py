@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.timeline.arithmetic import constant
-from pitlint.timeline.claims import IMPOSSIBLE, claim
+from pitlint.timeline.claims import IMPOSSIBLE, NOT_TRUE, claim
 from pitlint.timeline.facts import Edge, Facts, at_most
 from pitlint.timeline.needs import NO_NEEDS, Needs, Step, StepKind
 from pitlint.timeline.pooling import Pool, marked
@@ -179,11 +179,7 @@ class _Union:
         @cache
         def logic(outcome: Outcome) -> Claim:
             """A tag such as `is_sample = 1` picks arms, and brings back what holds in those."""
-            arms = [
-                arm
-                for arm, value in zip(self._arms, values, strict=True)
-                if not claim(value, outcome).impossible
-            ]
+            arms = [arm for arm, value in zip(self._arms, values, strict=True) if _may_give(value, outcome)]
             if len(arms) == len(self._arms):
                 return Claim()
             return Claim(tuple(self._edges(arms))) if arms else IMPOSSIBLE
@@ -210,6 +206,15 @@ class _Union:
                     loosest._replace(weak=len(stated) < len(live) or any(e and e.weak for e in stated))
                 )
         return edges
+
+
+def _may_give(value: Value, outcome: Outcome) -> bool:
+    is_always_set = (
+        value.var.timely
+        and not value.var.late
+        and any(home.row and not home.row.padded for home in value.homes)
+    )
+    return not (claim(value, outcome).impossible or (outcome == NOT_TRUE and is_always_set))
 
 
 def filtered_by(scope: Scope, left: Relation, right: Relation, node: exp.Expr) -> Relation:

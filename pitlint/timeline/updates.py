@@ -22,7 +22,8 @@ def updated(scope: Scope, node: exp.Expr) -> tuple[exp.Expr, Relation]:
     others = [
         item
         for item in others
-        if (item is not table and item.name.lower() != table.name.lower()) or (item.alias and item is not table)
+        if (item is not table and item.name.lower() != table.name.lower())
+        or (item.alias and item is not table)
     ]
     target = from_item(scope, table)
     start_with(scope, target)

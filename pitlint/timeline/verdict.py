@@ -1,5 +1,7 @@
 """The last step: is everything that an output needs provably known by the sample time?"""
 
+from functools import cache
+
 from msgspec import Struct
 
 from pitlint.timeline import names
@@ -9,7 +11,7 @@ from pitlint.timeline.needs import Need, Needs, Reason
 from pitlint.timeline.pooling import tightest
 from pitlint.timeline.relations import Column, Relation
 from pitlint.timeline.statements import Result
-from pitlint.timeline.terms import CLOCK, DAY, TICK, Offset, Term, Var
+from pitlint.timeline.terms import CLOCK, DAY, SECOND, TICK, Offset, Term, Var
 
 
 class Timing(Struct, frozen=True):
@@ -46,6 +48,7 @@ class Verdict:
         """None if its rows aren't samples."""
         self._above: dict[Var, dict[Var, Bound]] = {}
         self._timings: dict[Need, Timing] = {}
+        self._in_time = cache(self._is_in_time)
 
     def _sample_time(self) -> Term | None:
         anchors = self.result.relation.anchors
@@ -88,7 +91,7 @@ class Verdict:
         return var.grain is not None or (names.is_date(var.name) and var.name != "dt" and not is_cut)
 
     def overdue(self, needs: Needs) -> list[Timing]:
-        return [timing for timing in map(self.timing, needs) if not timing.in_time]
+        return [self.timing(need) for need in needs if not self._in_time(need)]
 
     def timing(self, need: Need) -> Timing:
         if need not in self._timings:
@@ -106,8 +109,16 @@ class Verdict:
         lower = tightest(
             (chained(old, new) for old in starts for new in self._facts.lower(old.var).values()), sign=-1
         )
-        end, start = self._relative(upper), self._relative(lower)
-        return Timing(need, end, start, self._fixed(upper), self._fixed(lower), self._is_in_time(need, end))
+        start = self._relative(lower)
+        return Timing(
+            need, self._end(need), start, self._fixed(upper), self._fixed(lower), self._in_time(need)
+        )
+
+    def _end(self, need: Need) -> Bound | None:
+        if self.time is None:
+            return None
+        paths = ((old, self._upper(old.var).get(self.time.var)) for old in need.upper)
+        return self._relative(tightest(chained(old, new) for old, new in paths if new))
 
     def _relative(self, bounds: tuple[Bound, ...]) -> Bound | None:
         time = self.time
@@ -118,8 +129,8 @@ class Verdict:
         fixed = (bound for bound in bounds if bound.var.fixed and not bound.var.source and bound.site)
         return next((bound for bound in fixed if self.time is None or bound.var is not self.time.var), None)
 
-    def _is_in_time(self, need: Need, end: Bound | None) -> bool:
-        origin = need.origin
+    def _is_in_time(self, need: Need) -> bool:
+        origin, end = need.origin, self._end(need)
         if origin.reason is Reason.CLOCK:
             return self.time is not None and self.time.var is CLOCK
         if origin.read and origin.read.is_samples and origin.reason in (Reason.ROW, Reason.LOAD):
@@ -131,7 +142,12 @@ class Verdict:
         if end is None:
             return False
         late_by = end.offset.plus(origin.lag).most
-        if late_by <= 0 or (need.earlier_row and late_by == TICK.nanos):
+        # Comparing whole seconds, as epoch functions do, is as exact as anyone means to be.
+        if (
+            late_by <= 0
+            or (end.coarse and end.offset.most > 0 and late_by < SECOND)
+            or (need.earlier_row and late_by == TICK.nanos)
+        ):
             return True
         if (
             origin.lag.most >= DAY
