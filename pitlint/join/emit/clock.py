@@ -60,16 +60,18 @@ class Clock:
 
     def tile(self, time: Time, seconds: int) -> str:
         """The number of the tile, so many seconds long, that holds a time."""
-        return self.target.tile.format(x=f"{self._ticks(time)} / {seconds * self.forms.per_second}")
+        return self.target.tile.format(x=f"{self.ticks(time)} / {seconds * self.forms.per_second}")
 
     def seconds_between(self, earlier: Time, later: Time) -> str:
         earlier, later = self.beside(earlier, later), self.beside(later, earlier)
         if self.target.name == "duckdb" and (earlier.nanoseconds or later.nanoseconds):
             return f"(EPOCH_NS({later.sql}) - EPOCH_NS({earlier.sql})) / 1e9"
-        ticks = f"CAST({self._ticks(later)} - {self._ticks(earlier)} AS {self.target.double})"
+        ticks = f"CAST({self.ticks(later)} - {self.ticks(earlier)} AS {self.target.double})"
+        if self.target.name == "trino":  # Its seconds are floats, good to the microsecond.
+            return f"ROUND({ticks}, 6)"
         return ticks if self.forms.per_second == 1 else f"{ticks} / {self.forms.per_second}"
 
-    def _ticks(self, time: Time) -> str:
+    def ticks(self, time: Time) -> str:
         return (self.forms.zoned_ticks if time.zoned else self.forms.ticks).format(x=time.sql)
 
     def _on_the_wall(self, time: Time) -> Time:

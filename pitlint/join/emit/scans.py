@@ -132,6 +132,8 @@ class Scan:
     def in_range(self, windows: Iterable[Window]) -> list[str]:
         """Bounds on the rows' time that are the same for every sample, so that partitions can be pruned."""
         lower, upper = self.outermost(windows)
+        if upper and distance(upper.moment, self.job.plan.now).least >= 0:
+            upper = upper._replace(moment=self.job.plan.now)
         return [
             f"{self.time().sql} {sign} (SELECT {extreme}({self.edge(limit, None).sql}) FROM {self.job.samples})"
             for limit, sign, extreme in ((lower, ">=", "MIN"), (upper, "<=", "MAX"))

@@ -39,6 +39,9 @@ class Target(NamedTuple):
     whole: str = "BIGINT"
     tile: str = "FLOOR({x})"
     has_asof: bool = False
+    has_groups: bool = False
+    """Whether a frame can count GROUPS of equal times."""
+    names_windows: bool = True
     costly_windows: bool = False
     """Whether a key with few samples is much cheaper to join than to tile."""
 
@@ -60,6 +63,7 @@ _DUCKDB = Target(
     {name: aggregate.sql for name, aggregate in AGGREGATES.items() if aggregate.holistic}
     | {"last_k": f"(LIST({{value}} {_NEWEST_FIRST}) {_PRESENT})[:{{parameter}}]"},
     has_asof=True,
+    has_groups=True,
 )
 _POSTGRES = Target(
     "postgres",
@@ -72,6 +76,7 @@ _POSTGRES = Target(
         "last_k": f"(ARRAY_AGG({{value}} {_NEWEST_FIRST}) {_PRESENT})[:{{parameter}}]",
     },
     double="DOUBLE PRECISION",
+    has_groups=True,
 )
 _SPARK = Target(
     "spark",
@@ -133,14 +138,15 @@ _SNOWFLAKE = Target(
         "last_k": "CASE WHEN COUNT({value}) > 0 THEN "
         f"ARRAY_SLICE(ARRAY_AGG({{value}}) WITHIN GROUP ({_NEWEST_FIRST}), 0, {{parameter}}) END",
     },
+    names_windows=False,
 )
 _TRINO = Target(
     "trino",
     Times(
         "{x} {sign} INTERVAL '{count}' {UNIT}",
-        "ROUND(TO_UNIXTIME(WITH_TIMEZONE(CAST({x} AS TIMESTAMP(6)), 'UTC')) * 1000000)",
-        "ROUND(TO_UNIXTIME({x}) * 1000000)",
-        10**6,
+        "TO_UNIXTIME(WITH_TIMEZONE(CAST({x} AS TIMESTAMP(6)), 'UTC'))",
+        "TO_UNIXTIME({x})",
+        1,
         wall="CAST(AT_TIMEZONE({x}, {zone}) AS TIMESTAMP(6))",
         instant="WITH_TIMEZONE(CAST({x} AS TIMESTAMP(6)), {zone})",
         naive_type="TIMESTAMP(6)",
@@ -150,6 +156,7 @@ _TRINO = Target(
         "count_distinct": _DISTINCT,
         "last_k": f"SLICE(ARRAY_AGG({{value}} {_NEWEST_FIRST}) {_PRESENT}, 1, {{parameter}})",
     },
+    has_groups=True,
 )
 TARGETS = {target.name: target for target in (_DUCKDB, _POSTGRES, _SPARK, _BIGQUERY, _SNOWFLAKE, _TRINO)}
 TARGETS["databricks"] = _SPARK

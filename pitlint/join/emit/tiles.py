@@ -75,9 +75,9 @@ class _Tiling:
     def totals(self, points: str, *, few_keys: bool = False) -> str:
         scan, rows = self.scan, self._rows(points if few_keys else None)
         arms = [
-            *self._ends(rows, points, "heads", [window.upper for window in self.windows]),
+            *self._ends(rows, points, "head", [window.upper for window in self.windows]),
             self._whole_tiles(rows, points),
-            *self._ends(rows, points, "tails", [window.lower for window in self.windows]),
+            *self._ends(rows, points, "tail", [window.lower for window in self.windows]),
         ]
         pieces = scan.step("pieces", union(*arms), "A window is a head, whole tiles and a tail.")
         means = {
@@ -121,40 +121,37 @@ class _Tiling:
         scan, numbers = self.scan, {edge: n for n, edge in enumerate(dict.fromkeys(filter(None, edges)), 1)}
         if not numbers:
             return
-        operator, nulls = next(iter(numbers)).operator, ["NULL"] * len(self.values)
-        marks = [
-            select(
-                [*scan.keys, ROW_TIME, "0 AS edge", f"NULL AS {SAMPLE_TIME}", *self.values], f"FROM {rows}"
-            )
-        ]
-        marks += [
-            select(
-                [*scan.keys, scan.edge(edge, SAMPLE_TIME).sql, str(n), SAMPLE_TIME, *nulls], f"FROM {points}"
-            )
+        nulls = ["NULL"] * len(self.values)
+        own = [*scan.keys, ROW_TIME, "0 AS edge", f"NULL AS {SAMPLE_TIME}", *self.values]
+        marks = (
+            select([*scan.keys, scan.edge(edge, SAMPLE_TIME).sql, str(n), SAMPLE_TIME, *nulls], f"FROM {points}")
             for edge, n in numbers.items()
-        ]
-        marked = scan.step(f"{kind[:-1]}_marks", union(*marks))
-        # Among equal times, an edge that includes its own time comes after the rows.
-        order = f"{ROW_TIME}{' DESC' * (kind == 'tails')}, edge{' DESC' * ('=' not in operator)}"
-        partition = ", ".join([*scan.keys, self._tile(ROW_TIME)])
-        frame = lines(
-            f"PARTITION BY {partition}",
-            f"ORDER BY {order}",
-            "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW",
         )
-        running = [named(part.over_rows(scan, [], " OVER w"), name) for part, name in self.parts.items()]
-        body = select(
-            [*scan.point, "edge", *running], f"FROM {marked}", lines("WINDOW w AS (", indented(frame), ")")
-        )
-        if scan.job.target.name in ("snowflake", "trino"):  # They name no window, or none with a frame.
-            body = select([*scan.point, "edge", *running], f"FROM {marked}").replace(
-                " OVER w", f" OVER ({frame})"
-            )
-        reach = "up to each window's end" if kind == "heads" else "from each window's start on"
-        step = scan.step(kind, body, f"Running totals inside tiles of {Duration(self.size)}, {reach}.")
+        purpose = "The rows, and among them a numbered mark at each edge of each point's windows."
+        marked = scan.step(f"{kind}_marks", union(select(own, f"FROM {rows}"), *marks), purpose)
+        reach = "up to each window's end" if kind == "head" else "from each window's start on"
+        purpose = f"Running totals inside tiles of {Duration(self.size)}, {reach}."
+        step = scan.step(f"{kind}s", self._running(marked, next(iter(numbers))), purpose)
         flags = (f"edge = {numbers[edge]}" if edge else "FALSE" for edge in edges)
         columns = [*scan.point, *map(named, flags, self.flags.values()), *self.parts.values()]
         yield select(columns, f"FROM {step}", "WHERE edge > 0")
+
+    def _running(self, marked: str, edge: Limit) -> str:
+        scan, target = self.scan, self.scan.job.target
+        order, extent = ROW_TIME, "RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
+        if "=" not in edge.operator:
+            order = ROW_TIME if target.has_groups else scan.clock.ticks(scan.time(sql=ROW_TIME))
+            extent = f"{'GROUPS' if target.has_groups else 'RANGE'} BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
+        frame = [
+            f"PARTITION BY {', '.join([*scan.keys, self._tile(ROW_TIME)])}",
+            f"ORDER BY {order}" if edge.is_upper else f"ORDER BY {order} DESC",
+            extent,
+        ]
+        over, definition = " OVER w", lines("WINDOW w AS (", indented(lines(*frame)), ")")
+        if not target.names_windows:
+            over, definition = f" OVER ({' '.join(frame)})", ""
+        running = (named(part.over_rows(scan, [], over), name) for part, name in self.parts.items())
+        return select([*scan.point, "edge", *running], f"FROM {marked}", definition)
 
     def _whole_tiles(self, rows: str, points: str) -> str:
         scan, tile = self.scan, self._tile(ROW_TIME)
