@@ -44,7 +44,7 @@ def _without_displaced(lower: Settings, upper: Settings) -> Settings:
     if "cutoff" in upper:
         displaced = {"table", "time", "id", *TableSource.__struct_fields__}
     elif table and not same_table(table, upper.get("table", table)):
-        displaced = {"table", *TableSource.__struct_fields__}
+        displaced = {"table", "id", *TableSource.__struct_fields__}
     elif "table" in upper or "time" in upper:
         displaced = {"cutoff"}
     else:

@@ -72,10 +72,10 @@ def test_cutoff_displaces_a_samples_table_but_keeps_its_data(tmp_path):
     assert config.tables["samples"] == Table(time="event_time", path=str(tmp_path / "data/samples.csv"))
 
 
-def test_another_samples_table_does_not_inherit_the_data_file():
+def test_another_samples_table_does_not_inherit_the_data_file_or_the_id():
     write("pitlint.toml", SHOP)
     config = resolve_config(QUERY, {"samples": "labels"})
-    assert config.samples.path is None
+    assert (config.samples.path, config.samples.id, config.samples.time) == (None, None, "event_time")
     assert config.tables["samples"].path
 
 

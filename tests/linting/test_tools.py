@@ -42,6 +42,8 @@ def test_pre_commit_hooks(tmp_path, monkeypatch):
     write("pitlint.toml", 'exclude = "legacy/"\n' + CONFIG)
     write("legacy/old.sql", BROKEN)
     write("clean.sql", CLEAN)
+    # A suppression finds its rule among the pages, so this needs them in the wheel.
+    write("accepted.sql", LEAKY.replace("31'", "31' -- pitlint: ignore[fixed-window] scored once"))
     write("Features.SQL", LEAKY)
     run(*GIT, "init", check=True)
 
@@ -51,6 +53,7 @@ def test_pre_commit_hooks(tmp_path, monkeypatch):
 
     refused = hook("pitlint")
     assert (refused.returncode, "PIT001" in refused.stdout) == (1, True), refused.stdout
+    assert "accepted.sql:" not in refused.stdout
     fixed = hook("pitlint-fix")
     assert "files were modified by this hook" in fixed.stdout, fixed.stdout
     assert (Path("clean.sql").read_text(), Path("legacy/old.sql").read_text()) == (CLEAN, BROKEN)
