@@ -7,18 +7,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from pitlint.api.lint import AnyPath, lint
 from pitlint.auditing.code import pipeline_gate
 from pitlint.auditing.loading import Loaded, load
 from pitlint.auditing.report import AuditReport
 from pitlint.auditing.request import Request
 from pitlint.auditing.run import run_audit
-from pitlint.config import Config, TableSource, resolve_config
+from pitlint.config import Config, Options, TableSource, resolve_config
 from pitlint.engines.base import Frame
 from pitlint.errors import PitlintError
 from pitlint.findings import Report
-from pitlint.linting.discovery import CODE_ENDINGS, discover
+from pitlint.linting.discovery import CODE_ENDINGS, discover, is_code
+from pitlint.linting.selection import disabled_codes
 
-AnyPath = str | PathLike[str]
 GivenConfig = Config | Mapping[str, Any] | AnyPath | None
 
 
@@ -54,7 +55,7 @@ def audit(
     settings = _config_for(None if engine else table, config)
     request = Request(
         config=settings,
-        label=label,
+        label=None if label is None else str(label),
         positive=positive,
         time=time,
         group=group,
@@ -64,7 +65,8 @@ def audit(
         label_delay=label_delay,
     )
     # The code is read first: a mistyped path should not cost the wait for a large table.
-    training, queries = _lint(code, config, only_code=True), _lint(sql, config, only_code=False)
+    training = _lint(_code_files(code), {"config": config, "label": request.label, "time": time})
+    queries = _lint(_paths(sql), {"config": config, "label": request.label})
     source = source or TableSource()
     loaded = (
         _load_from(engine, table, test, request, source) if engine else load(table, test, request, source)
@@ -74,7 +76,10 @@ def audit(
         findings=list(dict.fromkeys(finding for report in reports for finding in report.findings)),
         files=list(dict.fromkeys(file for report in reports for file in report.files)),
     )
-    return replace(run_audit(loaded, pipeline_gate(training, settings), linted), require_gates=require_gates)
+    report = run_audit(loaded, pipeline_gate(training, settings), linted)
+    hidden = disabled_codes((), settings.ignore)
+    shown = [finding for finding in report.findings if finding.code not in hidden]
+    return replace(report, findings=shown, require_gates=require_gates)
 
 
 def _config_for(table: object, given: GivenConfig) -> Config:
@@ -83,17 +88,20 @@ def _config_for(table: object, given: GivenConfig) -> Config:
     return beside if beside != Config() else resolve_config(None, {"config": given})
 
 
-def _lint(given: AnyPath | Iterable[AnyPath], config: GivenConfig, *, only_code: bool) -> Report | None:
-    paths = [Path(given)] if isinstance(given, str | PathLike) else [Path(path) for path in given or ()]
-    if not paths:
-        return None
-    from pitlint.api.lint import lint
+def _paths(given: AnyPath | Iterable[AnyPath] | None) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | PathLike) else [Path(path) for path in given or ()]
 
-    if only_code:
-        paths = discover(paths, CODE_ENDINGS)
-        if not paths or not all(path.name.lower().endswith(CODE_ENDINGS) for path in paths):
-            raise PitlintError("--code takes Python files, notebooks, or folders that hold some.")
-    return lint(paths, config=config)
+
+def _code_files(given: AnyPath | Iterable[AnyPath] | None) -> list[Path]:
+    paths = _paths(given)
+    files = discover(paths, CODE_ENDINGS)
+    if paths and not (files and all(is_code(file.name) for file in files)):
+        raise PitlintError("--code takes Python files, notebooks, or folders that hold some.")
+    return files
+
+
+def _lint(paths: list[Path], options: Options) -> Report | None:
+    return lint(paths, **options) if paths else None
 
 
 def _load_from(engine: object, table: object, test: object, request: Request, source: TableSource) -> Loaded:

@@ -7,10 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pitlint.durations import DAY
+
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 
+_HUGE = 1e100
+"""Anything larger is a stand-in for infinity, and would overflow when squared."""
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -24,12 +28,16 @@ def is_date(kind: pa.DataType) -> bool:
 
 def as_floats(data: pa.ChunkedArray) -> Floats:
     """Numbers as they are, and dates and durations in seconds. Missing is NaN."""
+    if pa.types.is_interval(data.type):
+        return np.concatenate([np.empty(0), *map(_interval_seconds, data.chunks)])
     if pa.types.is_date(data.type):
         data = data.cast(pa.timestamp("ms"))
     if pa.types.is_temporal(data.type):
         ticks = data.cast(pa.int32() if data.type.bit_width == 32 else pa.int64())
         return as_floats(ticks) / _TICKS_PER_SECOND[data.type.unit]
-    return np.asarray(data.cast(pa.float64(), safe=False).to_numpy())
+    values: Floats = data.cast(pa.float64(), safe=False).to_numpy()
+    huge = np.abs(values) > _HUGE
+    return np.where(huge, np.copysign(np.inf, values), values) if huge.any() else values
 
 
 def as_codes(data: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
@@ -44,18 +52,14 @@ def as_codes(data: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
 
 def undictionary(data: pa.ChunkedArray) -> pa.ChunkedArray:
     """The same values in a type that every Arrow kernel takes."""
+    if isinstance(data.type, pa.BaseExtensionType):
+        data = pa.chunked_array([chunk.storage for chunk in data.chunks], data.type.storage_type)
     if pa.types.is_dictionary(data.type):
-        data = pa.chunked_array([chunk.cast(_plain(data.type)) for chunk in data.chunks], _plain(data.type))
-        data = data.cast(data.type.value_type)
+        kind = _plain(data.type.value_type)
+        return pa.chunked_array(
+            [chunk.dictionary.cast(kind).take(chunk.indices) for chunk in data.chunks], kind
+        )
     return data.cast(_plain(data.type))
-
-
-def _plain(kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_dictionary(kind):
-        return pa.dictionary(kind.index_type, _plain(kind.value_type))
-    if pa.types.is_string_view(kind):
-        return pa.large_string()
-    return pa.float32() if pa.types.is_float16(kind) else kind
 
 
 def spread(count: int, limit: int) -> Ints:
@@ -71,3 +75,18 @@ def quantile_bins(values: Floats, count: int) -> Ints:
     ordered = np.sort(values[~missing])
     edges = np.unique(ordered[len(ordered) * np.arange(1, count) // count]) if len(ordered) else ordered
     return np.where(missing, -1, np.searchsorted(edges, values, side="right"))
+
+
+def _plain(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_string_view(kind):
+        return pa.large_string()
+    if pa.types.is_binary_view(kind):
+        return pa.large_binary()
+    return pa.float32() if pa.types.is_float16(kind) else kind
+
+
+def _interval_seconds(chunk: pa.Array) -> Floats:
+    """Arrow casts an interval to nothing, so its months, days and nanoseconds are read from the buffer."""
+    parts = np.frombuffer(chunk.buffers()[1], "<i4,<i4,<i8", len(chunk), 16 * chunk.offset)
+    seconds = (parts["f0"] * 30.0 + parts["f1"]) * DAY + parts["f2"] / 1e9
+    return np.where(chunk.is_null(), np.nan, seconds)

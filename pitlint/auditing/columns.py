@@ -63,8 +63,6 @@ class Column(Struct, frozen=True):
 def read_column(name: str, data: pa.ChunkedArray, kept: Ints | None, *, identifies: bool) -> Column | str:
     """The column, or the reason why it cannot be measured. `identifies` is true of a declared id or key."""
     data = undictionary(data)
-    if isinstance(data.type, pa.BaseExtensionType):
-        data = pa.chunked_array([chunk.storage for chunk in data.chunks], data.type.storage_type)
     if pa.types.is_nested(data.type):
         return "holds lists or records"
     missing = pc.sum(data.is_null(nan_is_null=True)).as_py()
@@ -93,7 +91,7 @@ def _is_identifier(data: pa.ChunkedArray, glance: pa.ChunkedArray, named: bool) 
     values = values[np.isfinite(values)]
     if not len(values) or (values % 1).any():
         return False
-    return named or (len(np.unique(values)) == len(glance) and np.ptp(values) < 1.5 * len(data))
+    return named or bool(len(np.unique(values)) == len(glance) and np.ptp(values) < 1.5 * len(data))
 
 
 def _discrete_kind(codes: Ints, levels: pa.Array, identifies: bool) -> Kind:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from pitlint.auditing.arrays import Floats, Ints, Mask, as_codes, as_floats, is_date, is_number
 from pitlint.auditing.columns import Column, read_column, show_time
 from pitlint.auditing.target import Target, find_value, read_classes, read_target
+from pitlint.auditing.wording import listing
 from pitlint.config.audit import AuditSettings
 from pitlint.durations import Duration
 from pitlint.errors import PitlintError, did_you_mean
@@ -104,10 +105,8 @@ def find_column(name: str, names: Sequence[str], path: str) -> str:
     """The table's own spelling of a name."""
     matches = [name] if name in names else [own for own in names if own.casefold() == name.casefold()]
     if len(matches) != 1:
-        shown = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
-        raise PitlintError(
-            f"{path} has no column `{name}`.{did_you_mean(name, names) or f' It has: {shown}.'}"
-        )
+        advice = did_you_mean(name, names) or f" It has {listing(names, most=12)}."
+        raise PitlintError(f"{path} has no column `{name}`.{advice}")
     return matches[0]
 
 
@@ -148,6 +147,9 @@ def prepare(table: pa.Table, roles: Roles, settings: AuditSettings, path: str) -
 def _read_rows(table: pa.Table, roles: Roles, path: str) -> tuple[Rows, Ints | None]:
     if not len(table):
         raise PitlintError(f"{path} has no rows.")
+    for name in filter(None, (roles.label, roles.group, roles.split)):
+        if pa.types.is_nested(table[name].type):
+            raise PitlintError(f"`{name}` holds lists or records, not single values.")
     target = read_target(roles.label, table[roles.label], roles.positive)
     usable = ~np.isnan(target.values)
     is_test = groups = None

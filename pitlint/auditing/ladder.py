@@ -44,13 +44,16 @@ def climb_down(
     overlap: Overlap,
     suspects: Mapping[str, Source],
     bad_rows: Mapping[Source, Mask],
-) -> list[Step]:
-    """Columns go first: while a proxy scores 1.0 on any split, the other steps would show nothing."""
+) -> tuple[list[Step], list[str]]:
+    """The steps, and the names of those that leave too little to score.
+
+    Columns go first: while a proxy scores 1.0 on any split, the other steps would show nothing.
+    """
     rungs = list(_rungs(data, overlap, suspects, bad_rows))
     fits = probe.fit_all([rung.trial for rung in rungs])
     if fits[0] is None or not fits[0].features:
-        return []
-    return [
+        return [], []
+    steps = [
         Step(
             name=rung.name,
             source=rung.source,
@@ -65,6 +68,7 @@ def climb_down(
         for rung, fit in zip(rungs, fits, strict=True)
         if fit
     ]
+    return steps, [rung.name for rung, fit in zip(rungs, fits, strict=True) if not fit]
 
 
 def _rungs(

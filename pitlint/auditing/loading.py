@@ -30,11 +30,11 @@ def load(table: Frame, test: Frame | None, request: Request, source: TableSource
     path = _name_of(table)
     rows = read_rows(table, request, source)
     if test is not None:
-        rows = _stack(rows, read_rows(test, request, source), request, path, _name_of(test, "the test table"))
+        rows = _stack(rows, read_rows(test, request, source), request, path, _name_of(test, "<test table>"))
     return Loaded(prepare(rows, request.roles(rows.column_names, path), request.config.audit, path))
 
 
-def _name_of(table: Frame, otherwise: str = "the table") -> str:
+def _name_of(table: Frame, otherwise: str = "<table>") -> str:
     return os.fspath(table) if isinstance(table, str | os.PathLike) else otherwise
 
 
@@ -57,6 +57,8 @@ def with_times(rows: pa.Table, times: Sequence[str], request: Request, source: T
 
 
 def _stack(train: pa.Table, test: pa.Table, request: Request, path: str, test_path: str) -> pa.Table:
+    if not len(test):
+        raise PitlintError(f"{test_path} has no rows.")
     columns = {}
     for name, theirs in common_columns(
         train.column_names, test.column_names, request, path, test_path

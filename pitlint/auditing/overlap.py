@@ -76,9 +76,10 @@ def count_overlap(fetch: Fetch, relation: Relation) -> Overlap:
         counts |= _one_row(
             fetch(
                 f"SELECT sum(CASE WHEN {shared} THEN tests END) AS twins, "
-                f"sum(CASE WHEN {shared} AND conflict THEN tests END) AS conflicting_twins, "
+                f"sum(CASE WHEN {shared} AND mixed THEN tests END) AS conflicting_twins, "
                 "count(*) - greatest(count(DISTINCT a), count(DISTINCT b)) AS lookalikes "
-                f"FROM (SELECT {halves}, {tally}, min({label}) <> max({label}) AS conflict {rows} GROUP BY 1, 2) r"
+                f"FROM (SELECT {halves}, {tally}, min({label}) <> max({label}) AS mixed "
+                f"{rows} GROUP BY 1, 2) r"
             )
         )
     end, start = (

@@ -15,6 +15,8 @@ class AuditReport(Report, kw_only=True):
     gates: list[Gate]
     steps: list[Step]
     """From the claimed score to the honest one."""
+    unscored_steps: list[str] = []
+    """Steps that leave too few rows, or one class. With any, there is no honest score."""
     features: list[Feature]
     """The strongest first."""
     skipped: list[Skipped]
@@ -28,7 +30,7 @@ class AuditReport(Report, kw_only=True):
 
     @property
     def honest_auc(self) -> float | None:
-        return self.steps[-1].auc if self.steps else None
+        return self.steps[-1].auc if self.steps and not self.unscored_steps else None
 
     def gate(self, name: str) -> Gate:
         return {str(gate.name): gate for gate in self.gates}[name]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.description import describe, skipped_columns, timeline
 from pitlint.auditing.evidence import copies, drift, interpolation, proxies, sides, statistics
 from pitlint.auditing.evidence.encodings import label_mean
-from pitlint.auditing.evidence.keys import Key, could_be_key, read_key
+from pitlint.auditing.evidence.keys import Key, find_keys
 from pitlint.auditing.evidence.pairs import telling_pairs
 from pitlint.auditing.evidence.purity import one_class_value
 from pitlint.auditing.evidence.snapshots import snapshot_columns
@@ -29,8 +28,6 @@ from pitlint.auditing.strength import measure
 from pitlint.auditing.workers import in_parallel
 from pitlint.findings import SEVERITIES, FileResult, Finding, Report, Rule, Source
 from pitlint.progress import progress_bar
-
-_MOST_KEYS = 24
 
 
 class _Inspection(NamedTuple):
@@ -52,7 +49,9 @@ def run_audit(loaded: Loaded, pipeline: Gate, linted: Report) -> AuditReport:
         bar.update(len(data.columns) * 0.8)
         findings += _weigh_columns(data, features, findings, probe, bad_rows)
         bar.update(len(data.columns) * 0.3)
-        steps = climb_down(data, probe, overlap, suspects_of(data, [*findings, *linted.findings]), bad_rows)
+        steps, unscored = climb_down(
+            data, probe, overlap, suspects_of(data, [*findings, *linted.findings]), bad_rows
+        )
         time_gap, over_time = drift.time_gap_gate(data, probe), drift.contributions(data, probe)
     findings += [
         *row_findings,
@@ -75,6 +74,7 @@ def run_audit(loaded: Loaded, pipeline: Gate, linted: Report) -> AuditReport:
             pipeline,
         ],
         steps=steps,
+        unscored_steps=unscored,
         features=[replace(one, importance=importance.get(one.name, 0.0)) for one in features.ranked],
         skipped=skipped_columns(data),
         timeline=timeline(data),
@@ -88,10 +88,7 @@ class _Features(NamedTuple):
 
 
 def _inspect_columns(data: Dataset, advance: Callable[[], object]) -> tuple[_Features, list[Finding]]:
-    names = [name for name, column in data.columns.items() if could_be_key(data, column)]
-    names.sort(key=lambda name: ("key", "category", "number", "date").index(data.columns[name].kind))
-    names = [data.roles.group] * (data.roles.group is not None) + names[:_MOST_KEYS]
-    keys = [key for key in in_parallel(partial(read_key, data), filter(None, names)) if key]
+    keys = find_keys(data)
 
     def inspect(column: Column) -> _Inspection:
         findings = [*label_mean(data, column, keys)] or [*one_class_value(data, column)]
@@ -99,7 +96,7 @@ def _inspect_columns(data: Dataset, advance: Callable[[], object]) -> tuple[_Fea
         advance()
         return inspection
 
-    inspections = in_parallel(inspect, data.columns.values())
+    inspections = in_parallel(inspect, data.columns.values(), len(data))
     ranked = sorted((one.feature for one in inspections), key=lambda feature: -feature.auc)
     return _Features(ranked, keys), [
         *(finding for one in inspections for finding in one.findings),

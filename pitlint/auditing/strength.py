@@ -125,7 +125,7 @@ def _folds(data: Dataset) -> Ints:
     groups = data.sample.rows.groups
     if groups is None or groups.max() < 4 * _FOLDS:
         return data.random().integers(_FOLDS, size=len(data.sample.positions))
-    return data.random().integers(_FOLDS, size=groups.max() + 1, dtype=np.int8)[groups]
+    return data.random().integers(_FOLDS, size=int(groups.max()) + 1, dtype=np.int8)[groups]
 
 
 def _centred(target: Target) -> Iterator[Floats]:

@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pitlint.auditing.arrays import Floats, Ints, Mask, as_codes, as_floats, is_number, undictionary
 from pitlint.auditing.metrics import auc_error, binary_auc, concordance
+from pitlint.auditing.wording import listing
 from pitlint.errors import PitlintError
 
 Task = Literal["binary", "multiclass", "regression"]
@@ -85,7 +85,7 @@ class Target(Struct, frozen=True):
 def read_target(name: str, data: pa.ChunkedArray, positive: object = None) -> Target:
     """Rows with no label get NaN. With `positive`, any label becomes that value against the rest."""
     data = undictionary(data)
-    if pa.types.is_nested(data.type) or pa.types.is_temporal(data.type):
+    if pa.types.is_temporal(data.type):
         raise PitlintError(f"The label `{name}` holds {data.type}, not classes or numbers.")
     if positive is None and is_number(data.type):
         numbers = as_floats(data)
@@ -114,7 +114,7 @@ def read_target(name: str, data: pa.ChunkedArray, positive: object = None) -> Ta
 def read_classes(data: pa.ChunkedArray) -> tuple[Ints, tuple[str, ...]]:
     """Codes and names, with `Yes` and ` yes` as one class and blanks as missing."""
     codes, levels = as_codes(data)
-    names = [name.strip() for name in pc.cast(levels, pa.string()).to_pylist()]
+    names = [_spelled(level) for level in levels.to_pylist()]
     spelling = {name.casefold(): name for name in reversed(names) if name}
     place = {folded: index for index, folded in enumerate(sorted(spelling))}
     merged = np.array([*(place.get(name.casefold(), -1) for name in names), -1])
@@ -129,8 +129,18 @@ def find_value(value: object, classes: tuple[str, ...], column: str) -> int:
     for spelling in (wanted, wanted.removesuffix(".0"), *sorted(alike)):
         if spelling in folded:
             return folded.index(spelling)
-    shown = ", ".join(classes[:8]) + (", ..." if len(classes) > 8 else "")
-    raise PitlintError(f"`{column}` never holds `{value}`. Its values are: {shown}.")
+    raise PitlintError(f"`{column}` never holds `{value}`. It holds {listing(classes, most=8) or 'nothing'}.")
+
+
+def _spelled(value: object) -> str:
+    text = str(value).strip()
+    return (
+        text.lower()
+        if isinstance(value, bool)
+        else text.removesuffix(".0")
+        if isinstance(value, float)
+        else text
+    )
 
 
 def _usual_positive(codes: Ints, classes: tuple[str, ...]) -> int:

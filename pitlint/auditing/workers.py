@@ -9,9 +9,11 @@ import pyarrow as pa
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_THREADS = 8  # each holds a few copies of one column
+_MOST_THREADS = 8
+_ROWS_AT_ONCE = 30_000_000
 
 
-def in_parallel(job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
+def in_parallel(job: Callable[[Item], Result], items: Iterable[Item], rows: int = 1) -> list[Result]:
+    """A job holds a few arrays of `rows` values, so a long table gets fewer threads."""
+    with ThreadPoolExecutor(max(1, min(pa.cpu_count(), _MOST_THREADS, _ROWS_AT_ONCE // rows))) as pool:
         return list(pool.map(job, items))

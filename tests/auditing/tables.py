@@ -110,7 +110,9 @@ def regression(random, rows):
 
 def multiclass(random, rows):
     frame = plain(random, rows)
-    leanings = np.column_stack([frame.a, frame.b, -frame.a, frame.c - 2]) * 0.7 + random.gumbel(size=(rows, 4))
+    leanings = np.column_stack([frame.a, frame.b, -frame.a, frame.c - 2]) * 0.7 + random.gumbel(
+        size=(rows, 4)
+    )
     return frame.assign(y=np.array(["red", "green", "blue", "grey"])[leanings.argmax(axis=1)])
 
 
@@ -172,7 +174,9 @@ def running_mean(frame, random):
 
 def _mixed_in(frame, added, random):
     """Added rows get ids and times of their own, and the split comes after them."""
-    both = pd.concat([frame, added.assign(at=random.permutation(frame["at"])[: len(added)])]).sort_values("at")
+    both = pd.concat([frame, added.assign(at=random.permutation(frame["at"])[: len(added)])]).sort_values(
+        "at"
+    )
     place = np.arange(len(both))
     return both.assign(row_id=place, side=np.where(place >= 0.75 * len(both), "test", "train"))
 
@@ -304,7 +308,9 @@ PLANTED = {
 
 def planted_case(plant, seed, rows=5000):
     random = np.random.default_rng(seed)
-    return Case(plant(plain(random, rows), random).reset_index(drop=True), {"label": "y", "time": "at", **SPLIT})
+    return Case(
+        plant(plain(random, rows), random).reset_index(drop=True), {"label": "y", "time": "at", **SPLIT}
+    )
 
 
 def names_the_leak(report, plant, frame):

@@ -1,4 +1,4 @@
-"""The geometry of the page's charts. The template turns it into SVG, so every name is escaped in one place."""
+"""The geometry of the page's charts. The template draws them, so every name is escaped in one place."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -9,11 +9,19 @@ from pitlint.findings import SEVERITIES, Source
 from pitlint.report.terminal import counted
 
 _OUTCOMES = {"fail": "failed", "pass": "passed", "skipped": "skipped"}
-NO_SCORE = "No score: a side of the split has too few rows or one class, or no column suits the probe."
 
 
 def size(report: AuditReport) -> str:
     return f"{counted(report.table.rows, 'row')}, {counted(len(report.features), 'feature')}"
+
+
+def unscored(report: AuditReport) -> str:
+    """Why there is no honest score, if there is none."""
+    if not report.steps:
+        return "No score: a side of the split has too few rows or one class, or no column suits the probe."
+    if report.unscored_steps:
+        return f"No honest score: too few rows, or one class, are left once {report.unscored_steps[0]}."
+    return ""
 
 
 def verdict(report: AuditReport) -> str:

@@ -2,30 +2,27 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain
 
-from pitlint.auditing.display.facts import NO_SCORE, coverage, label_phrase, size, unchecked_sources, verdict
+from pitlint.auditing.display.facts import coverage, label_phrase, size, unchecked_sources, unscored, verdict
 from pitlint.auditing.report import AuditReport
 from pitlint.auditing.results import Step
 from pitlint.auditing.wording import listing
 from pitlint.findings import SEVERITIES, Finding
 from pitlint.report.terminal import Paint, counted, printable, width
 
-_WIDTH = 110
-_FINDING_LINES = 18
-_BAR_CELLS = 20
+_WIDTH, _HEIGHT = 100, 36
+_BAR_CELLS = 16
 _GATE_STYLES = {"pass": "good", "fail": "error", "skipped": "faint"}
 
 
 def render_summary(report: AuditReport, paint: Paint | None = None, *, everything: bool = False) -> str:
     paint = paint or Paint(enabled=False)
-    blocks = [
-        _heading(report, paint),
-        _gates(report, paint),
-        _steps(report.steps, paint),
-        _findings(report.findings, paint, everything=everything),
-        _closing(report, paint, everything=everything),
-    ]
-    return "\n\n".join(filter(None, map("\n".join, blocks))) + "\n"
+    above = [[*block] for block in (_heading(report, paint), _gates(report, paint), _steps(report, paint))]
+    below = [*_closing(report, paint, everything=everything)]
+    room = _HEIGHT - sum(len(block) + 1 for block in above) - len(below) - 2
+    findings = _findings(report.findings, paint, None if everything else max(room, 4))
+    return "\n\n".join(filter(None, map("\n".join, [*above, findings, below]))) + "\n"
 
 
 def headline(report: AuditReport) -> str:
@@ -47,13 +44,18 @@ def _heading(report: AuditReport, paint: Paint) -> Iterator[str]:
 
 def _gates(report: AuditReport, paint: Paint) -> Iterator[str]:
     for gate in report.gates:
-        yield f"{paint(f'{gate.status:7}', _GATE_STYLES[gate.status])}  {gate.name:14}  {printable(gate.detail)}"
+        first, *rest = _wrapped(f"{gate.status:7}  {gate.name:14}  {gate.detail}", indent=25)
+        yield paint(gate.status, _GATE_STYLES[gate.status]) + first.removeprefix(gate.status)
+        yield from rest
 
 
-def _steps(steps: Sequence[Step], paint: Paint) -> Iterator[str]:
-    if not steps:
-        yield NO_SCORE
-        return
+def _steps(report: AuditReport, paint: Paint) -> Iterator[str]:
+    if report.steps:
+        yield from _ladder(report.steps, paint, complete=not report.unscored_steps)
+    yield from _wrapped(unscored(report))
+
+
+def _ladder(steps: Sequence[Step], paint: Paint, *, complete: bool) -> Iterator[str]:
     names = [printable(step.name) for step in steps]
     widest = max(map(width, names))
     captured = steps[0].top_decile is not None
@@ -61,7 +63,7 @@ def _steps(steps: Sequence[Step], paint: Paint) -> Iterator[str]:
         f"{'':{widest + 9}}  {'AUC (95%)':{_BAR_CELLS + 22}}{'top decile' * captured}".rstrip(), "faint"
     )
     for place, (step, name) in enumerate(zip(steps, names, strict=True)):
-        role = "claimed" if place == 0 else "honest" if place == len(steps) - 1 else ""
+        role = "claimed" if place == 0 else "honest" if complete and place == len(steps) - 1 else ""
         bar = "█" * round(max(0, step.auc - 0.5) * 2 * _BAR_CELLS)
         capture = "" if step.top_decile is None else f"{step.top_decile:.0%}"
         yield (
@@ -70,22 +72,18 @@ def _steps(steps: Sequence[Step], paint: Paint) -> Iterator[str]:
         ).rstrip()
 
 
-def _findings(findings: Sequence[Finding], paint: Paint, *, everything: bool) -> Iterator[str]:
-    """The gravest first. Help goes, and then findings, until the rest fits."""
+def _findings(findings: Sequence[Finding], paint: Paint, room: int | None) -> Iterator[str]:
+    """The gravest first. Help goes, and then findings, until the rest fits in `room` lines."""
     ordered = sorted(findings, key=lambda finding: -SEVERITIES.index(finding.severity))
-    for with_help in (True, False):
-        blocks = [_finding(finding, paint, with_help=with_help) for finding in ordered]
-        if everything or sum(map(len, blocks)) <= _FINDING_LINES:
-            break
-    room = sum(map(len, blocks)) if everything else _FINDING_LINES
-    hidden = 0
-    for block in blocks:
-        room -= len(block)
-        hidden += room < 0
-        yield from block if room >= 0 else ()
-    if hidden or not with_help:
-        more = f"{counted(hidden, 'more finding')} and " if hidden else ""
-        yield paint(f"--verbose or --html FILE shows {more}what to do about each.", "faint")
+    whole = [line for finding in ordered for line in _finding(finding, paint, with_help=True)]
+    if room is None or len(whole) <= room:
+        yield from whole
+        return
+    blocks = [_finding(finding, paint, with_help=False) for finding in ordered]
+    shown = sum(lines <= room for lines in accumulate(map(len, blocks)))
+    yield from chain.from_iterable(blocks[:shown])
+    more = f"{counted(len(blocks) - shown, 'more finding')}, and " if shown < len(blocks) else ""
+    yield paint(f"--verbose or --html FILE shows {more}what to do about each.", "faint")
 
 
 def _finding(finding: Finding, paint: Paint, *, with_help: bool) -> list[str]:
@@ -114,5 +112,5 @@ def _closing(report: AuditReport, paint: Paint, *, everything: bool) -> Iterator
     yield paint(verdict(report), "good" if report.ok else "error")
 
 
-def _wrapped(text: str) -> list[str]:
-    return textwrap.wrap(printable(text), _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+def _wrapped(text: str, indent: int = 2) -> list[str]:
+    return textwrap.wrap(printable(text), _WIDTH, subsequent_indent=" " * indent, break_on_hyphens=False)

@@ -15,10 +15,12 @@ from pitlint.auditing import rules
 from pitlint.auditing.arrays import Floats, Ints, Mask
 from pitlint.auditing.columns import Column
 from pitlint.auditing.dataset import Dataset
-from pitlint.auditing.evidence.keys import Key, is_constant_within, steps_within
+from pitlint.auditing.evidence.keys import Key, is_constant_within, key_codes, steps_within
 from pitlint.findings import Finding
 
 _CHANCE = 1e-9
+_CLOSE = 0.4
+"""An honest rate leaves all of the sampling noise unexplained; a leaky one, less than this share."""
 _FEWEST_KEYS = 3
 _FEWEST_MOVES = 25
 _MOST_OUTCOMES = 10
@@ -54,7 +56,7 @@ def label_mean(data: Dataset, column: Column, keys: Sequence[Key]) -> Iterator[F
 def _explanations(data: Dataset, values: Floats, sampled: Floats, keys: Sequence[Key]) -> Iterator[str]:
     label = f"`{data.rows.target.name}`"
     constant = [key for key in keys if is_constant_within(key, values)]
-    groupings = [(f"each `{key.name}`", key.codes(data)) for key in constant]
+    groupings = [(f"each `{key.name}`", key_codes(data, key.name)) for key in constant]
     if _could_be_mean(data, sampled):
         groupings.append(("some key", pd.factorize(values)[0]))
     for outcome, _ in zip(data.rows.target.outcomes(), range(_MOST_OUTCOMES), strict=False):
@@ -65,7 +67,7 @@ def _explanations(data: Dataset, values: Floats, sampled: Floats, keys: Sequence
                     yield f"the mean of {label} over {name}, {included} included"
         for key in keys:
             if key not in constant and _leaves_one_out(key, values, outcome):
-                yield f"the mean of {label} over the other rows of each `{key.name}`, which reveals the row's own"
+                yield f"a leave-one-out mean of {label} over each `{key.name}`, which reveals the row's label"
             if (
                 key not in constant
                 and data.rows.target.classes
@@ -75,7 +77,7 @@ def _explanations(data: Dataset, values: Floats, sampled: Floats, keys: Sequence
 
 
 def _could_be_mean(data: Dataset, sampled: Floats) -> bool:
-    """Whether values repeat and lie in the label's range, so that they may stand for a key that was dropped."""
+    """Whether values repeat and lie in the label's range, so that they may stand for a dropped key."""
     target, known = data.rows.target, sampled[np.isfinite(sampled)]
     low, high = (0, 1) if target.classes else (target.values.min(), target.values.max())
     return bool(
@@ -113,17 +115,18 @@ def _misfit(means: _Means, *terms: Floats) -> float:
 
 
 def _follows_luck(means: _Means) -> bool:
-    keys = len(means.rows)
-    if not np.ptp(means.value) or _misfit(means, 1 / means.rows) < 0.3 * (keys - 2):
+    keys, unexplained = len(means.rows), _misfit(means, 1 / means.rows)
+    if not np.ptp(means.value) or unexplained < 0.3 * (keys - 2):
         return False  # the means are even by design, as with three on each podium
     plain = float(np.sum(means.rows * (means.label - means.value) ** 2) / means.noise)
     # Undoing any smoothing (s + m * prior) / (n + m), and any rescaling, is linear in these terms.
     value = (means.value - means.value.mean()) / means.value.std()
     smoothed = _misfit(means, 1 / means.rows, value, value / means.rows)
-    return any(
-        freedom > 0 and misfit < 0.4 * freedom and chdtr(freedom, misfit) < _CHANCE
-        for misfit, freedom in ((plain, keys), (smoothed, keys - 4))
-    ) and smoothed < 0.4 * _misfit(means, 1 / means.rows)
+    fits = ((plain, keys), (smoothed, keys - 4))
+    too_close = any(
+        misfit < _CLOSE * free and chdtr(free, misfit) < _CHANCE for misfit, free in fits if free > 0
+    )
+    return too_close and smoothed < _CLOSE * unexplained
 
 
 def _is_shrunken_mean(means: _Means) -> bool:
@@ -133,7 +136,7 @@ def _is_shrunken_mean(means: _Means) -> bool:
     outside = np.count_nonzero((own - lead) * np.sign(lead) < -slack)
     slope = max(1.0, float(np.sum(means.rows * lead * own) / (np.sum(means.rows * lead**2) or 1)))
     expected = float(np.sum(ndtr(-(slope - 1) * np.abs(lead) * np.sqrt(means.rows / means.noise))))
-    return expected >= 8 and outside <= 0.03 * expected
+    return bool(expected >= 8 and outside <= 0.03 * expected)
 
 
 def _leaves_one_out(key: Key, values: Floats, outcome: Floats) -> bool:
@@ -154,7 +157,7 @@ def _leaves_one_out(key: Key, values: Floats, outcome: Floats) -> bool:
 
 
 def _moves_with_own_label(key: Key, values: Floats, outcome: Floats) -> bool:
-    """Where the label changes, a running mean of the past follows the previous label; a leaky one, its own."""
+    """Where the label changes, a mean of the past follows the previous label; a leaky one, its own."""
     moves, changes = np.nan_to_num(np.sign(steps_within(key, values))), steps_within(key, outcome)
     telling = (moves != 0) & (changes != 0)
     if telling.sum() < _FEWEST_MOVES or np.mean(moves[telling] == changes[telling]) < 0.99:

@@ -1,6 +1,6 @@
 """Rows made up on the line between two others, as SMOTE makes them.
 
-Three real rows are almost never in line across several measurements, and never in one class more than another.
+Three real rows are seldom in line across several measurements, and no more often in one class than another.
 """
 
 from collections.abc import Iterator
@@ -87,7 +87,7 @@ def _space(data: Dataset) -> Space | None:
 
 
 def _lines(space: Space, queries: Ints, among: Ints) -> Iterator[tuple[Mask, Ints]]:
-    """For each query and each two of its neighbours: whether the three are in line, and which is in the middle."""
+    """For each query and two of its neighbours: whether the three are in line, and the middle one."""
     # SMOTE picked its neighbours in the table's own units.
     units = space.spreads / space.spreads.max()
     _, neighbours = nearest(lambda rows: space.points(rows) * units, queries, among, _NEIGHBOURS)

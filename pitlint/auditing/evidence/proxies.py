@@ -109,7 +109,8 @@ def dominant_feature(
         yield data.finding(
             rules.DOMINANT_FEATURE,
             "warning" if full.auc >= _TOO_GOOD else "note",
-            f"`{leader.name}`{twins} carries the model: without it, AUC falls from {full.auc:.3f} to {rest.auc:.3f}.",
+            f"`{leader.name}`{twins} carries the model: "
+            f"without it, AUC falls from {full.auc:.3f} to {rest.auc:.3f}.",
             note_advice(leader.name),
             family,
         )

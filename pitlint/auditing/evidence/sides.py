@@ -54,13 +54,13 @@ def shared_groups(
 ) -> Iterator[Finding]:
     if overlap.shared_groups:
         own = data.rows.is_test is None
-        gap = _group_gap(steps)
+        gap, share = _group_gap(steps), percent(overlap.rows_in_shared_groups / overlap.test_rows)
+        cost = "" if gap is None else f" A grouped split moves AUC by {-gap:+.3f}."
         yield data.finding(
             rules.SHARED_GROUPS,
             "note" if own else "error",
             f"`{data.roles.group}` has {overlap.shared_groups:,} of its values on both sides of "
-            f"{'a random' if own else 'the'} split, in {percent(overlap.rows_in_shared_groups / overlap.test_rows)} "
-            "of the test rows." + ("" if gap is None else f" A grouped split moves AUC by {-gap:+.3f}."),
+            f"{'a random' if own else 'the'} split, in {share} of the test rows.{cost}",
             "Keep each group on one side: GroupKFold, or pitlint.TimeSplit with groups.",
         )
     keys = [

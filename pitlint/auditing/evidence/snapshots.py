@@ -44,8 +44,10 @@ def snapshot_columns(
         fading = _fading(data, feature, fair.split, of_entity=bool(entity))
         carrying = _carrying(feature, probe, fair) if entity and not fading else None
         if fading or carrying:
-            constant = f"never changes for a `{entity}`, and " if entity else ""
-            message = f"`{feature.name}` {constant}{fading or carrying}. It looks like a later snapshot."
+            if entity:
+                message = f"`{feature.name}` never changes for a `{entity}`, and {fading or carrying}."
+            else:
+                message = f"`{feature.name}` {fading}, as a later snapshot would. Drift can do this too."
             yield data.finding(rules.SNAPSHOT_COLUMN, "warning", message, _REMEDY, [feature.name])
         elif entity and feature.kind != "category":
             merely_constant.setdefault(entity, []).append(feature.name)
