@@ -1,0 +1,201 @@
+"""`pitlint.build`."""
+
+from __future__ import annotations
+
+import re
+import sys
+import warnings
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+
+from pitlint.config import Config, Options, resolve_config, same_table
+from pitlint.errors import PitlintError
+from pitlint.files import read_text
+from pitlint.findings import Finding
+from pitlint.join.spec import Spec, looks_like_spec, read_spec
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from pitlint.engines.base import Frame
+
+_SQL_TEXT = re.compile(r"\n|^\s*\(*\s*(select|with|from|create|--|/\*)\s", re.IGNORECASE)
+_OVERRIDE = "To build it as it is, pass --allow-leaks (in Python, allow_leaks=True)."
+
+
+class LeakError(PitlintError):
+    """The query was not built, because lint found an error in it."""
+
+
+class Request(NamedTuple):
+    """What to build: a spec, or else the SQL in `text`."""
+
+    config: Config
+    path: Path | None
+    spec: Spec | None = None
+    text: str = ""
+
+    @property
+    def name(self) -> str:
+        return str(self.path or "<text>")
+
+
+class Outcome(NamedTuple):
+    rows: int
+    table: pa.Table | None
+    """None if it was written to an output."""
+    plans: list[str]
+    warnings: list[str]
+
+
+def build(
+    source: str | PathLike[str] | Mapping[str, Any],
+    *,
+    output: str | PathLike[str] | None = None,
+    tables: Mapping[str, Frame] | None = None,
+    engine: object = None,
+    replace: bool = False,
+    allow_leaks: bool = False,
+    memory_limit: str | None = None,
+    explain: bool = False,
+    **options: Unpack[Options],
+) -> Any:
+    """Build the feature table of a query or a spec, given as a path, as text or (a spec) as a mapping.
+
+    `tables` maps names to frames or paths, and beats the config. The result is a frame of the same library
+    as the samples' or the first one given, or else an Arrow table. With `output`, it is written there instead
+    and the number of rows is returned. `engine` is a PostgreSQL or Spark URL, or a SparkSession.
+    """
+    request = read_request(source, options)
+    if not allow_leaks:
+        for finding in lint_gate(request, options):
+            warnings.warn(f"{finding.path}:{finding.line}: {finding.code} {finding.message}", stacklevel=2)
+    outcome = run(request, output, tables, engine, replace=replace, memory_limit=memory_limit)
+    for warning in outcome.warnings:
+        warnings.warn(warning, stacklevel=2)
+    if explain:
+        print(*outcome.plans, sep="\n", file=sys.stderr)
+    return outcome.rows if outcome.table is None else _as_given(outcome.table, request, tables or {})
+
+
+def read_request(source: str | PathLike[str] | Mapping[str, Any], options: Options) -> Request:
+    path = None
+    if isinstance(source, Mapping):
+        spec = read_spec(source, None, options)
+        return Request(spec.config, None, spec)
+    if isinstance(source, str) and (_SQL_TEXT.search(source) or looks_like_spec(source)):
+        text = source
+    else:
+        text = read_text(path := Path(source)).text
+    if path.suffix.lower() == ".toml" if path else looks_like_spec(text):
+        spec = read_spec(text, path, options)
+        return Request(spec.config, path, spec)
+    return Request(resolve_config(path, options, text), path, text=text)
+
+
+def lint_gate(request: Request, options: Options) -> list[Finding]:
+    """Raise unless a query has been checked and has no error. Returns its warnings."""
+    if request.spec:
+        return []
+    from pitlint.linting.linter import lint_text
+
+    linted = lint_text(request.text, request.path, options)
+    errors = linted.outcome.unchecked or [one for one in linted.findings if one.severity == "error"]
+    if not errors:
+        return [one for one in linted.findings if one.severity == "warning"]
+    from pitlint.report.terminal import Paint
+    from pitlint.report.text import render_findings
+
+    shown = render_findings(errors, {linted.file.path: request.text}, Paint(enabled=False))
+    if linted.outcome.unchecked:
+        raise PitlintError(f"The query could not be checked, so it was not built.\n\n{shown}{_OVERRIDE}")
+    raise LeakError(
+        f"The query reads the future, so it was not built.\n\n{shown}Try `pitlint fix`. {_OVERRIDE}"
+    )
+
+
+def run(
+    request: Request,
+    output: str | PathLike[str] | None,
+    tables: Mapping[str, Frame] | None = None,
+    engine: object = None,
+    *,
+    replace: bool = False,
+    memory_limit: str | None = None,
+) -> Outcome:
+    if engine is None or engine == "duckdb":
+        return _run_here(request, None if output is None else Path(output), tables, memory_limit)
+    if tables or memory_limit:
+        raise PitlintError("`tables` and the memory limit are DuckDB's. They cannot go with another engine.")
+    return _run_there(request, None if output is None else str(output), engine, replace)
+
+
+def _run_here(
+    request: Request, output: Path | None, tables: Mapping[str, Frame] | None, memory_limit: str | None
+) -> Outcome:
+    from pitlint.engines.duck import DuckEngine
+    from pitlint.engines.output import check_output
+    from pitlint.join import results
+    from pitlint.join.sweep.resources import Resources
+
+    if output:
+        paths = [Path(data) for data in (tables or {}).values() if isinstance(data, str | PathLike)]
+        check_output(output, request.config, [*paths, *filter(None, [request.path])])
+    with DuckEngine(request.config, tables, memory_limit) as engine:
+        direct = output is None or results.is_parquet(output)
+        settings = results.Settings(Resources.of(engine), memory_limit is not None, direct)
+        if request.spec:
+            from pitlint.join.building import build_spec
+
+            built = build_spec(engine, request.spec, settings)
+        else:
+            from pitlint.join.lift.query import build_query
+
+            built = build_query(engine, engine.run_script(request.text, request.name), settings)
+        if output:
+            return Outcome(results.write(engine, built.result, output), None, built.explain(), built.warnings)
+        table = results.fetch(engine, built.result)
+        return Outcome(len(table), table, built.explain(), built.warnings)
+
+
+def _run_there(request: Request, output: str | None, where: object, replace: bool) -> Outcome:
+    from pitlint.engines import portable
+    from pitlint.engines.duck import DuckEngine
+    from pitlint.engines.output import check_output
+    from pitlint.engines.remote import connect
+    from pitlint.join.emit import describer, emit_sql
+    from pitlint.join.planning import plan_spec
+
+    to_file = output is not None and re.search(r"\.(parquet|pq|[ct]sv|jsonl|ndjson|gz|zst)$", output.lower())
+    with connect(where, request.config, replace=replace) as engine:
+        if output and to_file:
+            check_output(Path(output), request.config)
+        elif output:
+            engine.check_output(output)
+        if request.spec:
+            describe = describer(engine)
+            query = emit_sql(plan_spec(request.spec, describe), engine.dialect, describe)
+        else:
+            query = portable.run_script(engine, request.text, request.name, request.config)
+        plans = [
+            f"The {engine.dialect} engine runs the {'SQL of `pitlint generate`' if request.spec else 'query'}."
+        ]
+        if output and not to_file:
+            return Outcome(engine.write(query, output), None, plans, [])
+        table = engine.fetch(query)
+    if output is None:
+        return Outcome(len(table), table, plans, [])
+    with DuckEngine(Config(timezone=request.config.timezone), {"result": table}) as local:
+        return Outcome(local.write("FROM result", output), None, plans, [])
+
+
+def _as_given(table: pa.Table, request: Request, tables: Mapping[str, Frame]) -> Frame:
+    from pitlint.join import frames
+
+    given = {name: data for name, data in tables.items() if frames.is_frame(data)}
+    samples = next(
+        (name for name in given if same_table(name, request.config.samples.table or "samples")), None
+    )
+    return frames.as_given(table, given, samples, whole_samples=request.spec is not None) if given else table

@@ -1,0 +1,193 @@
+"""Gathering lifted features into a plan on one anchor table."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from pitlint.durations import DAY, HOUR, MINUTE, WEEK, Duration
+from pitlint.engines.quoting import identifier
+from pitlint.join import types
+from pitlint.join.lift.conditions import Bound, Conditions
+from pitlint.join.lift.scope import Item, Scope, owners
+from pitlint.join.lift.syntax import Unliftable, all_of, sql, standalone
+from pitlint.join.plan import Aggregation, Limit, Lookup, Moment, Plan, Rows, Source
+
+_SECONDS = {"SECOND": 1, "MINUTE": MINUTE, "HOUR": HOUR, "DAY": DAY, "WEEK": WEEK}
+_LONGEST_SHIFT = 10**10
+
+
+class Events(NamedTuple):
+    """The rows that are joined to the anchor."""
+
+    scope: Scope
+    from_sql: str
+    conditions: Conditions
+
+
+class Anchor:
+    """Expressions of either side become columns, so that the plan holds only names."""
+
+    def __init__(self, scope: Scope, item: Item, name: str, timezone: str) -> None:
+        if not item.is_inner or (item.join and item.join.method):
+            raise Unliftable(f"the sample table {item.alias} is on the optional side of a join")
+        self.scope, self.item, self.name, self._timezone = scope, item, name, timezone
+        self.columns: dict[str, str] = {}
+        """The names of the expressions that are added to the samples."""
+        self.filters: list[exp.Expr] = []
+        self.views: dict[str, tuple[str, dict[str, str]]] = {}
+        """For each FROM and WHERE of events: the view's name, and the names of its expressions."""
+        self.labels: dict[str, str] = {}
+        """What the query calls each view's table."""
+        self._aggregations: dict[Aggregation, str] = {}
+        self._lookups: list[Lookup] = []
+        self._moments: list[Moment] = []
+
+    def aggregate(
+        self,
+        events: Events,
+        function: str,
+        value: exp.Expr | None = None,
+        parameter: float | None = None,
+        within: Conditions | None = None,
+        time: exp.Expr | None = None,
+    ) -> str:
+        """SQL for the feature. `within` narrows the rows; `time` is what must order them."""
+        rows = self._rows(events, within, time, in_step=function in ("count_distinct", "mode"))
+        column = None if value is None else exp.column(self._event_column(events, value))
+        name = f"{self.name}_a{len(self._aggregations)}"
+        return self._reference(
+            self._aggregations.setdefault(Aggregation("", rows, function, column, parameter), name)
+        )
+
+    def latest(self, events: Events, order: Sequence[exp.Expr], values: Sequence[exp.Expr]) -> list[str]:
+        """SQL for each value of the row that is greatest by `order`."""
+        rows = self._rows(events, None, order[0])
+        names = [f"{self.name}_l{len(self._lookups)}_{n}" for n in range(len(values))]
+        columns = (exp.column(self._event_column(events, value)) for value in values)
+        ties = tuple(self._event_column(events, tie) for tie in order[1:])
+        self._lookups.append(Lookup(rows, tuple(zip(names, columns, strict=True)), ties))
+        return [self._reference(name) for name in names]
+
+    def type_of(self, events: Events, expression: exp.Expr) -> str:
+        if isinstance(expression, exp.Column):
+            return events.scope.type_of(expression)
+        return self.types_of(events, [expression])[0]
+
+    def types_of(self, events: Events, expressions: Iterable[exp.Expr]) -> list[str]:
+        columns = ", ".join(map(sql, expressions))
+        return [
+            kind for _, kind in events.scope.describe(columns, f"{sql(self.item.node)}, {events.from_sql}")
+        ]
+
+    def plan(self) -> Plan:
+        aggregations = tuple(feature._replace(name=name) for feature, name in self._aggregations.items())
+        if not self._moments:
+            raise Unliftable("nothing bounds it in time")
+        now = Moment(self._moments[0].column)
+        return Plan(f"{self.name}_samples", now, aggregations, tuple(self._lookups), timezone=self._timezone)
+
+    def inputs(self) -> list[str]:
+        """SQL for all of the sample's columns that a feature depends on."""
+        features = (*self._aggregations, *self._lookups)
+        keys = (theirs for feature in features for _, theirs in feature.rows.source.on)
+        return list(
+            map(self._reference, dict.fromkeys([*keys, *(moment.column for moment in self._moments)]))
+        )
+
+    def samples_query(self, named: set[str]) -> str:
+        """`named` holds the case-folded names that the query still uses."""
+        used = {reference.casefold() for reference in self.inputs()}
+        own = [
+            reference
+            for name, (spelling, _) in self.item.columns.items()
+            if (reference := self._reference(spelling)).casefold() in used or name in named
+        ]
+        columns = ", ".join([*own, *(f"{text} AS {name}" for text, name in self.columns.items())])
+        query = f"SELECT {columns} FROM {sql(self.item.node)} WHERE {all_of(self.filters)}"
+        return standalone(query, self.scope.select)
+
+    def _rows(
+        self, events: Events, within: Conditions | None, time: exp.Expr | None, in_step: bool = False
+    ) -> Rows:
+        if within and (within.keys or not within.anchors <= {self.item.alias}):
+            raise Unliftable("an aggregate's own condition compares more than times")
+        bounds = [*events.conditions.bounds, *(within.bounds if within else ())]
+        clocks = [bound.clock for bound in sorted(bounds, key=_is_unfit_to_sort_by)]
+        if time is not None and time not in clocks:
+            raise Unliftable(f"the rows are ordered by {sql(time)}, which is not what bounds them")
+        moments = {column for bound in bounds for column in bound.moment.find_all(exp.Column)}
+        if len(moments) > 1 and (in_step or len(set(clocks)) > 1):
+            raise Unliftable("its bounds move independently of each other")
+        limits = tuple(dict.fromkeys(self._limit(events, bound) for bound in bounds))
+        on = tuple(self._key(events, own, theirs) for own, theirs in events.conditions.keys)
+        order = self._event_column(events, clocks[0] if time is None else time) if clocks else None
+        where = (
+            exp.column(self._event_column(events, exp.and_(*within.filters)))
+            if within and within.filters
+            else None
+        )
+        return Rows(Source(self._view(events)[0], on, order), limits, where)
+
+    def _key(self, events: Events, own: exp.Expr, theirs: exp.Expr) -> tuple[str, str]:
+        kinds = self.type_of(events, own), self.type_of(events, theirs)
+        if {types.family(kind) for kind in kinds} == {"text", "exact"}:
+            types.check_keys(sql(own).replace('"', ""), kinds[0], sql(theirs).replace('"', ""), kinds[1])
+        alike = (
+            kinds[0] == kinds[1] or set(kinds) <= types.INTEGERS or set(map(types.family, kinds)) == {"text"}
+        )
+        if not alike:
+            raise Unliftable(f"one key is {kinds[0]} and the other {kinds[1]}")
+        return self._event_column(events, own), self._sample_column(theirs)
+
+    def _limit(self, events: Events, bound: Bound) -> Limit:
+        start, shift = self._shifted(events, bound.moment)
+        kinds = {self.type_of(events, bound.clock), self.type_of(events, start)}
+        if not (kinds <= types.TIMES or kinds <= types.SMALL_INTEGERS):
+            raise Unliftable(f"a bound compares {' with '.join(sorted(kinds))}, not times")
+        self._moments.append(moment := Moment(self._sample_column(start)).then(shift))
+        return Limit(self._event_column(events, bound.clock), bound.operator, moment)
+
+    def _shifted(self, events: Events, moment: exp.Expr) -> tuple[exp.Expr, Duration]:
+        """A plain shift is left to the sweep, which then needs one column for all windows."""
+        if isinstance(moment, exp.Add | exp.Sub) and isinstance(length := moment.expression, exp.Interval):
+            count = length.this.name if isinstance(length.this, exp.Literal) else ""
+            seconds = (
+                int(count) * _SECONDS.get(length.text("unit").upper().rstrip("S"), 0)
+                if count.isdecimal()
+                else 0
+            )
+            kind = self.type_of(events, moment.this)
+            # In a zone with daylight saving, DuckDB's days differ in length.
+            if (
+                0 < seconds < _LONGEST_SHIFT
+                and kind in types.TIMES
+                and (kind not in types.ZONED or self._timezone == "UTC")
+            ):
+                return moment.this, Duration(seconds if isinstance(moment, exp.Add) else -seconds)
+        return moment, Duration()
+
+    def _sample_column(self, expression: exp.Expr) -> str:
+        if not owners(expression) <= {self.item.alias}:
+            raise Unliftable("its keys and times come from several tables")
+        if isinstance(expression, exp.Column):
+            return expression.name
+        return self.columns.setdefault(sql(expression), f"{self.name}_c{len(self.columns)}")
+
+    def _event_column(self, events: Events, expression: exp.Expr) -> str:
+        columns = self._view(events)[1]
+        return columns.setdefault(sql(expression), f"c{len(columns)}")
+
+    def _view(self, events: Events) -> tuple[str, dict[str, str]]:
+        rows = f"FROM {events.from_sql} WHERE {all_of(events.conditions.filters)}"
+        view = self.views.setdefault(rows, (f"{self.name}_events{len(self.views)}", {}))
+        self.labels[view[0]] = "a subquery" if events.from_sql.startswith("(") else events.from_sql
+        return view
+
+    def _reference(self, column: str) -> str:
+        return identifier(self.item.alias, column)
+
+
+def _is_unfit_to_sort_by(bound: Bound) -> tuple[bool, bool]:
+    """Best is a bare column that is bounded from below: the time of the window, not that of loading."""
+    return not isinstance(bound.clock, exp.Column), bound.operator in ("<", "<=")

@@ -1,0 +1,95 @@
+"""A range join under GROUP BY."""
+
+from collections.abc import Callable
+
+from sqlglot import exp
+
+from pitlint.join import types
+from pitlint.join.lift.calls import CallLifter, Lifted, aggregate_calls, is_windowed
+from pitlint.join.lift.joins import NewAnchor, Taken, keep_only, substitute, take_join
+from pitlint.join.lift.scope import Item, Scope
+from pitlint.join.lift.syntax import Unliftable, call_name, has_only, own_nodes, raw, sql, standalone
+
+_IGNORE_REPEATS = frozenset({"min", "max", "any_value", "first", "last", "arbitrary", "bool_and", "bool_or"})
+_AGGREGATE_NAMES = r"""
+    SELECT DISTINCT lower(function_name) FROM duckdb_functions()
+    WHERE function_type = 'aggregate'
+       OR function_type = 'macro' AND (NOT internal OR regexp_matches(macro_definition, '\b(avg|sum|list|\w+_agg|geomean|weighted_avg)\('))
+"""
+
+
+def lift_grouped(scope: Scope, item: Item, new_anchor: NewAnchor) -> Callable[[], None]:
+    """The rewrite ends with the returned function, which can look at the samples."""
+    select, group = scope.select, scope.select.args["group"]
+    if not has_only(group, "expressions", "all") or group.find(exp.Rollup, exp.Cube, exp.GroupingSets):
+        raise Unliftable("it has grouping sets")
+    if item.join and item.join.method:
+        raise Unliftable("it is an as-of join")
+    taken = take_join(scope, item, new_anchor)
+    calls = [call for call in aggregate_calls(select) if _must_lift(scope, item, call)]
+    lifter = CallLifter(taken.anchor, taken.events, frozenset({item.alias}), padded=not taken.inner)
+    lifted = lifter.lift(calls)
+    slots = [call.replace(raw(f"any_value({one.alone})")) for call, one in zip(calls, lifted, strict=True)]
+    _replace_keys(scope, item, taken)
+    # Those that stay with DuckDB no longer see a sample once for each of its events.
+    others = other_aggregate_calls(scope)
+    if counting := [call for call in others if not _ignores_repeats(call)]:
+        raise Unliftable(f"the sweep does not have {counting[0].name}")
+    if taken.inner:
+        keep_only(select, f"{lifter.matches()} > 0")
+    return lambda: _regroup(scope, taken, list(zip(slots, lifted, strict=True)), keep_groups=bool(others))
+
+
+def _must_lift(scope: Scope, item: Item, call: exp.Expr) -> bool:
+    inner = call.this if isinstance(call, exp.Filter) else call
+    reads_events = any(scope.owner(column) is item for column in call.find_all(exp.Column))
+    return reads_events or not _ignores_repeats(inner)
+
+
+def _ignores_repeats(call: exp.Expr) -> bool:
+    return call_name(call) in _IGNORE_REPEATS or any(
+        isinstance(part, exp.Distinct) for part in call.expressions
+    )
+
+
+def _replace_keys(scope: Scope, item: Item, taken: Taken) -> None:
+    """Outside an aggregate, only a key of the events can be read: an inner join makes it the sample's."""
+    equal = {own: theirs for own, theirs in taken.events.conditions.keys if taken.inner}
+    for column in list(scope.uses(item)):
+        kind, twin = scope.type_of(column), equal.get(scope.qualified(column))
+        if twin is None or kind in types.FLOATS:
+            raise Unliftable(f"{sql(column)} is read outside the aggregates that the sweep has")
+        substitute(column, f"CAST({sql(twin)} AS {kind})")
+
+
+def other_aggregate_calls(scope: Scope) -> list[exp.Expr]:
+    calls = [node for node in own_nodes(scope.select) if call_name(node) and not is_windowed(node)]
+    names = {name for (name,) in scope.engine.rows(_AGGREGATE_NAMES)} if calls else set()
+    return [call for call in calls if call_name(call) in names]
+
+
+def _regroup(scope: Scope, taken: Taken, slots: list[tuple[exp.Expr, Lifted]], *, keep_groups: bool) -> None:
+    select = scope.select
+    if not _any_group(scope, "count(*) > 1"):
+        if not keep_groups and not select.args.get("having"):
+            select.set("group", None)
+            for slot, lifted in slots:
+                slot.set("this", lifted.alone)
+        return
+    holistic = [lifted for _, lifted in slots if lifted.merged is None]
+    inputs = f"row({', '.join(taken.anchor.inputs())})"
+    if holistic and (
+        not all(lifted.ignores_repeats for lifted in holistic)
+        or _any_group(scope, f"min({inputs}) <> max({inputs})")
+    ):
+        raise Unliftable("a group holds several samples, whose results cannot be merged")
+    for slot, lifted in slots:
+        slot.set("this", lifted.merged or slot.this)
+
+
+def _any_group(scope: Scope, condition: str) -> bool:
+    probe = scope.select.copy()
+    for clause in ("with_", "distinct", "order", "limit", "offset", "qualify"):
+        probe.set(clause, None)
+    probe.set("having", exp.Having(this=raw(condition)))
+    return bool(scope.engine.rows(standalone(f"SELECT 1 FROM ({sql(probe)}) LIMIT 1", scope.select)))

@@ -1,0 +1,94 @@
+"""What the shapes that join a table of events have in common."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from pitlint.join.lift.anchor import Anchor, Events
+from pitlint.join.lift.conditions import is_inequality, read_conditions
+from pitlint.join.lift.scope import Item, Scope, column_of, owners
+from pitlint.join.lift.syntax import Unliftable, conjuncts, raw, set_where, sql
+
+NewAnchor = Callable[[Item], Anchor]
+
+
+class Taken(NamedTuple):
+    """A join that has been taken out of its SELECT."""
+
+    anchor: Anchor
+    events: Events
+    inner: bool
+    """Whether samples that meet no row are dropped."""
+
+
+def take_join(scope: Scope, item: Item, new_anchor: NewAnchor) -> Taken:
+    """Remove `item` from the FROM clause, with its conditions in ON and, but for an as-of join, in WHERE."""
+    join = item.join or _swap(scope)
+    conditions = [*map(scope.qualified, conjuncts(join.args.get("on"))), *_using(scope, item, join)]
+    inner = not join.side
+    if not join.method:
+        moved = _take_where(scope, item)
+        if moved and not inner and not any(_rejects_padding(condition, item) for condition in moved):
+            raise Unliftable("the WHERE clause may keep the row of NULLs that the LEFT JOIN adds")
+        conditions, inner = conditions + moved, inner or bool(moved)
+    apart = [condition for condition in conditions if inner and item.alias not in owners(condition)]
+    read = read_conditions((c for c in conditions if c not in apart), frozenset({item.alias}))
+    anchor = new_anchor(sole_anchor(scope, read.anchors))
+    join.pop()
+    set_where(scope.select, [*conjuncts(scope.select.args.get("where")), *apart])
+    return Taken(anchor, Events(scope, sql(item.node), read), inner)
+
+
+def sole_anchor(scope: Scope, aliases: set[str]) -> Item:
+    found = [item for item in scope.items if item.alias in aliases]
+    if len(aliases) != 1 or not found:
+        raise Unliftable("its keys and times do not come from one table")
+    return found[0]
+
+
+def keep_only(select: exp.Select, condition: str) -> None:
+    set_where(select, [*conjuncts(select.args.get("where")), raw(condition)])
+
+
+def substitute(node: exp.Expr, text: str) -> None:
+    """Put finished SQL in a node's place. A column that is a select item keeps its name."""
+    named = (
+        isinstance(node, exp.Column) and node.arg_key == "expressions" and isinstance(node.parent, exp.Select)
+    )
+    node.replace(exp.alias_(raw(text), node.name, quoted=True) if named else raw(text))
+
+
+def _swap(scope: Scope) -> exp.Join:
+    """The events come first: put the other table of an inner join in their place."""
+    second = scope.items[1]
+    if second.join is None or not second.is_inner or second.join.method or second.using:
+        raise Unliftable("the events are on the left of an outer join")
+    scope.select.args["from_"].set("this", second.node)
+    return second.join
+
+
+def _using(scope: Scope, item: Item, join: exp.Join) -> list[exp.Expr]:
+    conditions: list[exp.Expr] = []
+    for name in item.using:
+        kind = exp.GTE if join.method and name == item.using[-1] else exp.EQ
+        conditions.append(kind(this=scope.qualified(exp.column(name)), expression=column_of(item, name)))
+    return conditions
+
+
+def _take_where(scope: Scope, item: Item) -> list[exp.Expr]:
+    moved, rest = [], []
+    for condition in conjuncts(scope.select.args.get("where")):
+        columns = [] if condition.find(exp.Query) else condition.find_all(exp.Column)
+        if any(scope.owner(column) is item for column in columns):
+            moved.append(scope.qualified(condition))
+        else:
+            rest.append(condition)
+    set_where(scope.select, rest)
+    return moved
+
+
+def _rejects_padding(condition: exp.Expr, item: Item) -> bool:
+    compares = is_inequality(condition) or isinstance(condition, exp.EQ | exp.NEQ)
+    sides = condition.this, condition.expression
+    return compares and any(isinstance(side, exp.Column) and side.table == item.alias for side in sides)

@@ -1,0 +1,106 @@
+"""Joins that keep only each sample's latest row: ASOF JOIN, and ROW_NUMBER() = 1."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from pitlint.join.lift.calls import is_windowed
+from pitlint.join.lift.joins import NewAnchor, Taken, keep_only, substitute, take_join
+from pitlint.join.lift.scope import Item, Scope, owners
+from pitlint.join.lift.syntax import Unliftable, call_name, conjuncts, has_only, own_nodes, raw, sql
+
+
+def lift_asof(scope: Scope, item: Item, new_anchor: NewAnchor) -> None:
+    taken = take_join(scope, item, new_anchor)
+    _, bounds, filters = taken.events.conditions
+    if filters or len(bounds) != 1 or bounds[0].operator not in ("<", "<="):
+        raise Unliftable("an as-of join is lifted when it has only keys and one bound, which looks back")
+    _substitute_latest(scope, item, taken, [bounds[0].clock])
+
+
+def lift_ranked(scope: Scope, item: Item, new_anchor: NewAnchor) -> None:
+    """The winner of a partition is the winner of one of its samples, so the window stays and sees only those."""
+    window = first_row_window(scope.select)
+    assert window is not None
+    if any(item.alias in owners(scope.qualified(key)) for key in window.args.get("partition_by") or ()):
+        raise Unliftable("the rows are ranked within a column of the events")
+    order = greatest_first(scope, window.args["order"], frozenset({item.alias}))
+    _substitute_latest(scope, item, take_join(scope, item, new_anchor), order)
+
+
+def greatest_first(scope: Scope, order: exp.Order, events: frozenset[str]) -> list[exp.Expr]:
+    """An ORDER BY as expressions whose greatest row is its first, NULL being the least."""
+    keys = []
+    for term in order.expressions:
+        key = scope.qualified(term.this).unnest()
+        descending, nulls_first = term.args.get("desc"), term.args.get("nulls_first")
+        if not owners(key) or not owners(key) <= events or not (keys or descending):
+            raise Unliftable("the rows are not ordered newest first")
+        if keys and (nulls_first or not descending):
+            reverse = f"{'ASC' if descending else 'DESC'} NULLS {'LAST' if nulls_first else 'FIRST'}"
+            key = exp.Anonymous(this="create_sort_key", expressions=[key, exp.Literal.string(reverse)])
+        keys.append(key)
+    return keys
+
+
+def first_row_window(select: exp.Select) -> exp.Window | None:
+    """The SELECT's only window, if that is a ROW_NUMBER and no row but the first is ever used."""
+    calls = [node for node in own_nodes(select) if isinstance(node.parent, exp.Window) and is_windowed(node)]
+    window = calls[0].parent if len(calls) == 1 and call_name(calls[0]) == "row_number" else None
+    if not isinstance(window, exp.Window) or not window.args.get("order") or window.args.get("alias"):
+        return None
+    name = window.parent.alias.casefold() if isinstance(window.parent, exp.Alias) else None
+    qualify = select.args.get("qualify")
+    for tested in map(_tested_to_be_first, conjuncts(qualify.this if qualify else None)):
+        if tested is window or (isinstance(tested, exp.Column) and _is_named(tested, name, "")):
+            return window
+    if name and has_only(select, "expressions", "from_", "joins", "where", "with_", "order"):
+        readers = list(_readers(select))
+        if readers and all(_reads_only_first(reader, name) for reader in readers):
+            return window
+    return None
+
+
+def _substitute_latest(scope: Scope, item: Item, taken: Taken, order: list[exp.Expr]) -> None:
+    uses = list(scope.uses(item))
+    columns = list(dict.fromkeys(map(scope.qualified, uses)))
+    marker = [raw("true")] if taken.inner or not columns else []
+    features = taken.anchor.latest(taken.events, order, [*columns, *marker])
+    for use in uses:
+        substitute(use, features[columns.index(scope.qualified(use))])
+    if taken.inner:
+        keep_only(scope.select, features[-1])
+
+
+def _tested_to_be_first(condition: exp.Expr) -> exp.Expr | None:
+    limit = "2" if isinstance(condition, exp.LT) else "1"
+    if isinstance(condition, exp.EQ | exp.LTE | exp.LT) and sql(condition.expression) == limit:
+        tested: exp.Expr = condition.this.unnest()
+        return tested
+    return None
+
+
+def _is_named(column: exp.Column, name: str | None, table: str) -> bool:
+    return column.name.casefold() == name and column.table.casefold() in ("", table.casefold())
+
+
+def _readers(select: exp.Select) -> Iterator[exp.Expr]:
+    parent = select.parent
+    if isinstance(parent, exp.Subquery) and not parent.alias_column_names:
+        yield parent
+    elif isinstance(parent, exp.CTE) and not parent.alias_column_names:
+        tables = select.root().find_all(exp.Table)
+        yield from (table for table in tables if table.name.casefold() == parent.alias.casefold())
+
+
+def _reads_only_first(reader: exp.Expr, name: str) -> bool:
+    place, outer = reader.parent, reader.parent_select
+    if outer is None or not isinstance(place, exp.From | exp.Join) or reader.alias_column_names:
+        return False
+    joins = outer.args.get("joins") or ()
+    if reader.args.get("sample") or any(
+        join.method or join.side not in ("", "LEFT") or join.kind in ("ANTI", "SEMI") for join in joins
+    ):
+        return False
+    tests = map(_tested_to_be_first, [*conjuncts(outer.args.get("where")), *conjuncts(place.args.get("on"))])
+    return any(isinstance(test, exp.Column) and _is_named(test, name, reader.alias_or_name) for test in tests)

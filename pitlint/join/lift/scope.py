@@ -1,0 +1,145 @@
+"""What the names in one SELECT mean. DuckDB is asked for every column and type."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from pitlint.engines.duck import DuckEngine
+from pitlint.engines.quoting import identifier
+from pitlint.join.lift.syntax import Unliftable, has_only, own_nodes, sql, standalone
+
+
+class Item(NamedTuple):
+    """One table or subquery of a FROM clause."""
+
+    alias: str
+    """Case-folded, as are the keys of `columns`."""
+    node: exp.Expr
+    join: exp.Join | None
+    columns: dict[str, tuple[str, str]]
+    """Each column's spelling and type."""
+
+    @property
+    def using(self) -> list[str]:
+        return [name.name.casefold() for name in self.join.args.get("using") or ()] if self.join else []
+
+    @property
+    def is_inner(self) -> bool:
+        return self.join is None or not self.join.side
+
+
+class Scope:
+    def __init__(self, engine: DuckEngine, select: exp.Select, outer: "Scope | None" = None) -> None:
+        self.engine, self.select, self.outer = engine, select, outer
+        self.items: list[Item] = []
+        joins = select.args.get("joins") or []
+        if not select.args.get("from_") or not all(map(_is_ordinary, joins)):
+            raise Unliftable("only inner, left and as-of joins are lifted")
+        self.from_sql = ""
+        for number, part in enumerate([select.args["from_"], *joins]):
+            node = part.this
+            if not node.alias_or_name and isinstance(node, exp.Subquery | exp.Lateral):
+                node.set("alias", exp.TableAlias(this=exp.to_identifier(f"_unnamed{number}")))
+            self.from_sql += f" {sql(part)}" if number else sql(node)
+            described = self.describe(f"{identifier(node.alias_or_name)}.*", self.from_sql)
+            columns = {name.casefold(): (name, kind) for name, kind in described}
+            self.items.append(Item(node.alias_or_name.casefold(), node, part if number else None, columns))
+
+    def describe(self, columns: str, from_sql: str) -> list[tuple[str, str]]:
+        return self.engine.describe(standalone(f"SELECT {columns} FROM {from_sql}", self.select))
+
+    def item(self, alias: str) -> Item | None:
+        own = next((item for item in self.items if item.alias == alias.casefold()), None)
+        return own or (self.outer.item(alias) if self.outer else None)
+
+    def owner(self, column: exp.Column) -> Item | None:
+        """None for the name of a select item."""
+        if column.args.get("db") or (column.table and not self.item(column.table)):
+            raise Unliftable(f"{sql(column)} is a field of a struct, or has a schema")
+        if column.table:
+            return self.item(column.table)
+        own = next((item for item in self.items if column.name.casefold() in item.columns), None)
+        return own or (self.outer.owner(column) if self.outer else None)
+
+    def qualified(self, expression: exp.Expr) -> exp.Expr:
+        """A copy in which each column names its table."""
+        if expression.find(exp.Query):
+            raise Unliftable(f"{sql(expression)} holds a subquery")
+        copy = expression.copy()
+        for column in copy.find_all(exp.Column):
+            if (item := self.owner(column)) is None or column.name.casefold() not in item.columns:
+                raise Unliftable(f"{sql(column)} is not a column of a table")
+            column.replace(named := column_of(item, column.name.casefold()))
+            copy = named if column is copy else copy
+        return copy
+
+    def type_of(self, column: exp.Column) -> str:
+        item = self.owner(column)
+        assert item is not None
+        return item.columns[column.name.casefold()][1]
+
+    def uses(self, item: Item) -> Iterator[exp.Column]:
+        """The references to an item's columns from this SELECT and from the queries inside it."""
+        aliases = {projection.alias.casefold() for projection in self.select.expressions}
+        for node in list(own_nodes(self.select)):
+            if isinstance(node, exp.Column) and self._reads(node, item, aliases):
+                yield node
+            elif isinstance(node, exp.Query) and node is not self.select and node.arg_key != "from_":
+                self._check_uncorrelated(node, item)
+
+    def expand_stars(self) -> None:
+        """Spell out `*`, which would otherwise take in the features, or lose a lifted table's columns."""
+        expanded: list[exp.Expr] = []
+        for projection in self.select.expressions:
+            star = projection.this if isinstance(projection, exp.Column) else projection
+            expanded += self._spelled(projection, star) if isinstance(star, exp.Star) else [projection]
+        self.select.set("expressions", expanded)
+
+    def _spelled(self, projection: exp.Expr, star: exp.Star) -> list[exp.Expr]:
+        excluded = star.args.get("except_") or []
+        if not has_only(star, "except_") or any(column.table for column in excluded):
+            raise Unliftable(f"{sql(projection)} renames or replaces columns")
+        dropped, table = {column.name.casefold() for column in excluded}, projection.text("table").casefold()
+        return [
+            column_of(item, name)
+            for item in self.items
+            if table in ("", item.alias)
+            for name in item.columns
+            if name not in dropped and (table or name not in item.using)
+        ]
+
+    def _reads(self, column: exp.Column, item: Item, aliases: set[str]) -> bool:
+        if not column.table and column.name.casefold() in aliases:
+            clause = column.parent.parent if isinstance(column.parent, exp.Ordered) else None
+            if (clause and clause.parent is self.select) or column.find_ancestor(
+                exp.Having, exp.Select
+            ) is not self.select:
+                return False
+        return self.owner(column) is item
+
+    def _check_uncorrelated(self, query: exp.Query, item: Item) -> None:
+        """A bare name that loses its table could quietly bind to a select item of the same name."""
+        if not isinstance(query.parent, exp.From | exp.Join):
+            aliases = {projection.alias.casefold() for projection in self.select.expressions}
+            names = {column.name.casefold() for column in query.find_all(exp.Column) if not column.table}
+            if names & aliases & item.columns.keys():
+                raise Unliftable("a subquery may read the joined table")
+
+
+def column_of(item: Item, name: str) -> exp.Column:
+    return exp.column(item.columns[name][0], item.alias, quoted=True)
+
+
+def owners(expression: exp.Expr) -> set[str]:
+    """The tables that a qualified expression reads."""
+    return {column.table for column in expression.find_all(exp.Column)}
+
+
+def aliases_of(items: Sequence[Item]) -> frozenset[str]:
+    return frozenset(item.alias for item in items)
+
+
+def _is_ordinary(join: exp.Join) -> bool:
+    plain = join.side in ("", "LEFT") and join.kind in ("", "INNER", "OUTER", "CROSS")
+    return plain and join.method in ("", "ASOF")

@@ -1,0 +1,115 @@
+"""Subqueries that are run for each sample: scalar ones, EXISTS and LATERAL."""
+
+from sqlglot import exp
+
+from pitlint.join.lift.anchor import Anchor, Events
+from pitlint.join.lift.calls import CallLifter, aggregate_calls
+from pitlint.join.lift.conditions import is_inequality, read_conditions
+from pitlint.join.lift.grouped import other_aggregate_calls
+from pitlint.join.lift.joins import NewAnchor, keep_only, sole_anchor, substitute
+from pitlint.join.lift.latest import greatest_first
+from pitlint.join.lift.scope import Item, Scope, aliases_of, owners
+from pitlint.join.lift.syntax import Unliftable, conjuncts, has_only, raw, sql
+
+
+def bounded_select(node: exp.Expr) -> exp.Select | None:
+    """The SELECT inside a subquery, if its WHERE compares two columns."""
+    while isinstance(node, exp.Lateral | exp.Subquery | exp.Exists):
+        node = node.this
+    if not isinstance(node, exp.Select):
+        return None
+    return node if any(map(compares_columns, conjuncts(node.args.get("where")))) else None
+
+
+def compares_columns(condition: exp.Expr) -> bool:
+    return is_inequality(condition) and len(list(condition.find_all(exp.Column))) > 1
+
+
+def lift_scalar(scope: Scope, node: exp.Expr, new_anchor: NewAnchor) -> None:
+    anchor, events = _open(scope, node, new_anchor)
+    select = events.scope.select
+    if not isinstance(node, exp.Exists):
+        substitute(node, _row(anchor, events, needs_row=False)[0][0])
+    elif has_only(select, "expressions", "from_", "joins", "where") and not select.expressions[0].find(
+        exp.Func
+    ):
+        substitute(node, f"({anchor.aggregate(events, 'count')} > 0)")
+    else:
+        raise Unliftable("EXISTS tests more than whether there is a row")
+
+
+def lift_lateral(scope: Scope, item: Item, new_anchor: NewAnchor) -> None:
+    if item.join is None or item.using or item.join.method or any(conjuncts(item.join.args.get("on"))):
+        raise Unliftable("the lateral join has a condition of its own")
+    values, found = _row(*_open(scope, item.node, new_anchor), needs_row=item.is_inner)
+    item.join.pop()
+    if len(values) != len(item.columns):
+        raise Unliftable("the subquery's columns repeat a name")
+    named = dict(zip(item.columns, values, strict=True))
+    for use in list(scope.uses(item)):
+        substitute(use, named[scope.qualified(use).name.casefold()])
+    if found:
+        keep_only(scope.select, found)
+
+
+def _open(scope: Scope, node: exp.Expr, new_anchor: NewAnchor) -> tuple[Anchor, Events]:
+    select = bounded_select(node)
+    assert select is not None
+    if not has_only(select, "expressions", "from_", "joins", "where", "order", "limit") or select.find(
+        exp.Window
+    ):
+        raise Unliftable("the subquery has more than a WHERE, an ORDER BY and a LIMIT")
+    inner = Scope(scope.engine, select, scope)
+    inner.expand_stars()
+    conditions = map(inner.qualified, conjuncts(select.args.get("where")))
+    read = read_conditions(conditions, aliases_of(inner.items))
+    return new_anchor(sole_anchor(scope, read.anchors)), Events(inner, inner.from_sql, read)
+
+
+def _row(anchor: Anchor, events: Events, *, needs_row: bool) -> tuple[list[str], str | None]:
+    """SQL for each column of the subquery's one row and, if asked and it may have none, for whether it has."""
+    inner, select = events.scope, events.scope.select
+    aliases = aliases_of(inner.items)
+    calls = list(aggregate_calls(select))
+    if calls and not select.args.get("limit"):
+        # An aggregate that reads only the outer query's columns belongs to that query.
+        if any(
+            owners(inner.qualified(call)) and not owners(inner.qualified(call)) & aliases for call in calls
+        ):
+            raise Unliftable("an aggregate reads only the sample")
+        for call, lifted in zip(
+            calls, CallLifter(anchor, events, aliases, padded=False).lift(calls), strict=True
+        ):
+            call.replace(raw(lifted.alone))
+        values = [inner.qualified(projection.unalias()) for projection in select.expressions]
+        if other_aggregate_calls(inner) or any(owners(value) & aliases for value in values):
+            raise Unliftable("the subquery has an aggregate that the sweep does not")
+        return [f"({sql(value)})" for value in values], None
+    limit, order = select.args.get("limit"), select.args.get("order")
+    if calls or not order or not limit or sql(limit).strip() != "LIMIT 1":
+        raise Unliftable("the subquery is neither an aggregate nor ORDER BY ... LIMIT 1")
+    return _latest_row(anchor, events, order, needs_row)
+
+
+def _latest_row(
+    anchor: Anchor, events: Events, order: exp.Order, needs_row: bool
+) -> tuple[list[str], str | None]:
+    inner, aliases = events.scope, aliases_of(events.scope.items)
+    renamed = {
+        item.alias.casefold() for item in inner.select.expressions if item.alias != item.unalias().name
+    }
+    if any(not column.table and column.name.casefold() in renamed for column in order.find_all(exp.Column)):
+        raise Unliftable("the subquery is ordered by one of its own results")
+    values = [inner.qualified(projection.unalias()) for projection in inner.select.expressions]
+    read = (column for value in values for column in value.find_all(exp.Column) if column.table in aliases)
+    columns: list[exp.Expr] = list(dict.fromkeys(read))
+    bare = all(value in columns for value in values)
+    marker = [] if bare and not needs_row else [raw("true")]
+    features = anchor.latest(events, greatest_first(inner, order, aliases), [*columns, *marker])
+    named = dict(zip(columns, features, strict=False))
+    texts = [
+        sql(value.transform(lambda node: raw(named[node]) if node in named else node)) for value in values
+    ]
+    return [text if bare else f"CASE WHEN {features[-1]} THEN {text} END" for text in texts], features[
+        -1
+    ] if needs_row else None

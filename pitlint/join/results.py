@@ -1,0 +1,110 @@
+"""What a build gives, and how it reaches a file or memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from pitlint.engines.duck import DuckEngine
+from pitlint.engines.quoting import identifier
+from pitlint.files import replacing
+from pitlint.join import types
+from pitlint.join.sweep.arrays import Stream
+from pitlint.join.sweep.resources import Resources
+from pitlint.join.sweep.run import Sweep
+
+_SAME_IN_PARQUET = (
+    types.SMALL_INTEGERS | types.FLOATS | {"UBIGINT", "VARCHAR", "BOOLEAN", "DATE", "TIMESTAMP"}
+)
+"""Types that Arrow writes to Parquet just as DuckDB does."""
+
+
+class Columns(NamedTuple):
+    """A result that only picks columns of the samples and features, and so needs no more SQL."""
+
+    sweep: Sweep
+    picks: Sequence[tuple[str, str]]
+    """Pairs of (output name, sample column or feature)."""
+
+    def tables(self) -> Iterator[pa.Table]:
+        carried = dict.fromkeys(column for _, column in self.picks if column not in self.sweep.types)
+        for table in self.sweep.batches(list(carried)):
+            yield pa.Table.from_arrays(
+                [table[column] for _, column in self.picks], [name for name, _ in self.picks]
+            )
+
+
+Result = str | Columns
+"""A query to run, or columns to stream."""
+
+
+class Settings(NamedTuple):
+    resources: Resources
+    limited: bool
+    """Whether the user set a memory limit."""
+    direct: bool
+    """Whether the result's destination takes `Columns`."""
+
+
+class Built(NamedTuple):
+    result: Result
+    explain: Callable[[], list[str]]
+    """The plans taken and why. Complete once the result has been read."""
+    warnings: list[str]
+
+
+def needs_no_sql(kinds: Sequence[str]) -> bool:
+    return all(
+        kind in _SAME_IN_PARQUET or kind in ("TIMESTAMP_NS", "TIMESTAMP WITH TIME ZONE") for kind in kinds
+    )
+
+
+def is_parquet(output: Path) -> bool:
+    return output.suffix.lower() in (".parquet", ".pq")
+
+
+def with_features(engine: DuckEngine, sweep: Sweep, samples: str, *, on_disk: bool) -> str:
+    """A query for the samples' columns and then the features. With `on_disk`, DuckDB stores these and may spill."""
+    name = f"{samples}_features"
+    typed = ", ".join(
+        f"CAST({identifier(n)} AS {kind}) AS {identifier(n)}" for n, kind in sweep.types.items()
+    )
+    if not on_disk:
+        engine.connection.register(name, Stream(pa.concat_tables(sweep.batches())))
+        return f"SELECT * FROM {samples} POSITIONAL JOIN (SELECT {typed} FROM {name})"
+    for number, table in enumerate(sweep.batches()):
+        engine.connection.register("_batch", Stream(table))
+        engine.execute(
+            f"{'INSERT INTO' if number else 'CREATE TEMP TABLE'} {name} {'AS' * (not number)} SELECT {typed} FROM _batch"
+        )
+    return f"SELECT * FROM {samples} POSITIONAL JOIN {name}"
+
+
+def fetch(engine: DuckEngine, result: Result) -> pa.Table:
+    if isinstance(result, Columns):
+        return pa.concat_tables(result.tables())
+    with engine.progress("Building"):
+        return engine.fetch(result)
+
+
+def write(engine: DuckEngine, result: Result, output: Path) -> int:
+    """All of the rows or nothing. Returns how many there are."""
+    if isinstance(result, str):
+        return engine.write(result, output)
+    import pyarrow.parquet as pq
+
+    with closing(result.tables()) as tables:  # type: ignore[type-var]
+        first = next(tables)
+        # Dictionaries and statistics cost more time than anything else in the write, and features gain little.
+        texts = [field.name for field in first.schema if "string" in str(field.type)]
+        own = [name for name, column in result.picks if column not in result.sweep.types]
+        with (
+            replacing(output) as target,
+            pq.ParquetWriter(target, first.schema, use_dictionary=texts, write_statistics=own) as writer,
+        ):
+            writer.write_table(first)
+            for table in tables:
+                writer.write_table(table)
+    return result.sweep.samples

@@ -1,0 +1,155 @@
+"""A plan's aggregations and lookups for every sample, in the samples' order."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from pitlint.engines.duck import DuckEngine
+from pitlint.engines.quoting import identifier
+from pitlint.errors import PitlintError
+from pitlint.join import types
+from pitlint.join.plan import Aggregation, Plan
+from pitlint.join.sweep.account import Account
+from pitlint.join.sweep.arrays import Ints, arrow, inverse, whole
+from pitlint.join.sweep.block import Job
+from pitlint.join.sweep.keys import Coding, dense_coding, hashed_coding, no_keys
+from pitlint.join.sweep.passes import Pass
+from pitlint.join.sweep.resources import Resources
+from pitlint.join.sweep.scan import Feature, Scan, kinds_of, plan_scans, time_sql
+from pitlint.join.sweep.times import Calendar, Moments, Scale, Times
+from pitlint.progress import progress_bar
+
+_OUTPUT_ROWS = 2**17
+
+
+class Sweep:
+    """`plan.samples` must be a stored table, so that its rows have numbers.
+
+    Sums of integers come as BIGINT, or with `wide_sums` as DECIMAL(38, 0), which is how Arrow holds a HUGEINT.
+    """
+
+    def __init__(self, engine: DuckEngine, plan: Plan, resources: Resources, *, wide_sums: bool = False):
+        self._engine, self._plan, self._resources = engine, plan, resources
+        self._kinds = kinds_of(engine, plan.samples)
+        self._scans = plan_scans(engine, plan, self._kinds)
+        self._calendar = Calendar(engine.connection, plan.timezone)
+        self.accounts = [Account(scan) for scan in self._scans]
+        self.types = {
+            name: _result_type(feature, kind, wide_sums)
+            for scan in self._scans
+            for name, feature, kind in scan.outputs()
+        }
+        """The SQL type of each feature."""
+        self.samples = int(str(engine.rows(f"SELECT count(*) FROM {plan.samples}")[0][0]))
+
+    def batches(self, carried: Sequence[str] = ()) -> Iterator[pa.Table]:
+        """The `carried` columns of the samples, then the features. The engine is free between batches."""
+        per_sample = 64 + 16 * len(carried) + sum(40 if "[]" in kind else 9 for kind in self.types.values())
+        rounds = max(1, -int(-self.samples * per_sample // self._resources.for_samples))
+        size = max(1, -(-self.samples // rounds))
+        self._resources.allow_duckdb(self._engine, alone=False)
+        with progress_bar("Building", max(1, self.samples) * len(self._scans)) as self._bar:
+            for start in range(0, max(1, self.samples), size):
+                yield from self._round(start, min(size, self.samples - start), carried)
+
+    def _round(self, start: int, count: int, carried: Sequence[str]) -> Iterator[pa.Table]:
+        """As many samples as memory holds at once."""
+        some = f" WHERE rowid >= {start} AND rowid < {start + count}" if count < self.samples else ""
+        samples = f"(SELECT rowid - {start} AS _row, * FROM {self._plan.samples}{some})"
+        moments = self._moments(samples)
+        codings: dict[tuple[object, ...], Coding] = {}
+        results = []
+        for scan, account in zip(self._scans, self.accounts, strict=True):
+            coding = self._coding(scan, samples, count, codings)
+            results.append(self._run(scan, coding, moments, account))
+        del moments, codings
+        own = (
+            self._engine.fetch(f"SELECT {', '.join(map(identifier, carried))} FROM {samples}")
+            if carried
+            else None
+        )
+        yield from self._resources.map(
+            partial(self._gather, own, results), range(0, max(1, count), _OUTPUT_ROWS)
+        )
+
+    def _run(
+        self, scan: Scan, coding: Coding, moments: Moments, account: Account
+    ) -> tuple[Ints, list[pa.Array]]:
+        """The features in the order of their blocks, and where each sample stands in that order."""
+        limits = dict.fromkeys(limit for wanted in scan.wanted for limit in wanted.limits)
+        edges = {limit: moments.edge(limit, scan.scales[limit.column]) for limit in limits}
+        job = Job(scan, coding.codes, edges, moments.times(self._plan.now, scan.scales.get(scan.time or "")))
+        work = Pass(self._engine, job, coding, self._calendar, self._resources)
+        work.read(lambda: self._bar.update(0))
+        account.add_rows(int(work.shelf.sizes.sum()), spilled=work.shelf.spilled)
+        parts = []
+        for part in work.measure():
+            parts.append(part)
+            account.add(part)
+            self._bar.update(len(part.samples))
+        # Column by column, so that only one is ever held twice.
+        columns = [pa.concat_arrays([part.columns.pop(0) for part in parts]) for _ in scan.outputs()]
+        return inverse(np.concatenate([part.samples for part in parts])), columns
+
+    def _gather(
+        self, own: pa.Table | None, results: list[tuple[Ints, list[pa.Array]]], start: int
+    ) -> pa.Table:
+        rows = slice(start, start + _OUTPUT_ROWS)
+        features = (column.take(arrow(places[rows])) for places, columns in results for column in columns)
+        named = {name: self._narrow(name, column) for name, column in zip(self.types, features, strict=True)}
+        own = pa.Table.from_arrays([], []) if own is None else own[rows]
+        return pa.Table.from_arrays([*own.columns, *named.values()], [*own.column_names, *named])
+
+    def _narrow(self, name: str, column: pa.Array) -> pa.Array:
+        if self.types[name] != "BIGINT" or not pa.types.is_decimal(column.type):
+            return column
+        try:
+            return column.cast(pa.int64())
+        except pa.ArrowInvalid:
+            raise PitlintError(f"`{name}` overflows BIGINT. Cast its column to DECIMAL(38, 0).") from None
+
+    def _moments(self, samples: str) -> Moments:
+        limits = (limit for scan in self._scans for wanted in scan.wanted for limit in wanted.limits)
+        names = dict.fromkeys([self._plan.now.column, *(limit.moment.column for limit in limits)])
+        kinds = {name: self._kinds[name.casefold()] for name in names}
+        columns = ", ".join(time_sql(identifier(name), kind) for name, kind in kinds.items())
+        fetched = zip(
+            kinds.items(), self._engine.fetch(f"SELECT {columns} FROM {samples}").columns, strict=True
+        )
+        return Moments(
+            {name: Times.of(whole(times), Scale.of(kind)) for (name, kind), times in fetched}, self._calendar
+        )
+
+    def _coding(
+        self, scan: Scan, samples: str, count: int, known: dict[tuple[object, ...], Coding]
+    ) -> Coding:
+        keys = tuple(theirs for _, theirs in scan.source.on)
+        kinds = {
+            kind
+            for own, theirs in scan.source.on
+            for kind in (scan.kinds[own.casefold()], self._kinds[theirs.casefold()])
+        }
+        small = len(keys) == 1 and kinds <= types.SMALL_INTEGERS
+        if not keys:
+            return no_keys(count)
+        if (keys, small) not in known:
+            dense = dense_coding(self._engine, samples, keys[0]) if small else None
+            known[keys, small] = dense or hashed_coding(
+                self._engine, samples, count, keys, f"_keys{len(known)}"
+            )
+        return known[keys, small]
+
+
+def _result_type(feature: Feature, kind: str, wide_sums: bool) -> str:
+    function = feature.function if isinstance(feature, Aggregation) else "last"
+    if function == "sum" and kind.startswith("DECIMAL"):
+        return f"DECIMAL(38,{kind.partition(',')[2]}"
+    if function == "sum" and kind not in types.FLOATS:
+        return "HUGEINT" if wide_sums or kind == "HUGEINT" else "BIGINT"
+    if function in ("count", "count_distinct"):
+        return "BIGINT"
+    if function == "last_k":
+        return f"{kind}[]"
+    return kind if function in ("min", "max", "first", "last", "mode") else "DOUBLE"

@@ -1,0 +1,79 @@
+"""Tree structures that answer many range questions at once, level by level."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pitlint.join.aggregates import merged_spread
+from pitlint.join.sweep.arrays import Array, Ints, running_count
+
+
+def pieces(lo: Ints, hi: Ints) -> Iterator[list[tuple[Ints, Ints]]]:
+    """Cut ranges into nodes of a binary tree. Per level from the leaves up: (which ranges, their nodes), twice."""
+    which = np.arange(len(lo))
+    while len(alive := np.flatnonzero(lo < hi)):
+        which, lo, hi = which[alive], lo[alive], hi[alive]
+        left, right = np.flatnonzero(lo & 1 == 1), np.flatnonzero(hi & 1 == 1)
+        yield [(which[left], lo[left]), (which[right], hi[right] - 1)]
+        lo, hi = (lo + 1) >> 1, hi >> 1
+
+
+class Moments(NamedTuple):
+    count_: Array
+    mean: Array
+    spread: Array
+
+    @classmethod
+    def of_each(cls, values: Array) -> "Moments":
+        # NaN for an infinity, zero otherwise.
+        return cls(np.ones(len(values)), values, values - values)
+
+    @classmethod
+    def of_nothing(cls, size: int) -> "Moments":
+        return cls(np.zeros(size), np.zeros(size), np.zeros(size))
+
+    @classmethod
+    def of_groups(cls, groups: Ints, values: Array, size: int) -> "Moments":
+        # Measured from a member of the group, equal values have a spread of exactly zero.
+        origin = np.zeros(size)
+        origin[groups] = values
+        shifted = values - origin[groups]
+        count = np.bincount(groups, minlength=size)
+        mean = np.bincount(groups, shifted, size) / np.maximum(count, 1)
+        return cls(count, origin + mean, np.bincount(groups, (shifted - mean[groups]) ** 2, size))
+
+    def at(self, index: Ints | slice) -> "Moments":
+        return Moments(self.count_[index], self.mean[index], self.spread[index])
+
+    def merged(self, other: "Moments") -> "Moments":
+        count = self.count_ + other.count_
+        mean = self.mean + (other.mean - self.mean) * (other.count_ / np.maximum(count, 1))
+        both = self.count_ * other.count_ > 0
+        return Moments(count, mean, np.where(both, merged_spread(self, other), self.spread + other.spread))
+
+
+class Wavelet:
+    """Finds the k-th smallest rank in a range, in one step for each bit of the ranks."""
+
+    def __init__(self, ranks: Ints) -> None:
+        self._zeros_before = []
+        rest = ranks.astype(np.int32)
+        for bit in reversed(range(int(ranks.max(initial=0)).bit_length())):
+            zero = rest & (1 << bit) == 0
+            self._zeros_before.append(running_count(zero).astype(np.int32))
+            rest = np.concatenate([rest.compress(zero), rest.compress(~zero)])
+
+    def kth(self, edges: Sequence[Ints], k: Ints) -> Ints:
+        """`edges` are (lo, hi), or (lo, hi, hi2, lo2) to leave out the ranks in a second range."""
+        edges = [edge.astype(np.int32) for edge in edges]
+        k, found = k.astype(np.int32), np.zeros(len(k), np.int32)
+        for zeros_before in self._zeros_before:
+            zeros = [zeros_before.take(edge) for edge in edges]
+            smaller = sum(zeros[1::2]) - sum(zeros[::2])
+            high = (k >= smaller).astype(np.int32)
+            k -= smaller * high
+            found += found + high
+            # Multiplying by 0 or 1 beats `where`, whose branches cannot be predicted here.
+            edges = [z + (zeros_before[-1] + e - z - z) * high for e, z in zip(edges, zeros, strict=True)]
+        return found.astype(np.int64)
