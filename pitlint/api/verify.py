@@ -1,30 +1,139 @@
-"""`pitlint.verify`."""
+"""`pitlint.verify`: replay, with what lint can infer and what a fix would score."""
 
+from collections.abc import Mapping, Sequence
+from os import PathLike
 from pathlib import Path
+from typing import NamedTuple, Unpack
 
-from pitlint.config import resolve_config
+from msgspec.structs import replace
+
+from pitlint.config import Config, Options, Table, resolve_config, same_table
 from pitlint.config.project import shown
+from pitlint.engines import portable
+from pitlint.engines.base import Engine, Frame
 from pitlint.engines.duck import DuckEngine
+from pitlint.errors import PitlintError
 from pitlint.files import read_text
+from pitlint.linting.linter import lint_text
+from pitlint.replay.report import Impact, VerifyReport
 from pitlint.replay.verifying import replay
 
 
 def verify(
-    path=None,
+    path: str | PathLike[str] | None = None,
     *,
-    text=None,
-    tables=None,
-    cutoffs=None,
-    seed=0,
-    impact=False,
-    engine=None,
-    memory_limit=None,
-    **options,
-):
+    text: str | None = None,
+    tables: Mapping[str, Frame] | None = None,
+    cutoffs: int | None = None,
+    seed: int = 0,
+    impact: bool = False,
+    engine: object = None,
+    memory_limit: str | None = None,
+    **options: Unpack[Options],
+) -> VerifyReport:
+    """Rerun a query on the data as it stood at sample times, and report what comes out differently.
+
+    The query is the file at `path`, or `text`. `tables` maps names to frames or paths, and beats the config.
+    `engine` is a PostgreSQL or Spark URL, or a SparkSession. `impact` also measures the AUC with and
+    without the leaks.
+    """
     file = None if path is None else Path(path)
-    text = read_text(file).text if text is None else text
-    config = resolve_config(file, options, text)
-    with DuckEngine(config, tables, memory_limit) as opened:
-        return replay(
-            opened, text, config, path=shown(file) if file else "<text>", cutoffs=cutoffs, seed=seed
+    if text is None:
+        if file is None:
+            raise PitlintError("Give verify a query: its path, or `text=`.")
+        if file.suffix.lower() == ".toml":
+            raise PitlintError(f"verify replays SQL. Turn {file} into a query with `pitlint generate` first.")
+        text = read_text(file).text
+    query = _Query(text, file, options)
+    config, guessed, assumptions = _completed(resolve_config(file, options, text), query)
+    if impact and not config.samples.labels:
+        raise PitlintError("--impact needs a label to train on. Name it with --label COLUMN.")
+    with _connect(engine, config, tables, memory_limit) as opened:
+
+        def check(sql: str) -> VerifyReport:
+            return replay(opened, sql, config, path=query.name, cutoffs=cutoffs, seed=seed, guessed=guessed)
+
+        report = check(text)
+        if impact:
+            auc = _auc(opened, text, query.name, config)
+            fixed = query.fixed() if report.findings else text
+            still_leaky = tuple(leak.column for leak in (report if fixed == text else check(fixed)).leaks)
+            fixed_auc = _auc(opened, fixed, query.name, config, still_leaky) if report.findings else auc
+            report.impact = Impact(auc, fixed_auc, still_leaky)
+    [result] = report.files
+    report.files = [replace(result, assumptions=(*assumptions, *result.assumptions))]
+    return report
+
+
+class _Query(NamedTuple):
+    text: str
+    file: Path | None
+    options: Options
+
+    @property
+    def name(self) -> str:
+        return shown(self.file) if self.file else "<text>"
+
+    def fixed(self) -> str:
+        from pitlint.api.fix import fix
+
+        return fix(text=self.text, path=self.file, **self.options).text
+
+
+def _completed(config: Config, query: _Query) -> tuple[Config, list[str], list[str]]:
+    """The config with the times that lint infers, the tables that got one, and a sentence for each inference.
+
+    Lint only fills in what was left undeclared. It has no say in the verdict, and may fail.
+    """
+    linted = lint_text(query.text, query.file, query.options)
+    if linted.analysis is None or linted.script is None:
+        return config, [], []
+    samples, tables, guessed = config.samples, dict(config.tables), []
+    assumptions = list(linted.script.assumptions)
+    anchor = linted.analysis.anchor
+    if anchor and not (samples.cutoff or (samples.table and samples.time)):
+        samples = replace(
+            samples,
+            table=samples.table or anchor.table,
+            time=samples.time or anchor.time,
+            cutoff=anchor.cutoff,
         )
+        assumptions.append(f"The prediction time is `{samples.cutoff or f'{samples.table}.{samples.time}'}`.")
+    for name, time in linted.analysis.table_times.items():
+        declared = config.table(name) or Table()
+        if time and not (
+            declared.time or declared.available_at or declared.kind or same_table(name, samples.table or "")
+        ):
+            key = next((key for key, table in config.tables.items() if table is declared), name)
+            tables[key] = replace(declared, time=time)
+            guessed.append(key)
+            assumptions.append(f"A row of `{name}` is known from its `{time}`.")
+    return replace(config, samples=samples, tables=tables), guessed, assumptions
+
+
+def _connect(
+    engine: object, config: Config, tables: Mapping[str, Frame] | None, memory_limit: str | None
+) -> Engine:
+    if engine is None or engine == "duckdb":
+        return DuckEngine(config, tables, memory_limit)
+    if tables:
+        raise PitlintError("`tables` are read by DuckDB. With `engine`, the tables must be in that engine.")
+    from pitlint.engines.remote import connect
+
+    return connect(engine, config)
+
+
+def _auc(engine: Engine, text: str, path: str, config: Config, leave_out: Sequence[str] = ()) -> float:
+    from pitlint.auditing.probe import holdout_auc
+
+    if isinstance(engine, DuckEngine):
+        table = engine.fetch(engine.run_script(text, path))
+    else:
+        table = engine.fetch(portable.run_script(engine, text, path, config))
+    samples, outputs = config.samples, {name.casefold() for name in table.column_names}
+    label = next((label for label in samples.labels if label.casefold() in outputs), None)
+    if label is None:
+        raise PitlintError(f"--impact needs the label in the output. Select `{samples.labels[0]}` too.")
+    time = samples.time if samples.time and samples.time.casefold() in outputs else None
+    others = [name for name in (samples.id, *samples.labels) if name and name != label]
+    return holdout_auc(table, label, time, [*others, *leave_out])

@@ -15,7 +15,11 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     add("--header-line", metavar="N", type=int, help="the line that names the columns")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
-    add("--epoch-unit", choices=("s", "ms", "us", "ns"), help="what a numeric time column counts")
+    add(
+        "--epoch-unit",
+        choices=("d", "s", "ms", "us", "ns", "excel"),
+        help="what a numeric time column counts",
+    )
     add("--nulls", metavar="TEXT", action="append", help="a cell that means NULL (repeatable)")
     add("--text-columns", metavar="COLUMN", action="append", help="keep a column as text (repeatable)")
 

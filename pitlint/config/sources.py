@@ -17,8 +17,8 @@ class TableSource(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None
     """A strptime format, such as `%d/%m/%Y`."""
-    epoch_unit: Literal["s", "ms", "us", "ns"] | None = None
-    """What a time column that holds numbers counts since 1970."""
+    epoch_unit: Literal["d", "s", "ms", "us", "ns", "excel"] | None = None
+    """What a time column that holds numbers counts since 1970; `excel` is a spreadsheet's day number."""
     nulls: tuple[str, ...] | None = None
     """The cells that mean NULL, in place of the usual spellings. An empty cell always does."""
     text_columns: tuple[str, ...] = ()

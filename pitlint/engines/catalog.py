@@ -59,7 +59,9 @@ class Catalog:
         if not missing:
             return False
         last = missing[1].rpartition(".")[2]
-        for spelling in dict.fromkeys([*_qualified_spellings(last, sql), missing[1]]):
+        # The error may leave out the schema, which then stands in the SQL, or in a view of the database.
+        in_views = [member.dotted for member in self._members if member.name.casefold() == last.casefold()]
+        for spelling in dict.fromkeys([*_qualified_spellings(last, sql), missing[1], *in_views]):
             if (name := self.resolve(spelling)) and self._expose(name, spelling):
                 return True
         known = [*self._data, *(member.name for member in self._members)]

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import shutil
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 
@@ -16,7 +17,7 @@ from pitlint.engines.catalog import Catalog
 from pitlint.engines.output import check_output, copy_options, input_paths
 from pitlint.engines.quoting import identifier, literal
 from pitlint.engines.reading.reader import files_of
-from pitlint.engines.sandbox import Sandbox, explained
+from pitlint.engines.sandbox import Result, Sandbox, explained
 from pitlint.engines.scripts import runnable
 from pitlint.engines.statements import Made, Program, split
 from pitlint.engines.time_forms import fit_time_forms
@@ -25,7 +26,6 @@ from pitlint.files import replacing
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Result = TypeVar("Result")
 _REPLACES_VIEW = "is of type View, trying to replace"
 _REPLACE_TABLE = re.compile(r"\bREPLACE\s+TABLE\b", re.IGNORECASE)
 
@@ -61,9 +61,8 @@ class DuckEngine(Engine):
         """Run one trusted statement, loading the tables that it names. Fetch inside `explained()`."""
         return self._supplying(self.connection.execute, sql)
 
-    def rows(self, query: str) -> list[tuple[object, ...]]:
-        with explained():
-            return self.execute(query).fetchall()
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return self._supplying(lambda sql: self.connection.execute(sql).fetchall(), query)
 
     def describe(self, query: str) -> list[tuple[str, str]]:
         """The names and types of a query's columns, without running it."""
@@ -73,8 +72,7 @@ class DuckEngine(Engine):
         return dict(self.describe(f"SELECT * FROM {table}"))
 
     def fetch(self, query: str) -> pa.Table:
-        with explained():
-            return self._supplying(self.connection.sql, query).to_arrow_table()
+        return self._supplying(lambda sql: self.connection.sql(sql).to_arrow_table(), query)
 
     def define(self, name: str, query: str, *, materialize: bool = False) -> None:
         kind = "TABLE" if materialize else "VIEW"
@@ -87,11 +85,11 @@ class DuckEngine(Engine):
         output = Path(output)
         check_output(output, self.config)
         staged = self.scratch / "output"
+        with self.progress(f"Writing {output.name}"):
+            [(count,)] = self.rows(f"COPY ({query}\n) TO {literal(str(staged))} ({copy_options(output)})")
         with replacing(output) as target:
-            with self.progress(f"Writing {output.name}"):
-                [(count,)] = self.rows(f"COPY ({query}\n) TO {literal(str(staged))} ({copy_options(output)})")
             shutil.move(staged, target)
-        return int(str(count))
+        return int(count)
 
     def run_script(self, text: str, path: str = "<text>") -> str:
         """Run a user's script up to its final query, and return that query as DuckDB SQL."""
@@ -124,7 +122,7 @@ class DuckEngine(Engine):
         with explained():
             while True:
                 try:
-                    return run(sql)
+                    return self._sandbox.interruptible(partial(run, sql))
                 except duckdb.CatalogException as error:
                     if _REPLACES_VIEW in str(error) and _REPLACE_TABLE.search(sql):
                         # A script may replace an input for its own later steps: a temporary table hides it.

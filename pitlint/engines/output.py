@@ -1,5 +1,6 @@
 """Where a result may be written, and in which format."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -38,6 +39,8 @@ def check_output(output: Path, config: Config, other_inputs: Iterable[Path] = ()
         raise PitlintError(f"Cannot write {output}: it is a folder.")
     if not output.parent.is_dir():
         raise PitlintError(f"Cannot write {output}: there is no folder {output.parent}.")
+    if not os.access(output.parent, os.W_OK):
+        raise PitlintError(f"Cannot write {output}: its folder is read-only.")
 
 
 def input_paths(config: Config) -> list[str]:

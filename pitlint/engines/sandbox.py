@@ -3,16 +3,19 @@
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 import duckdb
 
 from pitlint.engines.quoting import literal, literals
 from pitlint.errors import PitlintError
 from pitlint.progress import progress_bar
+
+Result = TypeVar("Result")
 
 # Settings that touch no file. Every other one is locked.
 _ADJUSTABLE = (
@@ -46,8 +49,35 @@ class Sandbox:
             raise
 
     def close(self) -> None:
+        with suppress(duckdb.ConnectionException):
+            self.connection.interrupt()  # After Ctrl-C its threads still run, and closing would wait for them.
         self.connection.close()
         self._folder.cleanup()
+
+    def interruptible(self, call: Callable[[], Result]) -> Result:
+        """Make a call on another thread. DuckDB can miss Ctrl-C for as long as one of its tasks runs."""
+        results: list[Result] = []
+        errors: list[BaseException] = []
+        done = threading.Event()
+
+        def work() -> None:
+            try:
+                results.append(call())
+            except BaseException as error:
+                errors.append(error)
+            done.set()
+
+        threading.Thread(target=work, daemon=True).start()
+        try:
+            while not done.wait(_POLL_SECONDS):
+                pass
+        except BaseException:
+            while not done.wait(_POLL_SECONDS / 10):
+                self.connection.interrupt()
+            raise
+        if errors:
+            raise errors[0]
+        return results[0]
 
     @contextmanager
     def progress(self, description: str) -> Iterator[None]:
@@ -103,7 +133,7 @@ def explained() -> Iterator[None]:
     except duckdb.Error as error:
         raise PitlintError(_message(error)) from error
     except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):
+        if str(error) == "Query interrupted":
             raise KeyboardInterrupt from error
         raise
 

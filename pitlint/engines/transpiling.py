@@ -17,8 +17,10 @@ _SESSION = re.compile(
 _HIVE_LIKE = ("spark", "databricks", "hive", "maxcompute")
 _TRUNCATES_CASTS = (*_HIVE_LIKE, "tsql", "sqlite")
 _HIVE_FUNCTIONS = {"mean": "avg", "std": "stddev_samp"}
-_WHOLE_NUMBER = """CASE WHEN typeof(:x) LIKE 'TIMESTAMP%' THEN CAST(floor(epoch(TRY_CAST(:x AS TIMESTAMPTZ))) AS BIGINT)
-    WHEN TRY_CAST(:x AS DOUBLE) % 1 <> 0 THEN TRY_CAST(trunc(TRY_CAST(:x AS DOUBLE)) AS BIGINT) ELSE :cast END"""
+_WHOLE_NUMBER = """CASE
+    WHEN typeof(:x) LIKE 'TIMESTAMP%' THEN CAST(floor(epoch(TRY_CAST(:x AS TIMESTAMPTZ))) AS BIGINT)
+    WHEN TRY_CAST(:x AS DOUBLE) % 1 <> 0 THEN TRY_CAST(trunc(TRY_CAST(:x AS DOUBLE)) AS BIGINT)
+    ELSE :cast END"""
 
 
 def transpile(script: Script, target: str) -> str:
@@ -46,7 +48,7 @@ def _statement(script: Script, step: Step, target: str) -> str:
                     node.replace(repaired)
         return tree.sql(target, comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
     except (sqlglot.errors.SqlglotError, RecursionError, TypeError) as error:
-        reason = error.errors[0]["description"] if getattr(error, "errors", None) else error
+        reason = error.errors[0]["description"] if isinstance(error, sqlglot.ParseError) else error
         line, _ = script.position(step.span.start)
         raise PitlintError(
             f"{script.path}:{line}: this {script.dialect} statement cannot run on {target}: {reason}"
@@ -72,7 +74,7 @@ def _inline(tree: exp.Expr, variables: Mapping[str, exp.Expr], *, bare: bool) ->
         if name in variables and (not isinstance(node, exp.Column) or (bare and not node.table)):
             value = exp.paren(variables[name])
             _inline(value, {other: each for other, each in variables.items() if other != name}, bare=bare)
-            node.replace(value)
+            node.replace(value.this if value.this.is_string else value)
 
 
 def _same_on_duckdb(node: exp.Expr, dialect: str) -> exp.Expr:

@@ -55,11 +55,14 @@ class Impact(Struct, frozen=True):
 
     auc: float
     fixed_auc: float
+    left_out: tuple[str, ...] = ()
+    """The columns that still leak after the fix, and so have no part in `fixed_auc`."""
 
     def __str__(self) -> str:
         unreal = self.auc - self.fixed_auc
-        verdict = f"{unreal:.3f} was never real" if unreal >= 0.0005 else "the leak gained nothing"
-        return f"AUC {self.auc:.3f} as written, {self.fixed_auc:.3f} once fixed: {verdict}."
+        verdict = f"{unreal:.3f} was never real" if unreal >= 0.0005 else "none of it comes from a leak"
+        without = f" and without {', '.join(self.left_out)}" if self.left_out else ""
+        return f"AUC {self.auc:.3f} as written, {self.fixed_auc:.3f} once fixed{without}: {verdict}."
 
 
 class VerifyReport(Report, kw_only=True):

@@ -51,6 +51,12 @@ class Time(NamedTuple):
 
     def compared(self, operator: str, other: Time) -> str:
         """`self <operator> other`. DuckDB compares nanoseconds only with their like."""
+        if self.is_counter != other.is_counter:
+            numbers, times = (self, other) if self.is_counter else (other, self)
+            raise PitlintError(
+                f"Cannot compare the plain numbers in {numbers.sql} with the time {times.sql}. "
+                "Say what they count with `epoch_unit`."
+            )
         if self.type != other.type and "_NS" in self.type + other.type:
             other = other.cast("TIMESTAMPTZ" if "TZ" in other.type else "TIMESTAMP")
             if "_NS" in self.type:

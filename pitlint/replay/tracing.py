@@ -24,7 +24,7 @@ class Tracer:
         self._samples = samples
         self._edited: set[int] = set()
         self.regrouped = False
-        """Whether an edit could split the groups of a GROUP BY or DISTINCT."""
+        """Whether an edit could split the groups of an aggregate or a DISTINCT."""
 
     @cached_property
     def _trees(self) -> list[exp.Expr | None]:
@@ -136,7 +136,7 @@ class Tracer:
         query.append("expressions", exp.alias_(column, CARRIER))
         if group and not group.args.get("all"):
             group.append("expressions", column.copy())
-        self.regrouped |= bool(group or query.args.get("distinct"))
+        self.regrouped |= bool(group or query.args.get("distinct") or query.find(exp.AggFunc))
         self._edit(query)
         return CARRIER
 

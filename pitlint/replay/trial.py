@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from pitlint.progress import progress_bar
 from pitlint.replay.anchors import CHECKPOINT, SAMPLE_TIME, SampleTable
-from pitlint.replay.comparing import Comparison, Differences
+from pitlint.replay.comparing import Comparison, Differences, Indices
 from pitlint.replay.narrowing import narrowed
 from pitlint.replay.replayer import Inputs, Replayer
 from pitlint.replay.rewinding import Cause
@@ -99,14 +99,12 @@ class Trial:
         noises = self._noises(inputs, checkpoints) if differences else []
         proofs, unstable = {}, {}
         for name in _subjects(differences):
-            rows = _rows(differences, name)
-            noise = max(noises, key=lambda each: len(_rows(each, name)))
-            noisy = _rows(noise, name)
-            # Chance alone changes about as many rows in a replay as in a rerun.
-            if len(rows) <= 2 * len(noisy):
-                unstable[name] = Proof(noise, int(noisy[0]))
+            rows = _beyond_chance(_rows(differences, name), [_rows(noise, name) for noise in noises], name)
+            if len(rows):
+                proofs[name] = rows
             else:
-                proofs[name] = np.setdiff1d(rows, noisy)
+                noise = next(noise for noise in noises if name in _subjects(noise))
+                unstable[name] = Proof(noise, int(_rows(noise, name)[0]))
         examples = _examples(differences, proofs)
         return Outcome(
             checkpoints, differences.compared, self._with_causes(inputs, examples, causes), unstable
@@ -201,13 +199,24 @@ def _subjects(differences: Differences) -> list[str]:
     return [*differences.changed, *([ROWS] if differences.unmatched else [])]
 
 
-def _rows(differences: Differences, name: str) -> np.ndarray:
+def _rows(differences: Differences, name: str) -> Indices:
     if name == ROWS:
         return np.concatenate([differences.only_first, differences.only_second])
     return differences.changed[name].first if name in differences.changed else np.empty(0, np.intp)
 
 
-def _examples(differences: Differences, rows: dict[str, np.ndarray]) -> dict[str, Proof]:
+def _beyond_chance(changed: Indices, reruns: list[Indices], name: str) -> Indices:
+    """The changed rows that prove a leak, given those that changed in each rerun on the same data."""
+    if name == ROWS:
+        # Rows that appear have no number to go by. Chance moves about as many in a replay as in a rerun.
+        return changed if len(changed) > 2 * max(map(len, reruns)) else changed[:0]
+    noisy = np.unique(np.concatenate(reruns))
+    steady = np.setdiff1d(changed, noisy)
+    # Some rows that chance can move will have held still in every rerun, but far fewer than moved.
+    return steady if not len(noisy) or len(steady) > max(1, len(noisy) / 2) else changed[:0]
+
+
+def _examples(differences: Differences, rows: dict[str, Indices]) -> dict[str, Proof]:
     """One row for each, from as few checkpoints as will do, because each of those is replayed again."""
     numbers = differences.rows[CHECKPOINT].to_numpy()
     shared = Counter(number for each in rows.values() for number in np.unique(numbers[each]))

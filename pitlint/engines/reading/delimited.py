@@ -64,10 +64,14 @@ class DelimitedTable:
         texts = " UNION ALL BY NAME ".join(self._cells(part, layout) for part, layout in files)
         names = [name for name, *_ in self._connection.execute(f"DESCRIBE {texts}").fetchall()]
         inference = Inference(self._connection, texts, self._shown)
-        # A file that separates its cells with commas writes its decimals with points.
-        usual_mark = "." if all(layout.delimiter == "," for _, layout in files) else ""
+        by_commas = all(layout.delimiter == "," for _, layout in files)
         columns = self._columns(names, times)
-        found = inference.spellings(columns, usual_mark)
+        written = {identifier(name) for _, layout in files for name in _names(layout)}
+        any_cell = f"coalesce({', '.join(sorted(written))})"
+        # Asked in the same pass, because the filter keeps DuckDB from skipping the columns that no one reads.
+        empty_rows = Column("", f"CASE WHEN {any_cell} IS NULL THEN '' END", ())
+        *found, has_empty_rows = inference.spellings([*columns, empty_rows], comma_separated=by_commas)
+        condition = f" WHERE {any_cell} IS NOT NULL" if has_empty_rows else ""
         unnamed = {
             _UNNAMED.format(i) for _, layout in files for i, name in enumerate(layout.names) if not name
         }
@@ -81,10 +85,10 @@ class DelimitedTable:
             elif spelling:
                 value = spelling.value(column.cell)
             selected.append(f"{value} AS {identifier(column.name)}")
-        return Rows(f"SELECT {', '.join(selected)} FROM ({texts})", coded)
+        return Rows(f"SELECT {', '.join(selected)} FROM ({texts}){condition}", coded)
 
     def _cells(self, part: Part, layout: Layout) -> str:
-        names = [name or _UNNAMED.format(index) for index, name in enumerate(layout.names)]
+        names = _names(layout)
         nulls = ("", *(NULLS if self._source.nulls is None else self._source.nulls))
         own = {name.casefold() for name in names}
         folders = "".join(
@@ -97,7 +101,7 @@ class DelimitedTable:
             compression = 'none', delim = {literal(layout.delimiter)}, quote = '"', escape = '"',
             header = false, skip = {layout.header_line}, nullstr = {literals(nulls)},
             columns = {{{", ".join(f"{literal(name)}: 'VARCHAR'" for name in names)}}}
-        ) WHERE coalesce({", ".join(map(identifier, names))}) IS NOT NULL"""
+        )"""
 
     def _columns(self, names: Sequence[str], times: Collection[str]) -> list[Column]:
         source = self._source
@@ -112,6 +116,10 @@ class DelimitedTable:
             return [] if name in as_text else [*own_format, *usual] if name in times else usual
 
         return [Column(name, identifier(name), candidates(name.casefold())) for name in names]
+
+
+def _names(layout: Layout) -> list[str]:
+    return [name or _UNNAMED.format(index) for index, name in enumerate(layout.names)]
 
 
 def _tidied(part: Part, layout: Layout, copy: Path) -> tuple[Part, Layout]:

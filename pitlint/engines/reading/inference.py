@@ -28,14 +28,15 @@ class Inference:
         self._rows = rows
         self._shown = shown
 
-    def spellings(self, columns: Sequence[Column], usual_mark: str = "") -> list[Spelling | None]:
+    def spellings(self, columns: Sequence[Column], *, comma_separated: bool = False) -> list[Spelling | None]:
         """None for a column without any value. What one column leaves open, the others may settle."""
         fitting = self._fitting(columns)
         followed = {found[0].convention for found in fitting if found and len(found) == 1} - {""}
-        if not followed & {".", ","}:
-            followed.add(usual_mark)
         pairs = zip(columns, fitting, strict=True)
-        return [self._chosen(column, found, followed) if found else None for column, found in pairs]
+        return [
+            self._chosen(column, found, followed, comma_separated) if found else None
+            for column, found in pairs
+        ]
 
     def misfit(self, column: Column) -> str:
         """A value that keeps a column from being read as its first values suggest."""
@@ -73,13 +74,16 @@ class Inference:
             for (index, (_, spellings)), (has_values, *fits) in zip(trials.items(), answers, strict=True)
         }
 
-    def _chosen(self, column: Column, rivals: list[Spelling], followed: set[str]) -> Spelling:
+    def _chosen(
+        self, column: Column, rivals: list[Spelling], followed: set[str], comma_separated: bool
+    ) -> Spelling:
         favoured = [each for each in rivals if each.convention in followed]
         if len(rivals) == 1 or len(favoured) == 1:
             return (favoured or rivals)[0]
         first, *others = (each.value(column.cell) for each in rivals)
         value = self._first(column.cell, " OR ".join(f"{first} <> {other}" for other in others))
-        if not value:
+        # A file that separates its cells with commas does not group its thousands with points.
+        if not value or (comma_separated and rivals[0].kind == "number" and "," not in value):
             return rivals[0]
         key = "decimal" if rivals[0].kind == "number" else "date_format"
         doubt = "has a decimal mark or a thousands separator" if key == "decimal" else "starts with the day"
@@ -102,7 +106,7 @@ def _possible(column: Column, cells: set[str | None]) -> list[Spelling]:
     return [
         spelling
         for spelling in column.candidates
-        if all(map(re.compile(spelling.pattern, re.ASCII).fullmatch, texts))
+        if all(map(re.compile(spelling.padded, re.ASCII).fullmatch, texts))
     ]
 
 

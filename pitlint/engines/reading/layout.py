@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Generator
 from contextlib import closing, suppress
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,10 @@ from pitlint.errors import PitlintError
 _DELIMITERS = "\t;|,"  # Among equals the rarer one wins: commas also stand in numbers and text.
 _HEAD_ROWS = 200
 _LONGEST_CELL = 1 << 21
+_TAIL_BYTES = 1 << 16
+_UNIT = re.compile(r"[$€£¥%]|\[\D+\]|\(\D+\)")
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|合计|总计):?", re.IGNORECASE)
+_END = "\ufdd0"
 _VALUE = re.compile(r"[-+]?[\d.,:/ T-]*\d")
 
 
@@ -51,6 +55,7 @@ def find_layout(path: Path, source: TableSource, shown: str) -> Layout:
     header = head[0] if source.header_line else _header(head, shown)
     width = max(row.filled[-1] for row in head if row.line >= header.line) + 1
     cells = header.cells[:width]
+    _refuse_remarks(path, delimiter, [row for row in head if row.line > header.line], shown)
     return Layout(delimiter, header.line, _unique(cells), _is_padded(path, delimiter, header.line))
 
 
@@ -58,8 +63,15 @@ def rows(path: Path, delimiter: str, *, padded: bool = False) -> Generator[Row]:
     """The rows that hold anything."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     with path.open(encoding="utf-8-sig", newline="") as file:
-        reader = csv.reader(file, delimiter=delimiter, skipinitialspace=padded)
-        yield from (Row(reader.line_num, cells) for cells in reader if "".join(cells).strip())
+        # The reader closes an open quote at the end of the file. A mark after it shows whether it had to.
+        reader = csv.reader(chain(file, [_END]), delimiter=delimiter, skipinitialspace=padded)
+        for cells in reader:
+            if cells == [_END]:
+                return
+            if cells and cells[-1].endswith(_END):
+                raise csv.Error
+            if "".join(cells).strip():
+                yield Row(reader.line_num, cells)
 
 
 def _announced_delimiter(path: Path) -> str | None:
@@ -83,11 +95,13 @@ def _is_padded(path: Path, delimiter: str, line: int) -> bool:
 
 def _fit(head: list[Row]) -> int:
     """How many rows a separator splits into the same number of cells."""
-    widths = Counter(len(row.cells) for row in head if len(row.cells) > 1)
-    agreeing = max(widths.values(), default=0)
-    # One that never splits the first rows, where the header is, only occurs in values.
-    in_header = any(len(row.cells) > 1 and _reads_as_names(row) for row in head)
-    return agreeing if in_header or agreeing == len(head) else 0
+    widths = [len(row.cells) for row in head]
+    for width, agreeing in Counter(width for width in widths if width > 1).most_common(1):
+        # One that splits no row of names, or few of the rows below it, only occurs in values.
+        in_header = any(len(row.cells) > 1 and _reads_as_names(row) for row in head)
+        if agreeing == len(head) or (in_header and agreeing * 2 > len(head) - widths.index(width)):
+            return agreeing
+    return 0
 
 
 def _header(head: list[Row], shown: str) -> Row:
@@ -114,6 +128,35 @@ def _is_title(above: Row, row: Row) -> bool:
     if len(above.filled) == 1 and len(row.filled) > 1 and not only_index_unnamed:
         return True
     return len(above.filled) * 3 <= len(row.filled) * 2 and _reads_as_names(row) and not only_index_unnamed
+
+
+def _refuse_remarks(path: Path, delimiter: str, body: list[Row], shown: str) -> None:
+    """A row of units or of totals has as many cells as a record, and would turn numbers into text."""
+
+    def stands_out(row: Row, others: list[Row]) -> bool:
+        cells = [
+            other.cells[index].strip()
+            for other in others
+            for index in row.filled[:1]
+            if index in other.filled
+        ]
+        return len(cells) > 1 and all(map(_VALUE.fullmatch, cells))
+
+    units = body[0] if body else Row(0, [])
+    if all(_UNIT.fullmatch(units.cells[index]) for index in units.filled) and stands_out(units, body[1:]):
+        raise PitlintError(f"Line {units.line} of {shown} looks like units, not like a record. Remove it.")
+    last = _last_row(path, delimiter)
+    says_total = last.filled and _TOTAL.fullmatch(last.cells[last.filled[0]].strip())
+    if says_total and (len(last.filled) * 2 <= len(last.cells) or stands_out(last, body[:-1])):
+        raise PitlintError(f"The last line of {shown} looks like totals, not like a record. Remove it.")
+
+
+def _last_row(path: Path, delimiter: str) -> Row:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        lines = file.read().decode(errors="replace").splitlines()
+    last = next((line for line in reversed(lines) if line.strip(f' "{delimiter}')), "")
+    return Row(0, next(csv.reader([last], delimiter=delimiter)))
 
 
 def _reads_as_names(row: Row) -> bool:

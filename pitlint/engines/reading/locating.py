@@ -47,6 +47,10 @@ def locate(declared: str) -> Files:
         raise PitlintError(
             f"Cannot read {declared}: no such file or folder.{did_you_mean(root.name, beside)}"
         )
+    if (root / "_delta_log").is_dir():
+        raise PitlintError(
+            f"{declared} is a Delta table, whose folder also holds deleted rows. Export it first."
+        )
     pattern = str(_absolute(declared).relative_to(root))
     listed = root.glob("**/*" if pattern == "." else pattern)
     paths = sorted(path for path in listed if _is_data(path, root))

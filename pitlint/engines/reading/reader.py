@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from collections.abc import Collection, Iterable
 from contextlib import closing
 from itertools import count
@@ -15,7 +16,7 @@ from msgspec.structs import replace
 from pitlint.config import TableSource
 from pitlint.engines import database
 from pitlint.engines.base import Frame
-from pitlint.engines.quoting import literals
+from pitlint.engines.quoting import identifier, literal, literals
 from pitlint.engines.reading.frames import to_arrow
 from pitlint.engines.reading.locating import Files, locate, reach
 from pitlint.engines.reading.rows import Rows
@@ -71,9 +72,8 @@ class Reader:
     def with_times(self, rows: Rows, source: TableSource, shown: str, times: Iterable[str]) -> Rows:
         """The same rows, with a reading for each of `times` that holds numbers or text."""
         folded = {time.casefold() for time in times} - {name.casefold() for name in rows.coded}
-        columns = self._connection.execute(f"DESCRIBE {rows.stored}").fetchall() if folded else []
         coded = dict(rows.coded)
-        for name, kind, *_ in columns:
+        for name, kind in self._describe(rows.stored) if folded else ():
             if name.casefold() in folded and not kind.startswith(("TIMESTAMP", "DATE")):
                 from pitlint.engines.reading.times import TimeColumn
 
@@ -85,12 +85,33 @@ class Reader:
     def _file(self, files: Files, source: TableSource, name: str, times: Collection[str]) -> Rows:
         match files.format:
             case "parquet":
-                return Rows(_parquet(files))
+                return Rows(self._parquet(files))
             case "duckdb":
                 return Rows(self._member(files, source.sheet, name))
             case "json":
                 return self._json(files, source)
         return self._delimited(files, source, times)
+
+    def _parquet(self, files: Files) -> str:
+        keys = list(dict.fromkeys(key for path in files.paths for key in files.partitions(path)))
+        paths = literals(glob.escape(str(path)) for path in files.paths)
+        plain, partitioned = (
+            f"read_parquet({paths}, union_by_name = {len(files.paths) > 1}, hive_partitioning = {hive})"
+            for hive in (False, True)
+        )
+        if not keys or "=" not in str(files.root):
+            return f"SELECT * FROM {partitioned if keys else plain}"
+        # DuckDB would also take the folders above the table for partitions, and overwrite columns with them.
+        own, types = (dict(self._describe(f"FROM {scan}")) for scan in (plain, partitioned))
+        added = "".join(
+            f", TRY_CAST({_partition(key)} AS {types[key]}) AS {identifier(key)}"
+            for key in keys
+            if key not in own
+        )
+        return f"SELECT *{added} FROM {plain}"
+
+    def _describe(self, query: str) -> list[tuple[str, str]]:
+        return [(name, kind) for name, kind, *_ in self._connection.execute(f"DESCRIBE {query}").fetchall()]
 
     def _member(self, files: Files, wanted: str | None, name: str) -> str:
         from pitlint.engines.reading.workbooks import choose
@@ -128,8 +149,7 @@ class Reader:
         return self._scratch / f"text-{next(self._serial)}"
 
 
-def _parquet(files: Files) -> str:
-    partitioned = any(files.partitions(path) for path in files.paths)
-    paths = literals(glob.escape(str(path)) for path in files.paths)
-    options = f"hive_partitioning = {partitioned}, union_by_name = {len(files.paths) > 1}"
-    return f"SELECT * FROM read_parquet({paths}, {options})"
+def _partition(key: str) -> str:
+    """The value in the innermost `key=value` folder of a row's file."""
+    pattern = rf".*[/\\]{re.escape(key)}=([^/\\]*)"
+    return f"url_decode(regexp_extract(filename, {literal(pattern)}, 1))"

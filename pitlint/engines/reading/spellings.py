@@ -18,6 +18,11 @@ class Spelling(NamedTuple):
     plainly: str = "false"
     """A cheap test that spares most cells the pattern."""
 
+    @property
+    def padded(self) -> str:
+        """The pattern, with room for stray spaces. Casts and strptime skip them."""
+        return f" *(?:{self.pattern}) *"
+
     def value(self, cell: str) -> str:
         return self.template.replace("{}", cell)
 
@@ -25,14 +30,15 @@ class Spelling(NamedTuple):
         return CodedTime(self.kind, self.value(cell)) if self.kind in ("iso", "date") else None
 
     def fits(self, cell: str) -> str:
-        matches = f"regexp_full_match({cell}, {literal(self.pattern)}) AND {self.value(cell)} IS NOT NULL"
+        matches = f"regexp_full_match({cell}, {literal(self.padded)}) AND {self.value(cell)} IS NOT NULL"
         return f"CASE WHEN {cell} IS NULL OR {self.plainly.replace('{}', cell)} THEN true ELSE {matches} END"
 
 
-TEXT = Spelling("text", "(?s).*", "{}")
+TEXT = Spelling("text", ".*", "{}")
 
 _WHOLE = r"(?:0|-?[1-9]\d*)"
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
+_MINUS = "\u2212"
 _SPACES = "\u00a0\u202f '\u2019"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,%d})?)?"
 _OFFSET = r" ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)"
@@ -81,19 +87,22 @@ def _decimals(mark: str) -> list[Spelling]:
     group = "," if mark == "." else "."
     plain = rf"[-+]?(?:\d+[{mark}]?\d*|[{mark}]\d+){_EXPONENT}|(?i:[-+]?inf(?:inity)?|nan)"
     grouped = rf"[-+]?[1-9]\d?\d?(?:[{group}{_SPACES}]\d\d\d)+"
-    digits = f"translate({{}}, {literal(mark + group + _SPACES)}, '.')"
+    either = rf"(?:{plain}|{grouped}(?:[{mark}]\d*)?)"
+    digits = f"translate({{}}, {literal(mark + _MINUS + group + _SPACES)}, '.-')"
     as_is = "{}" if mark == "." else "replace({}, ',', '.')"
+    ledger = rf"regexp_replace({digits}, '^\((.*)\)$|^(.*)-$', '-\1\2')"
     return [
         Spelling("number", plain, f"TRY_CAST({as_is} AS DOUBLE)", mark),
         Spelling("number", f"{_WHOLE}|{grouped}", f"TRY_CAST({digits} AS BIGINT)", mark),
-        Spelling("number", rf"{plain}|{grouped}(?:[{mark}]\d*)?", f"TRY_CAST({digits} AS DOUBLE)", mark),
+        Spelling("number", either, f"TRY_CAST({digits} AS DOUBLE)", mark),
+        Spelling("number", rf"{_MINUS}?{either}-?|\({either}\)", f"TRY_CAST({ledger} AS DOUBLE)", mark),
     ]
 
 
 def _iso() -> list[Spelling]:
     micro, nano = (rf"{_ISO_DATE}(?:[ T]{_CLOCK % digits})?" for digits in (6, 9))
     # DuckDB wants seconds, and no space, before an offset.
-    tidied = rf"regexp_replace({{}}, '([ T]\d\d?:\d\d) ?([-+Z])', '\1:00\2')"
+    tidied = r"regexp_replace({}, '([ T]\d\d?:\d\d) ?([-+Z])', '\1:00\2')"
     tidied = rf"regexp_replace({tidied}, ' ([-+Z])', '\1')"
     zoned = "coalesce(TRY_CAST({} AS %s), TRY_CAST(" + tidied + " AS %s))"
     whole_seconds = "length({}) = 19 AND {}[17] = ':' AND TRY_CAST({} AS TIMESTAMP) IS NOT NULL"

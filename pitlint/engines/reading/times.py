@@ -6,6 +6,7 @@ from typing import Any
 import duckdb
 
 from pitlint.config import TableSource
+from pitlint.durations import DAY
 from pitlint.engines.quoting import identifier
 from pitlint.engines.reading import spellings
 from pitlint.engines.reading.inference import Column, Inference
@@ -21,6 +22,7 @@ _CENTURIES = ("18", "19", "20", "21", "99")
 # Each unit from 1973 on: a smaller number is more likely a day or step counter than a time.
 _EPOCH_FROM = {"ns": 1e17, "us": 1e14, "ms": 1e11, "s": 1e8}
 _MICROSECONDS = {"s": 1_000_000, "ms": 1000, "us": 1}
+_EXCEL_1970 = 25569
 
 
 class TimeColumn:
@@ -60,9 +62,15 @@ class TimeColumn:
         typical = sorted(head)[len(head) // 2]
         if not source.epoch_unit and (compact := self._compact(number, f"{typical:.0f}")):
             return compact
-        unit = source.epoch_unit or next((unit for unit, low in _EPOCH_FROM.items() if typical >= low), None)
+        unit: str | None = source.epoch_unit
+        unit = unit or next((unit for unit, low in _EPOCH_FROM.items() if typical >= low), None)
         if unit is None:
             return None
+        if unit in ("d", "excel"):
+            days = f"({number} - {_EXCEL_1970})" if unit == "excel" else number
+            time = f"make_timestamp(CAST(round({days} * {DAY}.0) AS BIGINT) * 1000000)"
+            has_clock = self._values(number, f"{number} % 1 <> 0", 1)
+            return CodedTime("epoch", time if has_clock else f"CAST({time} AS DATE)")
         if unit == "ns":
             time = f"make_timestamp_ns(CAST({number} AS BIGINT))"
         else:

@@ -1,0 +1,137 @@
+"""A small shop, and an oracle that finds a query's leaks by brute force with none of pitlint's code."""
+
+import re
+import tomllib
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
+from random import Random
+
+import duckdb
+import msgspec
+import pyarrow as pa
+
+from pitlint.config import Config
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+SETTINGS = tomllib.loads((FIXTURES / "shop.toml").read_text())
+AS_IT_STOOD = {
+    "samples": "* REPLACE (if(event_time + INTERVAL 7 DAY <= $t, label, NULL) AS label) FROM {} WHERE event_time <= $t",
+    "orders": "* REPLACE (if(delivered_at <= $t, delivered_at, NULL) AS delivered_at) FROM {} WHERE dt <= $t",
+    "payments": "* FROM {} WHERE paid_at <= $t",
+    "scores": "* FROM {} WHERE scored_at <= $t",
+    "shipments": "* FROM {} WHERE loaded_at <= $t",
+    "daily": "* FROM {} WHERE dt < CAST($t AS DATE)",
+    "tiers": "* REPLACE (if(valid_to <= $t, valid_to, NULL) AS valid_to) FROM {} WHERE valid_from <= $t",
+    "users": "* FROM {} WHERE $t IS NOT NULL",
+}
+
+
+def config(samples=(), tables=(), **settings):
+    """The shop's config, with some settings replaced."""
+    merged = (
+        SETTINGS
+        | settings
+        | {"samples": SETTINGS["samples"] | dict(samples), "tables": SETTINGS["tables"] | dict(tables)}
+    )
+    for name, table in merged["tables"].items():
+        merged["tables"][name] = {key: value for key, value in table.items() if key != "path"}
+    merged["samples"] = {key: value for key, value in merged["samples"].items() if key != "path" and value}
+    return msgspec.convert(merged, Config)
+
+
+@cache
+def tables():
+    chance = Random(3)
+
+    def time(start=datetime(2024, 11, 15), days=140):
+        return start + timedelta(seconds=chance.randrange(days * 86_400))
+
+    def events(count, column, value="amount"):
+        return [
+            {"user_id": n % 3 + 1, column: time(), value: chance.randrange(1, 999) / 10} for n in range(count)
+        ]
+
+    def later(rows, column, than, hours):
+        return [row | {column: row[than] + timedelta(hours=chance.randrange(1, hours))} for row in rows]
+
+    moments = [{"user_id": n % 4 + 1, "event_time": time(datetime(2025, 1, 1), 50)} for n in range(12)]
+    samples = [
+        row | {"sample_id": n, "merchant_id": n % 2, "label": int(n % 3 == 0)}
+        for n, row in enumerate(moments + moments[:2])
+    ]
+    orders = events(600, "dt") + [{"user_id": 1, "dt": moments[4]["event_time"], "amount": 7.5}]
+    orders = [row | {"order_id": n, "channel": chance.choice(["web", "app"])} for n, row in enumerate(orders)]
+    opens = [[*sorted(time() for _ in range(4)), None] for _ in range(3)]
+    days = [datetime(2024, 12, 1).date() + timedelta(n) for n in range(100)]
+    rows = {
+        "samples": samples,
+        "orders": later(orders, "delivered_at", "dt", 240),
+        "payments": events(150, "paid_at"),
+        "scores": events(40, "scored_at", "score"),
+        "shipments": later(events(300, "shipped_at"), "loaded_at", "shipped_at", 120),
+        "daily": [
+            {"user_id": user, "dt": day, "clicks": chance.randrange(1, 50)}
+            for user in (1, 2, 3)
+            for day in days
+        ],
+        "tiers": [
+            {"user_id": user + 1, "valid_from": times[n], "valid_to": times[n + 1], "tier": n}
+            for user, times in enumerate(opens)
+            for n in range(4)
+        ],
+        "users": [{"user_id": n + 1, "country": "ab"[n % 2], "birth_year": 1980 + n} for n in range(4)],
+    }
+    return {name: pa.Table.from_pylist(table) for name, table in rows.items()}
+
+
+@cache
+def _world(time):
+    connection = duckdb.connect(config={"threads": 1})
+    for name, table in tables().items():
+        connection.register("everything", table)
+        rows = AS_IT_STOOD[name].format("everything") if time else "* FROM everything"
+        connection.execute(f"CREATE TABLE {name} AS SELECT {rows}", {"t": time} if time else None)
+    return connection
+
+
+def _rows(sql, time=None):
+    sql = re.sub(
+        r"now\(\)|current_date",
+        lambda clock: (
+            f"CAST('{time or '2030-01-01'}'::TIMESTAMP AS {'DATE' if '_' in clock[0] else 'TIMESTAMP'})"
+        ),
+        sql,
+    )
+    with _world(time).cursor() as cursor:
+        cursor.execute(sql)
+        names = [name for name, *_ in cursor.description]
+        rows = [
+            {
+                n: repr(round(v, 6) + 0.0) if isinstance(v, float) else v
+                for n, v in zip(names, row, strict=True)
+            }
+            for row in cursor.fetchall()
+        ]
+    return {row["sample_id"]: row for row in rows}
+
+
+def true_leaks(sql):
+    """The columns that differ for some sample. An empty name means that a sample comes or goes."""
+    today, leaks = _rows(sql), set()
+    for sample in tables()["samples"].to_pylist():
+        now, then = (rows.get(sample["sample_id"]) for rows in (today, _rows(sql, sample["event_time"])))
+        leaks |= (
+            {name for name in now if now[name] != then[name]}
+            if now and then
+            else {""}
+            if now or then
+            else set()
+        )
+    return leaks - {"label"}
+
+
+def found(report):
+    """What a report proves, in the form of `true_leaks`. Any other finding shows as its code."""
+    proofs = {"PIT101": lambda finding: finding.columns[0], "PIT102": lambda _: ""}
+    return {proofs.get(finding.code, lambda other: other.code)(finding) for finding in report.findings}
