@@ -97,6 +97,13 @@ class _Search:
             if leak.severity != "note"
             for t in leak.timings
         }
+        # Where a cause taints a column, its effect on the rows is part of the same finding.
+        reported |= {
+            need.origin.read
+            for column in {c for leak in found if leak.severity != "note" for c in leak.columns}
+            for need in column.value.needs
+            if not self._verdict.timing(need).in_time and need.origin.read and need.origin.read.is_samples
+        }
         yield from (
             leak for leak in self._of_rows() if (leak.read or leak.timings[0].need.origin) not in reported
         )

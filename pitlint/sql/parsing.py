@@ -94,6 +94,7 @@ class _File:
             problems=[*self.problems, *reader.problems],
             assumptions=list(dict.fromkeys([*self._assumptions, *reader.assumptions])),
             steps=reader.steps,
+            functions=reader.functions,
             values=self._bindings.kept_values,
             definitions=reader.variables.definitions(),
             inputs=self._inputs,

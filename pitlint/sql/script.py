@@ -16,7 +16,7 @@ from pitlint.sql.mapping import Mapped, Problem, Span
 from pitlint.sql.source import Source
 from pitlint.sql.spans import SpanFinder
 
-__all__ = ["Problem", "Script", "Span", "Step"]
+__all__ = ["Function", "Problem", "Script", "Span", "Step"]
 
 
 class Step(Struct, frozen=True):
@@ -29,6 +29,13 @@ class Step(Struct, frozen=True):
     """The same object as in `Script.statements`; None for every other statement."""
     unfilled: tuple[str, ...] = ()
     """The names of the placeholders left in `sql`."""
+
+
+class Function(Struct, frozen=True):
+    """A macro or SQL function whose body is one expression or query."""
+
+    parameters: list[str]
+    body: exp.Expr
 
 
 class Script(Struct, dict=True):
@@ -44,6 +51,8 @@ class Script(Struct, dict=True):
     """The known values of the placeholders that were kept."""
     definitions: dict[str, exp.Expr] = {}
     """What each script variable is set to. One that is set to several things is left out."""
+    functions: dict[str, Function] = {}
+    """The functions that the file both defines and calls."""
     inputs: list[Path] = []
     """The other files and folders that were read or looked for: includes, macros, dbt's settings."""
     embedded: list[Mapped] | None = None

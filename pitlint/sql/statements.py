@@ -14,7 +14,7 @@ from pitlint.sql.limits import MAX_NESTED_BODIES, MAX_NESTING, MAX_STATEMENTS
 from pitlint.sql.mapping import Mapped
 from pitlint.sql.masking import mask
 from pitlint.sql.repairs import hiding_holes, query_start, simplified, unfinished, unnamed_outputs
-from pitlint.sql.script import Problem, Step
+from pitlint.sql.script import Function, Problem, Step
 from pitlint.sql.source import Source, UnreadableError
 from pitlint.sql.splitting import DEPTH_CHANGE, STRINGS, Piece, closing, separated, split, top_level, words_of
 from pitlint.sql.variables import Variables
@@ -45,6 +45,7 @@ class Reader:
     def __init__(self, dialect: str, bindings: Bindings) -> None:
         self.source = Source(dialect, bindings.holes)
         self.steps: list[Step] = []
+        self.functions: dict[str, Function] = {}
         self.problems: list[Problem] = []
         self.assumptions: list[str] = []
         self.syntax_errors = 0
@@ -128,7 +129,7 @@ class Reader:
             if words[0] == "CREATE" and "SELECT" not in words and "FROM" not in words:
                 return None  # a table's columns in a spelling that sqlglot lacks
             raise
-        tree.meta["tokens"] = self.source.index(tokens[0].start), self.source.index(tokens[-1].start) + 1
+        tree.meta["tokens"] = self._token_range(tokens)
         if self.source.holes:
             for node in hiding_holes(tree, self.source):
                 token = self.source.tokens[self.source.index(node.meta["start"])]
@@ -178,6 +179,8 @@ class Reader:
         words = piece.words
         languages = {words[at + 1] for at in range(len(words) - 1) if words[at] == "LANGUAGE"}
         bodies = [at for at in top_level(words) if words[at] == "'" and words[at - 1] in ("AS", "DO")]
+        if not bodies and self._keep_for_calls(piece):
+            return None
         if not bodies or (words[0] == "CREATE" and "USING" in words):
             self.variables.await_body(piece)
             return self._read_wrapped(piece.tokens, words)
@@ -188,6 +191,26 @@ class Reader:
         elif "select " in body.text.lower() and "from " in body.text.lower():
             self._report([body], "This routine is not written in SQL, so its queries were not read.")
         return None
+
+    def _keep_for_calls(self, piece: Piece) -> bool:
+        """A function that this file calls is read at each call, with its arguments, and not by itself."""
+        try:
+            tree = self.source.parse(piece.tokens)
+        except UnreadableError:
+            return False
+        header, body = tree.this, tree.args.get("expression")
+        if not isinstance(header, exp.UserDefinedFunction) or body is None:
+            return False
+        name = header.this.name.lower()
+        if sum(token.text.lower() == name for token in self.source.tokens) < 2:
+            return False
+        tree.meta["tokens"] = self._token_range(piece.tokens)
+        parameters = [parameter.name.lower() for parameter in header.expressions]
+        self.functions[name] = Function(parameters, body.this if isinstance(body, exp.Return) else body)
+        return True
+
+    def _token_range(self, tokens: list[Token]) -> tuple[int, int]:
+        return self.source.index(tokens[0].start), self.source.index(tokens[-1].start) + 1
 
     def _read_execute(self, piece: Piece) -> None:
         tokens, words = piece.tokens, piece.words

@@ -11,7 +11,7 @@ from pitlint.sql.functions import aggregate_name
 from pitlint.timeline import names
 from pitlint.timeline.claims import HIGH, LOW, SET, TRUE, both, claim
 from pitlint.timeline.facts import Edge
-from pitlint.timeline.keys import identifies_row, partition_by
+from pitlint.timeline.keys import Purpose, identifies_row, partition_by
 from pitlint.timeline.needs import NO_NEEDS, Need, Needs, Reason, Step, StepKind
 from pitlint.timeline.pooling import Pool, Target, marked
 from pitlint.timeline.predicates import condition
@@ -149,9 +149,7 @@ class Grouping:
 
     def __init__(self, scope: Scope, keys: list[Value], node: exp.Expr, *, adds_up: bool = True) -> None:
         self._scope = scope
-        was_reading, scope.reading_keys = scope.reading_keys, True
-        self.partition = partition_by(scope, keys, pools_rows=adds_up)
-        scope.reading_keys = was_reading
+        self.partition = partition_by(scope, keys, Purpose.GROUP if adds_up else Purpose.DISTINCT)
         shared = self.partition.shared
         self.anchors = [anchor for anchor in scope.anchors if anchor in shared]
         anchored = any(var.root.anchor and not var.source for var in shared)
@@ -163,12 +161,14 @@ class Grouping:
         )
         self._pools: dict[tuple[Edge, ...], Pool] = {}
         self._earliest: dict[Var, Target] = {}
-        self._whole = (
-            scope.sources[0].relation.whole if len(scope.sources) == 1 and not scope.filtered else None
+        keeps_all = (
+            bool(scope.sources) and not scope.filtered and all(other.padded for other in scope.sources[1:])
         )
+        self._whole = scope.sources[0].relation.whole if keeps_all else None
         if self._whole and keys:
             first = self._first_of(self._whole.time)
-            if len(keys) == 1 and self._whole.read.is_samples and names.is_id(keys[0].var.name):
+            is_own = len(keys) == 1 and any(home.row is self._whole for home in keys[0].homes)
+            if is_own and self._whole.read.is_samples and names.is_id(keys[0].var.name):
                 scope.facts.extend([Edge(first, keys[0].var)])
         self._row_origins = {need.origin for need in scope.rows | scope.copies}
         key_needs = needs_of(keys)
@@ -233,6 +233,20 @@ class Grouping:
         needs = pooled_result(self._pool(guard, last), call, own, company)
         if last or _is_greatest_age(call):
             needs = frozenset(replace(need, first=True) if need.step is self.step else need for need in needs)
+        if term.var.horizon:
+            needs = marked(needs, horizon=True)
+        elif (
+            last
+            and self._whole
+            and self._whole.read.is_samples
+            and not (self.step.keyed or guard or call.filter)
+        ):
+            # The very first sample is no later than any other.
+            needs = frozenset(
+                need
+                for need in needs
+                if need.origin.reason is not Reason.ROW or need.origin.read is not self._whole.read
+            )
         is_filled = self.step.keyed and bool(call.arguments) and call.arguments[0].filled
         # DuckDB's count_if is a sum of booleans, and so NULL where there is nothing to count.
         is_sum = call.name == "count_if" and scope.context.script.dialect == "duckdb"

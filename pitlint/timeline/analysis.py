@@ -109,7 +109,7 @@ def analyse(script: Script, config: Config, upstream: Upstream | None = None) ->
         if _is_one_cutoff(analysis):
             analysis = Analysis(script, config, Anchor(cutoff=anchor.time, inferred=True), upstream)
     evidence = analysis.evidence
-    if evidence.taken_as_unique & evidence.repeating:
+    if (evidence.taken_as_unique | evidence.named_unique) & evidence.repeating:
         analysis = Analysis(script, config, analysis.anchor, upstream, frozenset(evidence.repeating))
     return analysis
 

@@ -1,7 +1,5 @@
 """Date arithmetic, epoch numbers and `yyyymmdd` values as time terms."""
 
-from datetime import datetime, timedelta
-
 from msgspec.structs import replace
 from sqlglot import exp
 
@@ -28,7 +26,7 @@ from pitlint.timeline.terms import (
     literal_term,
 )
 
-_EPOCH_SECONDS = 10**8, 10**10
+_PAST_EPOCH_SECONDS = 10**10
 _NUMBERS_IN_PERIODS = (exp.Year, exp.Extract, exp.TimeToStr, exp.ToChar, exp.Substring, exp.Left)
 
 
@@ -78,6 +76,8 @@ def read(scope: Scope, reading: readings.Operand, node: exp.Expr) -> Value:
             return _in_units(_time(scope, operand, node), None)
         case readings.Difference(later, earlier, unit, counts_boundaries):
             ends = [_time(scope, end, node) for end in (later, earlier)]
+            if ends[1].term == Term(ORIGIN):
+                return floored(scope, _in_units(ends[0], UNITS[unit]))
             if counts_boundaries:
                 ends = [truncated(scope, end, UNITS[unit], noted=False) for end in ends]
             span = _span(ends[0].term, ends[1].term)
@@ -96,23 +96,25 @@ def _time(scope: Scope, operand: readings.Operand, node: exp.Expr) -> Value:
     return value
 
 
-def as_time(value: Value) -> Value:
-    """A number where a time is expected: `20250131`, epoch seconds or milliseconds, or a plain counter."""
+def as_time(value: Value, unit: Offset | None = None) -> Value:
+    """A number where a time is expected; `unit` is that of the time that it is compared with."""
     number = number_of(value)
-    return (
-        value
-        if number is None
-        else replace(value, term=number_as_time(number), constant=Constant(f"{number:.0f}"))
-    )
+    if number is None:
+        return value
+    return replace(value, term=number_as_time(number, unit), constant=Constant(f"{number:.0f}"))
 
 
-def number_as_time(number: float) -> Term:
-    moment = parse_moment(str(int(number))) if 10**7 <= number < 10**8 else None
+def number_as_time(number: float, unit: Offset | None = None) -> Term:
+    """`20250131`, `202501`, `2025`, epoch seconds or milliseconds, or a plain counter."""
+    digits = f"{number:.0f}"
+    if unit is not None and unit.months:
+        digits += "0101"[len(digits) - 4 :]
+    moment = parse_moment(digits) if len(digits) == len("yyyymmdd") else None
     if moment:
         return literal_term(moment.value)
-    while number >= _EPOCH_SECONDS[1]:
+    while abs(number) >= _PAST_EPOCH_SECONDS:
         number /= 1000
-    return literal_term(datetime(1970, 1, 1) + timedelta(seconds=max(number, -_EPOCH_SECONDS[1])))
+    return Term(ORIGIN, ONE_SECOND.times(number))
 
 
 def _in_units(value: Value, unit: Offset | None) -> Value:
@@ -127,6 +129,8 @@ def truncated(scope: Scope, value: Value, grain: Offset, *, noted: bool = True) 
     term = value.term
     if term.minus:
         return strict([value], term._replace(rounded=True))
+    if 0 < grain.most < ONE_SECOND.nanos:
+        return value
     if term.var is ORIGIN and not grain.months:
         return replace(
             value,

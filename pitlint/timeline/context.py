@@ -51,7 +51,8 @@ class Context(Struct, eq=False):
     """Finds a table that an earlier statement or another file creates."""
     schemas: dict[str, dict[str, bool]] = {}
     """From DDL: each table's columns, and whether they are DATEs."""
-    macros: dict[str, tuple[list[str], exp.Expr]] = {}
+    expanding: set[str] = set()
+    """The functions whose bodies are being read."""
     parameters: dict[str, Value] = {}
     cutoff: Term | None = None
     edges: list[Edge] = []

@@ -47,8 +47,7 @@ def _described(timing: Timing) -> str | None:
 
 
 def window_text(timing: Timing) -> str:
-    start = timing.start if timing.start and not timing.start.literal else None
-    end = timing.end if timing.end and not timing.end.literal else None
+    start, end = (bound if bound and not bound.literal else None for bound in (timing.start, timing.end))
     opens, closes = start or timing.fixed_start or timing.start, end or timing.fixed_end or timing.end
     left = "(" if opens is None or opens.offset.nanos % SECOND == 1 else "["
     right = ")" if closes is None or closes.offset.nanos % SECOND == SECOND - 1 else "]"

@@ -27,6 +27,8 @@ class Evidence:
         self.repeating = set(repeating)
         """Columns that the SQL treats as having many rows for one value."""
         self.taken_as_unique: set[TableColumn] = set()
+        self.named_unique: set[TableColumn] = set()
+        """Columns that were taken to be unique for being named like their table's id."""
         self.assumptions: dict[str, None] = {}
         self.one_sample_time = False
         """The sample time is read as a scalar, so the sample table is one row that holds a cutoff."""

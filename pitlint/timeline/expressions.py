@@ -11,12 +11,14 @@ from pitlint.sql.functions import aggregate_name
 from pitlint.timeline import arithmetic, choices, predicates, subqueries
 from pitlint.timeline.aggregates import aggregate
 from pitlint.timeline.arithmetic import constant, number_of, strict
+from pitlint.timeline.functions import calling, is_defined
 from pitlint.timeline.parameters import parameter
 from pitlint.timeline.relations import Value, needs_of, opaque
 from pitlint.timeline.scope import Scope
 from pitlint.timeline.terms import NONE, UNITS, Term, Var
 from pitlint.timeline.windows import window
 
+_LARGEST = 1e30
 Handler = Callable[[Scope, exp.Expr], Value]
 _AGGREGATE_WRAPPERS = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
 
@@ -54,7 +56,7 @@ def _whole_row(scope: Scope, alias: str) -> Value:
 
 def _literal(scope: Scope, node: exp.Expr) -> Value:
     try:
-        return constant(node.name if node.is_string else float(node.name))
+        return constant(node.name if node.is_string else min(float(node.name), _LARGEST))
     except ValueError:
         return opaque()
 
@@ -148,24 +150,12 @@ def _call(scope: Scope, node: exp.Expr) -> Value:
         return aggregate(scope, node)
     if isinstance(node, exp.Anonymous):
         name = node.name.lower()
-        if name in scope.context.macros:
-            return _macro(scope, node, name)
+        if is_defined(scope, node):
+            with calling(scope, node) as (inner, body):
+                return inner.value(body)
         if name in _CHOICE_CALLS and len(node.expressions) > 1:
             return _CHOICE_CALLS[name](scope, node)
     return _generic(scope, node)
-
-
-def _macro(scope: Scope, node: exp.Expr, name: str) -> Value:
-    macros = scope.context.macros
-    # Out of the table while it is expanded, so that one which calls itself ends.
-    parameters, body = definition = macros.pop(name)
-    try:
-        arguments = Scope(scope.context, None, scope.ctes)
-        arguments.facts = scope.facts
-        arguments.aliases = dict(zip(parameters, map(scope.value, node.expressions), strict=False))
-        return arguments.value(body)
-    finally:
-        macros[name] = definition
 
 
 def _generic(scope: Scope, node: exp.Expr) -> Value:

@@ -135,6 +135,9 @@ class Facts:
             if here.var is start or here.var.source or not (here.var.anchor or here.var.fixed):
                 for edge in (*self._below.get(here.var, ()), *more.get(here.var, ())):
                     yield _followed(here, edge, edge.low)
+            if here.var is start and not start.name:
+                # An undeclared row time is whichever of its columns the query bounds.
+                yield from (Bound(e.high) for e in self._above.get(start, ()) if e.high.timely and not e.site)
 
         found = _shortest_paths(start, steps)
         return {var: bound._replace(offset=NONE.minus(bound.offset)) for var, bound in found.items()}

@@ -57,9 +57,10 @@ def apply_filter(scope: Scope, parts: list[Conjunct]) -> None:
         if ranks:
             keep_one(scope, needs, ranks[0])
         elif scope.anchors and (scope.per_sample or all(source.single for source in touched)):
-            # Choosing recent or ripe samples by the clock says nothing about any one of them.
+            # Choosing recent or ripe samples, by the clock or the end of the data, tells nothing about them.
             scope.rows |= marked(
-                (need for need in needs if need.origin.reason is not Reason.CLOCK), picks_samples=True
+                (need for need in needs if need.origin.reason is not Reason.CLOCK and not need.horizon),
+                picks_samples=True,
             )
         else:
             scope.rows |= needs

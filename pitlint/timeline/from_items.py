@@ -8,6 +8,7 @@ from sqlglot import exp
 from pitlint.timeline.aggregates import Call, Grouping
 from pitlint.timeline.context import Definition
 from pitlint.timeline.facts import at_most
+from pitlint.timeline.functions import calling, is_defined
 from pitlint.timeline.joins import start_with
 from pitlint.timeline.needs import NO_NEEDS
 from pitlint.timeline.relations import Column, Opening, Relation, Value, needs_of, opaque
@@ -62,6 +63,9 @@ def with_names(relation: Relation, names: list[str]) -> Relation:
 
 def _relation(scope: Scope, node: exp.Expr) -> Relation:
     context = scope.context
+    if isinstance(node, exp.Table | exp.Lateral) and is_defined(scope, node.this):
+        with calling(scope, node.this) as (inner, body):
+            return context.query(Scope(context, inner, {}), body)
     if isinstance(node, exp.Lateral):
         if isinstance(node.this, exp.Query):
             return context.query(Scope(context, scope, scope.ctes), node.this)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum, auto
 
 from pitlint.timeline import names
 from pitlint.timeline.context import Context
@@ -12,19 +13,19 @@ from pitlint.timeline.terms import Var
 
 
 def identifies_row(context: Context, home: Home) -> bool:
-    read, samples = home.read, context.config.samples
-    if read.is_samples and samples.id:
-        return home.column == samples.id.lower() or (
-            read.is_dated and names.is_own_id(read.name, home.column) and not _is_sample_key(context, home)
-        )
-    if read.declared.valid_to or _is_sample_key(context, home):
-        return False
+    """Whether rows that agree in this column are one and the same."""
+    read, samples, evidence = home.read, context.config.samples, context.evidence
+    if read.is_samples and samples.id and (home.column == samples.id.lower() or not read.is_dated):
+        return home.column == samples.id.lower()
+    has_history = read.is_dated or read.is_samples
+    entity_keys = (*samples.keys, *read.declared.keys) if has_history and read.declared.kind is None else ()
     place = (read.name, home.column)
-    return names.is_own_id(*place) or place in context.evidence.taken_as_unique
-
-
-def _is_sample_key(context: Context, home: Home) -> bool:
-    return home.read.is_samples and home.column in map(str.lower, context.config.samples.keys)
+    if home.formula or home.column in map(str.lower, entity_keys) or place in evidence.repeating:
+        return False
+    if names.is_own_id(*place):
+        evidence.named_unique.add(place)
+        return True
+    return place in evidence.taken_as_unique
 
 
 def _take_as_unique(context: Context, home: Home) -> bool:
@@ -36,38 +37,52 @@ def _take_as_unique(context: Context, home: Home) -> bool:
     return True
 
 
-def partition_by(scope: Scope, keys: Sequence[Value], *, pools_rows: bool = True) -> Partition:
-    """What rows with equal `keys` have in common. DISTINCT, which adds nothing up, doesn't pool rows."""
-    context = scope.context
+class Purpose(Enum):
+    GROUP = auto()
+    DISTINCT = auto()
+    WINDOW = auto()
+
+
+def partition_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> Partition:
+    """What rows with equal `keys` have in common."""
     key = frozenset(value.var if value.term.minus is None else Var() for value in keys)
-    homes = [home for value in keys for home in value.homes if home.row]
-    only_sample_rows = scope.per_sample and pools_rows
-    has_time = any(var.anchor for var in key)
-    rows = {home.row for home in homes if home.row and identifies_row(context, home)}
-    for home in homes:
-        if home.row not in rows and (only_sample_rows or (has_time and names.is_entity_id(home.column))):
-            context.evidence.repeating.add((home.read.name, home.column))
-    if scope.anchors and not (has_time or only_sample_rows or any(row.read.is_samples for row in rows)):
-        rows.update(_guessed_sample(scope, homes) if pools_rows else ())
-    if only_sample_rows or scope.grouping or (len(scope.sources) == 1 and scope.sources[0].relation.whole):
-        # Nobody groups a table by its own unique id, so here that id repeats.
-        rows = {row for row in rows if row.read.is_samples or not _is_window(scope)}
-    same_rows = {row.time for row in rows}
-    same_rows.update(var for var, row in scope.row_of.items() if row in rows)
+    rows = _rows_singled_out(scope, keys, purpose)
+    same_rows = {row.time for row in rows} | {var for var, row in scope.row_of.items() if row in rows}
     # All the keys of an earlier grouping single out one of its groups.
-    groups = Counter(
-        home.earliest for home in {home for value in keys for home in value.homes} if home.earliest
-    )
+    homes = {home for value in keys for home in value.homes}
+    groups = Counter(home.earliest for home in homes if home.earliest)
     firsts = {first for (first, size), count in groups.items() if count >= size}
     shared = key | same_rows | scope.outer_vars | firsts
-    if not only_sample_rows:
-        same_rows.update(var for var in key if var.anchor)
-    shared |= {anchor for anchor in scope.anchors if _equal_to_any(scope, anchor, shared)}
+    shared |= {
+        anchor for anchor in scope.anchors if anchor not in shared and _equal_to_any(scope, anchor, shared)
+    }
+    if not scope.per_sample or purpose is Purpose.DISTINCT:
+        # The sample time stands for the sample, unless it is samples themselves that are being added up.
+        same_rows.update(var for var in shared if var.anchor)
     return Partition(key, shared, frozenset(same_rows | scope.outer_vars))
 
 
-def _is_window(scope: Scope) -> bool:
-    return not scope.reading_keys
+def _rows_singled_out(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> set[Row]:
+    context = scope.context
+    homes = [home for value in keys for home in value.homes if home.row]
+    has_time = any(value.var.anchor for value in keys)
+    adds_up = purpose is not Purpose.DISTINCT
+    is_one_table = len(scope.sources) == 1 and scope.sources[0].relation.whole is not None
+    for home in homes:
+        is_entity = names.is_entity_id(home.column)
+        # Nobody adds up a table by its unique id, or adds the time to one.
+        if adds_up and is_one_table and (is_entity or home.column == "id"):
+            context.evidence.repeating.add((home.read.name, home.column))
+        elif (adds_up and scope.per_sample) or (has_time and is_entity):
+            if not names.is_own_id(home.read.name, home.column):
+                context.evidence.repeating.add((home.read.name, home.column))
+    rows = {home.row for home in homes if home.row and identifies_row(context, home)}
+    if purpose is Purpose.WINDOW and is_one_table:
+        # A window within one id runs over versions of the row.
+        rows = {row for row in rows if row.read.is_samples}
+    if adds_up and not (has_time or scope.per_sample or any(row.read.is_samples for row in rows)):
+        rows.update(_guessed_sample(scope, homes))
+    return rows
 
 
 def _equal_to_any(scope: Scope, anchor: Var, shared: frozenset[Var]) -> bool:

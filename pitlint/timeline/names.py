@@ -78,9 +78,9 @@ def is_own_id(table: str, column: str) -> bool:
         return column.lower() in ("index", "rowid")
     last = (_table_words(table) or [""])[-1]
     return (
-        not subject
+        (not subject and "key" not in words(column))
         or subject in _ROW_IDS
-        or bool(last and (last.endswith(subject) or subject.endswith(last)))
+        or bool(last and subject and (last.endswith(subject) or subject.endswith(last)))
     )
 
 

@@ -103,6 +103,8 @@ class Need(Struct, frozen=True, cache_hash=True):
     """Its rows are what an aggregate adds up, not only company for those."""
     first: bool = False
     """Only the earliest row matters: a MIN of time, or whether any row exists."""
+    horizon: bool = False
+    """Only the latest row of the whole table matters."""
     blank: bool = False
     """It only tells NULL from 0."""
     picks_samples: bool = False

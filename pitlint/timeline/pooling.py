@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pitlint.timeline.facts import Bound, Edge, Facts, Site, chained
 from pitlint.timeline.needs import Need, Needs, Step
-from pitlint.timeline.terms import NONE, Offset, Var
+from pitlint.timeline.terms import NEVER, NONE, Offset, Var
 
 Target = tuple[Var, Offset, Site | None]
 """Where a bound on a pooled row's variable goes: to this variable of the result, this much later."""
@@ -40,7 +40,7 @@ class Pool:
         self._done: dict[Need, Need] = {}
 
     def needs(self, needs: Iterable[Need]) -> Needs:
-        return frozenset(map(self.need, needs))
+        return frozenset(need for need in map(self.need, needs) if not is_vacuous(need))
 
     def need(self, need: Need) -> Need:
         if need not in self._done:
@@ -98,6 +98,11 @@ class Pool:
     def edges_to(self, result: Var, source: Var, offset: Offset = NONE) -> list[Edge]:
         """Facts about a result that is `source + offset` of one of the pooled rows."""
         return [Edge(result, b.var, b.offset.plus(offset), b.site, b.weak) for b in self.bounds(source)]
+
+
+def is_vacuous(need: Need) -> bool:
+    """Whether it belongs to a union arm that has been filtered out."""
+    return any(bound.var is NEVER for bound in need.upper)
 
 
 def tightest(bounds: Iterable[Bound], sign: int = 1) -> tuple[Bound, ...]:

@@ -20,7 +20,7 @@ from pitlint.timeline.claims import (
     claim,
     either,
 )
-from pitlint.timeline.facts import Edge, Site, at_most
+from pitlint.timeline.facts import Bound, Edge, Site, at_most
 from pitlint.timeline.needs import Needs, Reason
 from pitlint.timeline.pooling import narrowed
 from pitlint.timeline.relations import Claim, Outcome, Test, Value, needs_of
@@ -71,12 +71,31 @@ def less(scope: Scope, low: Value, high: Value, node: exp.Expr, *, strict: bool 
             return Claim(doubtful=edges if never_null or smaller.var.late else ())
         if (low if not is_true else high).null_is_last:
             return Claim(tuple(edge._replace(weak=True) for edge in edges))
+        if is_true and (floor := number_of(low)) is not None and (floor > 0 or (strict and floor == 0)):
+            return both([Claim(edges), claim(high, TRUE)])
         return both([Claim(edges, equal=_first_rank(low, high, strict) if is_true else ()), *present()])
 
-    # No row is later than the clock or than the latest row, so that comparison rules nothing out.
-    is_vacuous = any(edge.high.horizon and edge.offset.most >= -1 for edge in holds)
-    result = _truth(logic, [low, high], low.needs if is_vacuous else None)
+    result = _truth(logic, [low, high], low.needs | _limit_needs(high, holds))
     return replace(result, thresholds=_thresholds(low, high))
+
+
+def _limit_needs(limit: Value, holds: tuple[Edge, ...]) -> Needs:
+    """What `x <= limit` needs to know about the limit, which is less when nothing comes after it."""
+    if not holds or not holds[0].high.horizon:
+        return limit.needs
+    edge = holds[0]
+    if edge.offset.most >= -1:
+        return frozenset(
+            need for need in limit.needs if not need.horizon and need.origin.reason is not Reason.CLOCK
+        )
+    # The last sample is no earlier than this one, so `x <= last - 2d` is settled if `x <= t - 2d`.
+    enough = (Bound(edge.low, NONE.minus(edge.offset), edge.site),)
+    return frozenset(
+        replace(need, upper=enough, lower=(), lost=False)
+        if need.horizon and need.origin.read and need.origin.read.is_samples
+        else need
+        for need in limit.needs
+    )
 
 
 def _operands_set(*operands: Value) -> Callable[[], list[Claim]]:
@@ -112,7 +131,7 @@ def _edges(low: Value, high: Value, site: Site, strict: bool) -> tuple[Edge, ...
         side.constant or side.var.fixed for side in (low, high)
     ):
         return ()
-    lower, higher = as_time(low).term, as_time(high).term
+    lower, higher = as_time(low, high.term.unit).term, as_time(high, low.term.unit).term
     if higher.is_far_future or lower.var is higher.var or _differ_in_units(lower, higher):
         return ()
     return (at_most(lower, higher, site, strict=strict),)

@@ -105,6 +105,8 @@ class Scope:
         self.inside_aggregate = False
         self.reading_keys = False
         self.aliases: dict[str, exp.Expr | Value] = {}
+        self.arguments: dict[str, Value] = {}
+        """Inside a function's body: its parameters."""
         self.outer_vars: set[Var] = set()
         self.owner: dict[Var, Source] = {}
         self.row_of: dict[Var, Row] = {}
@@ -191,6 +193,8 @@ class Scope:
         return None
 
     def _unqualified(self, name: str) -> Value | None:
+        if self._is_argument(name):
+            return self.arguments.get(name)
         ordered = sorted(self.sources, key=lambda source: name not in source.listed)
         for source in ordered:
             if value := source.find(name, guess=False):
@@ -206,6 +210,9 @@ class Scope:
         found = ((source, source.find(name, guess=True)) for source in candidates)
         values = [self.from_source(source, name, value) for source, value in found if value]
         return self.from_source(candidates[-1], name, any_of(values)) if len(values) > 1 else values[0]
+
+    def _is_argument(self, name: str) -> bool:
+        return name in self.arguments or (self.outer is not None and self.outer._is_argument(name))
 
     def _alias(self, name: str) -> Value | None:
         target = self.aliases[name]

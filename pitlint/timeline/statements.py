@@ -71,21 +71,11 @@ class ScriptReader:
         if isinstance(node, exp.MultitableInserts):
             return [result for insert in _separate_inserts(node) for result in self._statement(insert)]
         body = node.args.get("expression")
-        if isinstance(node.this, exp.UserDefinedFunction):
-            self._define_macro(node.this, body)
-        elif isinstance(body, exp.Query) and isinstance(node, exp.Create | exp.Insert | exp.Cache):
+        if isinstance(body, exp.Query) and isinstance(node, exp.Create | exp.Insert | exp.Cache):
             return self._store(node.this, query(scope, body), node)
         elif isinstance(node, exp.Create) and isinstance(node.this, exp.Schema):
             self._declare(node.this)
         return []
-
-    def _define_macro(self, function: exp.Expr, body: exp.Expr | None) -> None:
-        if body is not None and not isinstance(body, exp.Literal | exp.Heredoc):
-            parameters = [parameter.name.lower() for parameter in function.expressions]
-            self.context.macros[function.this.name.lower()] = (
-                parameters,
-                body.this if isinstance(body, exp.Return) else body,
-            )
 
     def _declare(self, schema: exp.Schema) -> None:
         columns = (column for column in schema.expressions if isinstance(column, exp.ColumnDef))

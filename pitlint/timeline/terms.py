@@ -126,6 +126,8 @@ class Var:
 
 ORIGIN = Var("1970-01-01", timely=True, grain=ONE_DAY, fixed=True)
 """A literal time is an offset from here."""
+NEVER = Var("never", fixed=True)
+"""A bound that only rows which don't exist can meet."""
 CLOCK = Var("now", timely=True, fixed=True, horizon=True)
 
 

@@ -7,12 +7,12 @@ from sqlglot import exp
 
 from pitlint.timeline.arithmetic import constant
 from pitlint.timeline.claims import IMPOSSIBLE, NOT_TRUE, claim
-from pitlint.timeline.facts import Edge, Facts, at_most
-from pitlint.timeline.needs import NO_NEEDS, Needs, Step, StepKind
+from pitlint.timeline.facts import Bound, Edge, Facts, at_most
+from pitlint.timeline.needs import Needs, Step, StepKind
 from pitlint.timeline.pooling import Pool, marked
 from pitlint.timeline.relations import Claim, Column, Home, Opening, Outcome, Relation, Row, Value, needs_of
 from pitlint.timeline.scope import Scope, Source
-from pitlint.timeline.terms import NONE, Term, Var
+from pitlint.timeline.terms import NEVER, NONE, Term, Var
 
 
 class _Arm:
@@ -22,6 +22,8 @@ class _Arm:
         self.relation = relation
         self.source = Source("", relation, node)
         self.facts = Facts(relation.edges)
+        self.presence = Var()
+        """NULL in the rows of other arms."""
         self.missing: set[Var] = set()
         """The union's variables that are NULL in this arm."""
 
@@ -30,7 +32,7 @@ class _Arm:
             self.facts.extend([at_most(Term(var), term), at_most(term, Term(var))])
 
     def tie_column(self, var: Var, value: Value) -> None:
-        if value.constant is not None and value.constant.value is None:
+        if _is_null(value):
             self.missing.add(var)
         elif var.timely:
             self.tie(var, value.term)
@@ -52,6 +54,7 @@ class _Union:
         self._outer = frozenset().union(*(arm.relation.outer for arm in arms))
         self._shared: list[Var] = []
         self._rows: dict[tuple[Row | None, ...], Row] = {}
+        self._firsts: dict[tuple[tuple[Var, int], ...], Var] = {}
         self._is_open = any(arm.relation.openings for arm in arms)
         self._by_name = by_name or self._is_open
 
@@ -107,9 +110,7 @@ class _Union:
 
     def _tied(self, values: list[Value]) -> Value:
         """A column of the union, so far without its needs."""
-        given = [
-            value for value in values if value.constant is None or value.constant.value is not None
-        ] or values
+        given = [value for value in values if not _is_null(value)] or values
         variables = [value.var for value in given]
         if len({value.term for value in values}) == 1 and (variables[0].fixed or variables[0] in self._outer):
             return Value(given[0].term)
@@ -130,30 +131,50 @@ class _Union:
 
     def _homes(self, values: list[Value], given: list[Value]) -> tuple[Home, ...]:
         """A column that copies the same stored column in every arm that has it is still that column."""
-        if not all(value.homes for value in given) or len({value.homes[0].column for value in given}) > 1:
+        if (
+            not all(value.homes for value in given)
+            or len({(value.homes[0].column, value.homes[0].formula) for value in given}) > 1
+        ):
             return ()
         home = given[0].homes[0]
         rows = tuple(value.homes[0].row if value.homes else None for value in values)
-        if not all(value.homes[0].row for value in given):
-            return (Home(home.read, home.column, None),)
+        if not all(value.homes[0].row and value.homes[0].read.name == home.read.name for value in given):
+            return (home._replace(row=None, earliest=self._earliest(values)),)
         if rows not in self._rows:
             row = self._rows[rows] = Row(home.read, Var(home.row.time.name if home.row else "", timely=True))
             self._shared.append(row.time)
             for arm, own in zip(self._arms, rows, strict=True):
                 arm.tie(row.time, Term(own.time)) if own else arm.missing.add(row.time)
-        return (Home(home.read, home.column, self._rows[rows]),)
+        return (home._replace(row=self._rows[rows]),)
+
+    def _earliest(self, values: list[Value]) -> tuple[Var, int] | None:
+        """Where every arm has the key of the same earlier grouping, so does the union."""
+        groups = tuple(value.homes[0].earliest for value in values if value.homes and value.homes[0].earliest)
+        if len(groups) < len(values) or len({value.homes[0].read for value in values}) > 1:
+            return None
+        if groups not in self._firsts:
+            first = self._firsts[groups] = Var(timely=True, late=True)
+            self._shared.append(first)
+            for arm, group in zip(self._arms, groups, strict=True):
+                arm.tie(first, Term(group[0]))
+        return self._firsts[groups], groups[0][1]
 
     def _anchor(self, columns: list[tuple[list[Value], Value]]) -> list[Var]:
         """The sample time of the rows that come from samples; NULL in the others."""
         own = [next(iter(arm.relation.anchors), None) for arm in self._arms]
         if not any(own):
             return []
+        for values, _ in columns:
+            # Samples may stand in one arm as samples, and in another as history, where their time is NULL.
+            marks = [
+                time if time and value.var is time else None for value, time in zip(values, own, strict=True)
+            ]
+            if any(marks) and all(mark or _is_null(value) for mark, value in zip(marks, values, strict=True)):
+                own = marks
 
         def is_sample_time(values: list[Value]) -> bool:
             return all(
-                (value.var is time and value.term.offset == NONE)
-                if time
-                else value.constant == constant(None).constant
+                (value.var is time and value.term.offset == NONE) if time else _is_null(value)
                 for value, time in zip(values, own, strict=True)
             )
 
@@ -171,8 +192,10 @@ class _Union:
         return Pool(arm.facts, frozenset(self._shared) | self._outer, None)
 
     def _restated(self, needs: list[Needs]) -> Needs:
-        return NO_NEEDS.union(
-            *(self._pool(arm).needs(own) for arm, own in zip(self._arms, needs, strict=True))
+        return frozenset(
+            replace(need, upper=(*need.upper, Bound(arm.presence))) if need.upper else need
+            for arm, own in zip(self._arms, needs, strict=True)
+            for need in self._pool(arm).needs(own)
         )
 
     def _filled(self, values: list[Value], merged: Value) -> Value:
@@ -182,7 +205,8 @@ class _Union:
             arms = [arm for arm, value in zip(self._arms, values, strict=True) if _may_give(value, outcome)]
             if len(arms) == len(self._arms):
                 return Claim()
-            return Claim(tuple(self._edges(arms))) if arms else IMPOSSIBLE
+            left_out = (Edge(arm.presence, NEVER) for arm in self._arms if arm not in arms)
+            return Claim((*self._edges(arms), *left_out)) if arms else IMPOSSIBLE
 
         is_tag = any(value.constant for value in values)
         return replace(
@@ -206,6 +230,10 @@ class _Union:
                     loosest._replace(weak=len(stated) < len(live) or any(e and e.weak for e in stated))
                 )
         return edges
+
+
+def _is_null(value: Value) -> bool:
+    return value.constant is not None and value.constant.value is None
 
 
 def _may_give(value: Value, outcome: Outcome) -> bool:

@@ -11,7 +11,7 @@ from pitlint.timeline.needs import Need, Needs, Reason
 from pitlint.timeline.pooling import tightest
 from pitlint.timeline.relations import Column, Relation
 from pitlint.timeline.statements import Result
-from pitlint.timeline.terms import CLOCK, DAY, SECOND, TICK, Offset, Term, Var
+from pitlint.timeline.terms import CLOCK, DAY, NEVER, SECOND, TICK, Offset, Term, Var
 
 
 class Timing(Struct, frozen=True):
@@ -136,9 +136,8 @@ class Verdict:
         if origin.read and origin.read.is_samples and origin.reason in (Reason.ROW, Reason.LOAD):
             if not need.pooled and (len(self.result.relation.anchors) <= 1 or (end and end.site is None)):
                 return True
-            if need.first and need.step and not need.step.keyed:
-                # The very first sample is no later than this one.
-                return True
+        if any(NEVER in self._upper(bound.var) for bound in need.upper):
+            return True
         if end is None:
             return False
         late_by = end.offset.plus(origin.lag).most

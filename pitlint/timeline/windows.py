@@ -9,7 +9,7 @@ from sqlglot import exp
 from pitlint.timeline.aggregates import PICKS_A_VALUE, Call, contributing, guards, pooled_result, read_call
 from pitlint.timeline.arithmetic import number_of, unit_of
 from pitlint.timeline.facts import Edge, Site, at_most
-from pitlint.timeline.keys import partition_by
+from pitlint.timeline.keys import Purpose, partition_by
 from pitlint.timeline.needs import NO_NEEDS, Needs, Step, StepKind
 from pitlint.timeline.pooling import Pool, Target
 from pitlint.timeline.relations import Partition, Value, needs_of
@@ -125,7 +125,7 @@ def _time_key(order: Sequence[Key], partition: Partition) -> Key | None:
     """The sort key that decides the order in time: the first that varies, refined by finer ones after it."""
     varying = [key for key in order if key.value.var not in partition.shared and key.value.constant is None]
     if not varying:
-        return None
+        return order[0] if order else None
     chosen = varying[0]
     for key in varying[1:]:
         if chosen.value.var.source is None or key.value.var.root is not chosen.value.var.root:
@@ -143,7 +143,7 @@ def over(
 ) -> Value:
     """A function of the rows that `reach` covers in the current row's partition."""
     evidence, site = scope.context.evidence, scope.context.site(node)
-    partition = partition_by(scope, keys)
+    partition = partition_by(scope, keys, Purpose.WINDOW)
     key = _time_key(order, partition)
     earliest = call.earliest_of
     if earliest is not None and earliest.var.timely and earliest.logic is None and reach == _EVERYTHING:
