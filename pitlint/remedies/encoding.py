@@ -28,7 +28,7 @@ class _History(NamedTuple):
     def of(cls, values: "pd.Series[Any]", labels: Floats) -> Self:
         codes, categories = pd.factorize(_categories(values), use_na_sentinel=False)
         order = np.argsort(codes, kind="stable")
-        totals = pd.Series(labels).groupby(codes).cumsum().to_numpy(dtype=np.float64)
+        totals: NDArray[Any] = pd.Series(labels).groupby(codes).cumsum().to_numpy()
         return cls(
             pd.Index(categories, dtype=object), codes[order] * (len(labels) + 1) + order, totals[order]
         )

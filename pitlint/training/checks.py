@@ -2,11 +2,12 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from pitlint.findings import Rule, Severity
 from pitlint.training import rules
-from pitlint.training.holdouts import Holdout, is_nested
+from pitlint.training.holdouts import Holdout, Holdouts
 from pitlint.training.rows import Clock, apart, covers, reaches, splits_of
 from pitlint.training.trace import Choice, Trace
 from pitlint.training.values import Fit, Kind, Mark
@@ -26,14 +27,14 @@ class Verdict(NamedTuple):
     columns: tuple[str, ...] = ()
 
 
-def transforms(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
+def transforms(trace: Trace, holdouts: Holdouts) -> Iterator[Verdict]:
     for holdout in holdouts:
         for mark in holdout.marks:
             fit = mark.fit
             if not _shapes_features(mark, trace.labels) or not _has_seen(fit, holdout):
                 continue
             if reaches(fit.rows, holdout.train):
-                yield from _fitted_on_both_sides(mark, holdout, nested=is_nested(holdout, holdouts))
+                yield from _fitted_on_both_sides(mark, holdout, nested=holdouts.is_nested(holdout))
             elif fit.node not in trace.guarded:
                 yield _fitted_on_test(mark, holdout)
 
@@ -94,7 +95,7 @@ def _fitted_on_test(mark: Mark, holdout: Holdout) -> Verdict:
 
 def models_fitted_on_test(trace: Trace) -> Iterator[Verdict]:
     advice = "Fit on the training rows. Refit on all rows only after the last score is taken."
-    for score in trace.scores:
+    for score in chain.from_iterable(trace.scores.values()):
         model, is_held_out = score.model, splits_of(score.rows, held_out=True)
         if (
             model
@@ -126,7 +127,7 @@ def models_fitted_on_test(trace: Trace) -> Iterator[Verdict]:
             )
 
 
-def label_means(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
+def label_means(trace: Trace, holdouts: Holdouts) -> Iterator[Verdict]:
     used = [training.features for training in trace.trainings] + [one.features for one in trace.predictions]
     for features in used or [side for side in trace.prepared if splits_of(side.rows, held_out=False)]:
         for mark in features.marks:
@@ -150,11 +151,11 @@ def label_means(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
             )
 
 
-def shuffled_splits(holdouts: list[Holdout], declared: Clock | None) -> Iterator[Verdict]:
+def shuffled_splits(holdouts: Holdouts, declared: Clock | None) -> Iterator[Verdict]:
     for holdout in holdouts:
         split = holdout.split
         clock = split and (declared or split.clock)
-        if split and split.shuffled and clock and not is_nested(holdout, holdouts):
+        if split and split.shuffled and clock and not holdouts.is_nested(holdout):
             yield Verdict(
                 rules.SHUFFLED_SPLIT,
                 "error" if clock.declared else "warning",
@@ -167,7 +168,7 @@ def shuffled_splits(holdouts: list[Holdout], declared: Clock | None) -> Iterator
             )
 
 
-def tuning(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
+def tuning(trace: Trace, holdouts: Holdouts) -> Iterator[Verdict]:
     advice = "Tune on a validation set taken from the training rows. Score the test rows once, at the end."
     for choice in trace.choices:
         if severity := _tuning_severity(trace, choice, holdouts):
@@ -199,11 +200,11 @@ def tuning(trace: Trace, holdouts: list[Holdout]) -> Iterator[Verdict]:
                 )
 
 
-def _tuning_severity(trace: Trace, choice: Choice, holdouts: list[Holdout]) -> Severity | None:
+def _tuning_severity(trace: Trace, choice: Choice, holdouts: Holdouts) -> Severity | None:
     trained = choice.model.features.rows
     if not apart(choice.rows, trained):
         return None
-    related = (holdout.test for holdout in holdouts if reaches(holdout.train, trained))
+    related = (holdout.test for holdout in holdouts.training_on(trained))
     others = {rows for rows in related if apart(rows, choice.rows | trained)}
     for whole in splits_of(choice.rows, held_out=False).values():
         others.add(whole)  # held out, then split again: the other half is the test set
@@ -213,7 +214,7 @@ def _tuning_severity(trace: Trace, choice: Choice, holdouts: list[Holdout]) -> S
         )
         return "warning" if mistaken else None
     splits = splits_of(choice.rows, held_out=True)
-    is_scored = any(score.rows == choice.rows for score in trace.scores)
+    is_scored = choice.rows in trace.scores
     if trace.is_named(choice.rows, "validation") or any(split.folds for split in splits):
         # Everyone discounts a search's best score; that of a model stopped early is taken at face value.
         return "note" if is_scored and choice.node is choice.model.node else None

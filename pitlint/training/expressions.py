@@ -18,7 +18,6 @@ from pitlint.training.values import (
     Imported,
     Instance,
     Items,
-    Kind,
     Scope,
     Tool,
     Value,
@@ -234,11 +233,3 @@ class Evaluator(ABC):
             self.assign(target, old)
         else:
             self.assign(target, new)
-
-    def picks_best(self, test: ast.expr, value: Value) -> bool:
-        """Whether a condition is `score > best`, rather than a comparison with a fixed bar."""
-        comparisons = [node for node in ast.walk(test) if isinstance(node, ast.Compare)]
-        return bool(as_data(value).fits(Kind.SCORE)) and any(
-            not isinstance(node.left, ast.Constant) and not isinstance(node.comparators[0], ast.Constant)
-            for node in comparisons
-        )

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pitlint.training import polars
 from pitlint.training import vocabulary as words
 from pitlint.training.indexing import drop_columns, select_columns, selected_rows, store_columns
-from pitlint.training.rows import NO_ROWS, Clock, Rows, Split, Step, narrowed, new_rows, other_side
+from pitlint.training.rows import NO_ROWS, Clock, Rows, Split, Step, narrowed, new_rows, other_side, stacked
 from pitlint.training.values import (
     Call,
     Constant,
@@ -238,8 +238,7 @@ def _concatenate(parts: list[Data], call: Call) -> Data:
     if call.name in words.SIDE_BY_SIDE or _is_row_wise(call):
         shaped = next((part for part in parts if part.rows and part.marks), result)
         return replace(result, rows=shaped.rows)
-    rows: Rows = NO_ROWS.union(*(part.rows for part in parts))
-    return replace(result, rows=rows or new_rows())
+    return replace(result, rows=stacked(part.rows for part in parts))
 
 
 def _learned(result: Data, kind: Kind, call: Call, source: Data) -> Data:

@@ -4,7 +4,18 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pitlint.training.rows import Rows, Split, Step, apart, covers, narrowed, origins, other_side, splits_of
+from pitlint.training.rows import (
+    Lineage,
+    Rows,
+    Split,
+    Step,
+    apart,
+    covers,
+    narrowed,
+    origins,
+    other_side,
+    splits_of,
+)
 from pitlint.training.trace import Trace
 from pitlint.training.values import Data, Mark
 from pitlint.training.vocabulary import PROJECTIONS
@@ -21,7 +32,34 @@ class Holdout(NamedTuple):
     scored: bool = False
 
 
-def holdouts(trace: Trace) -> list[Holdout]:
+class Holdouts:
+    def __init__(self, trace: Trace) -> None:
+        self._all = _find(trace)
+        self._by_training_rows: dict[Lineage, list[Holdout]] = {}
+        for holdout in self._all:
+            for lineage in holdout.train:
+                self._by_training_rows.setdefault(lineage, []).append(holdout)
+
+    def __iter__(self) -> Iterator[Holdout]:
+        return iter(self._all)
+
+    def training_on(self, rows: Rows) -> Iterator[Holdout]:
+        """Those whose training side holds some of these rows."""
+        for lineage in rows:
+            for length in range(1, len(lineage) + 1):
+                yield from self._by_training_rows.get(lineage[:length], ())
+
+    def is_nested(self, inner: Holdout) -> bool:
+        """Whether this is a validation split, inside the training rows of a test set that stays apart."""
+        return any(
+            other.split is not inner.split
+            and covers(other.train, inner.train | inner.test)
+            and (other.scored or origins(other.test) & origins(other.train))
+            for other in self.training_on(inner.test)
+        )
+
+
+def _find(trace: Trace) -> list[Holdout]:
     found = [holdout for training in trace.trainings for holdout in _around(training.features)]
     found += _predicted(trace)
     # A model shows which columns matter. Where the file has none, all that was prepared counts.
@@ -32,18 +70,7 @@ def holdouts(trace: Trace) -> list[Holdout]:
     return list(dict.fromkeys(found or [*_cut_in_two(trace)] or _named(trace)))
 
 
-def is_nested(inner: Holdout, others: list[Holdout]) -> bool:
-    """Whether this is a validation split, inside the training rows of a test set that stays apart."""
-    return any(
-        other.split is not inner.split
-        and covers(other.train, inner.train | inner.test)
-        and (other.scored or origins(other.test) & origins(other.train))
-        for other in others
-    )
-
-
 def _predicted(trace: Trace) -> Iterator[Holdout]:
-    scored = {score.rows for score in trace.scores}
     for prediction in trace.predictions:
         trained, asked = prediction.model.features, prediction.features
         if apart(trained.rows, asked.rows):
@@ -51,7 +78,7 @@ def _predicted(trace: Trace) -> Iterator[Holdout]:
             split = next((one for one in splits_of(trained.rows, held_out=False) if one in tested), None)
             node = split.node if split else prediction.node
             yield Holdout(
-                trained.rows, asked.rows, trained.marks | asked.marks, node, split, asked.rows in scored
+                trained.rows, asked.rows, trained.marks | asked.marks, node, split, asked.rows in trace.scores
             )
 
 

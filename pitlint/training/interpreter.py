@@ -187,8 +187,7 @@ class Interpreter(Evaluator):
         test = self.evaluate(statement.test)
         if (holds := containers.truth(test)) is not None:
             return self._block(statement.body if holds else statement.orelse)
-        keeps = any(isinstance(inner, ast.Assign) for inner in statement.body)
-        if self._loops and keeps and self.picks_best(statement.test, test):
+        if self._loops and _keeps_the_best(statement):
             learning.choose(self.trace, statement.test, "The choice of the best model", test)
         guard = bool(self._stack)
         self.undecided += guard
@@ -242,3 +241,12 @@ def _note_discarded_side(source: ast.expr, target: ast.expr, value: Value) -> No
     if isinstance(target, ast.Tuple) and "_" in map(ast.unparse, target.elts[:2]):
         for split in splits_of(as_data(value).rows, held_out=False):
             split.discarded = split.discarded or split.node is source
+
+
+def _keeps_the_best(statement: ast.If) -> bool:
+    """`if score > best: best = score`, as opposed to a comparison with a fixed bar."""
+    comparisons = (node for node in ast.walk(statement.test) if isinstance(node, ast.Compare))
+    return any(isinstance(inner, ast.Assign) for inner in statement.body) and any(
+        not any(isinstance(side, ast.Constant) for side in (node.left, *node.comparators))
+        for node in comparisons
+    )

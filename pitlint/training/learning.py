@@ -1,21 +1,19 @@
 """What splitters, transformers and models do, and the record of it in the trace."""
 
 import ast
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from pitlint.training import estimators
 from pitlint.training import vocabulary as words
 from pitlint.training.rows import Split, Step, narrowed
 from pitlint.training.trace import Choice, Prediction, Trace
 from pitlint.training.values import (
     Call,
-    Constant,
     Data,
     Fit,
     Folds,
     Imported,
-    Instance,
     Items,
     Kind,
     Mark,
@@ -159,13 +157,17 @@ def _boost(trace: Trace, call: Call) -> Tool:
 def _fit(trace: Trace, tool: Tool, call: Call, features: Data) -> Value:
     trace.fits_or_splits = True
     labels = call.argument(1, "y")
-    kind = Kind.SUPERVISED if call.name in words.RESAMPLING else _transform_kind(tool, labels is not None)
+    kind = (
+        Kind.SUPERVISED
+        if call.name in words.RESAMPLING
+        else estimators.transform_kind(tool, labels is not None)
+    )
     tool.fit = kind and Fit(kind, call.node, tool.name, features.rows, features.columns)
     if call.name in words.RESAMPLING:
         return Items([_transformed(tool, features), replace(as_data(labels))])
     if call.name == "fit_transform":
         return _transformed(tool, features)
-    if _can_predict(tool):
+    if estimators.can_predict(tool):
         _note_label(trace, labels)
         _train(trace, tool, call, features)
     return Data(rows=features.rows) if call.name == "fit_predict" else tool
@@ -177,27 +179,8 @@ def _train(trace: Trace, tool: Tool, call: Call, features: Data) -> None:
     trace.trainings.append(tool.training)
     if tool.name in words.SEARCHES:
         _cross_validate(trace, call._replace(name=tool.name), features, tool.options.get("cv"))
-    watched = next((call.options[key] for key in call.options if key.endswith(words.WATCHED_SETS)), None)
-    if watched is not None and _stops_early(tool, call):
-        # Only the last watched set decides when to stop.
-        while isinstance(watched, Items) and watched.values:
-            is_pair = len(watched.values) == 2 and not isinstance(watched.values[0], Items)
-            watched = watched.values[0 if is_pair and "valid_sets" not in call.options else -1]
-        trace.choices.append(Choice(call.node, "Early stopping", as_data(watched).rows, tool.training))
-
-
-def _stops_early(tool: Tool, call: Call) -> bool:
-    if tool.name.startswith("CatBoost"):  # keeps its best round unless told not to
-        return literal((tool.options | call.options).get("use_best_model"), True) is not False
-    for part in _nested(Tool(tool.name, [tool, *call.arguments], call.options)):
-        settings = part.options.items() if isinstance(part, Tool) else _entries(part)
-        if any(
-            key.rpartition("__")[2] in words.STOPPING_OPTIONS and literal(value) for key, value in settings
-        ):
-            return True
-        if isinstance(part, Tool) and part.name in words.STOPPING_CALLBACKS:
-            return True
-    return False
+    if (watched := estimators.deciding_set(call).rows) and estimators.stops_early(tool, call):
+        trace.choices.append(Choice(call.node, "Early stopping", watched, tool.training))
 
 
 def _predict(trace: Trace, tool: Tool, call: Call, features: Data) -> Data:
@@ -212,80 +195,14 @@ def _predict(trace: Trace, tool: Tool, call: Call, features: Data) -> Data:
 
 def _score(trace: Trace, call: Call, predictions: list[Fit]) -> Data:
     scores = [prediction._replace(kind=Kind.SCORE, node=call.node) for prediction in predictions]
-    trace.scores += scores
+    for score in scores:
+        trace.scores.setdefault(score.rows, []).append(score)
     return Data(marks=frozenset(map(Mark, scores)))
 
 
 def _transformed(tool: Tool, features: Data) -> Data:
     learned = {Mark(tool.fit)} if tool.fit else set()
     return replace(features, marks=features.marks | learned, role="values", tool=None)
-
-
-def _transform_kind(tool: Tool, given_labels: bool) -> Kind | None:
-    """What the tool's `transform` depends on once it is fitted; None if on nothing."""
-    if tool.name in words.SEARCHES:
-        return Kind.TUNING
-    if tool.name in words.SUPERVISED_TRANSFORMERS:
-        return Kind.SUPERVISED
-    if tool.name in words.STATELESS or literal(tool.options.get("categories"), "auto") != "auto":
-        return None
-    if literal(tool.options.get("strategy")) == "constant" or "vocabulary" in tool.options:
-        return None
-    if tool.name in words.TRANSFORMERS:
-        return Kind.TRANSFORM
-    if tool.name in words.COMPOSITES and (steps := _steps(tool)):
-        kinds = {_transform_kind(step, given_labels) for step in steps}
-        return next(
-            (kind for kind in (Kind.SUPERVISED, Kind.TRANSFORM, Kind.UNKNOWN_TRANSFORM) if kind in kinds),
-            None,
-        )
-    return (
-        Kind.SUPERVISED
-        if given_labels and tool.name == "LinearDiscriminantAnalysis"
-        else Kind.UNKNOWN_TRANSFORM
-    )
-
-
-def _can_predict(tool: Tool) -> bool:
-    if tool.name in words.COMPOSITES:
-        steps = _steps(tool)
-        return "ipeline" in tool.name and (not steps or _can_predict(steps[-1]) or _ends_unknown(tool))
-    return tool.name not in words.TRANSFORMERS | words.SUPERVISED_TRANSFORMERS | words.STATELESS
-
-
-def _ends_unknown(pipeline: Tool) -> bool:
-    """Whether the last step came from somewhere that cannot be seen, and so may be a model."""
-    last: Value = Items(
-        [*pipeline.parts, *pipeline.options.values()][:1] if pipeline.name == "Pipeline" else pipeline.parts
-    )
-    while isinstance(last, Items) and last.values:
-        last = last.values[-1]
-    return isinstance(last, Data | Instance)
-
-
-def _steps(composite: Tool) -> list[Tool]:
-    inside = _nested(Items([*composite.parts, *composite.options.values()]), into_tools=False)
-    return [part for part in inside if isinstance(part, Tool)]
-
-
-def _nested(value: Value, *, into_tools: bool = True) -> Iterator[Value]:
-    yield value
-    if isinstance(value, Items):
-        for item in value.values:
-            yield from _nested(item, into_tools=into_tools)
-    elif isinstance(value, Tool) and into_tools:
-        for item in [*value.parts, *value.options.values()]:
-            yield from _nested(item)
-
-
-def _entries(value: Value) -> list[tuple[str, Value]]:
-    if not isinstance(value, Items) or not value.keys:
-        return []
-    return [
-        (str(key.value), item)
-        for key, item in zip(value.keys, value.values, strict=True)
-        if isinstance(key, Constant)
-    ]
 
 
 def _table(value: Value | None) -> Data:

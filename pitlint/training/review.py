@@ -8,7 +8,7 @@ from pitlint.config import Config
 from pitlint.errors import PitlintError
 from pitlint.findings import SEVERITIES, Finding, Related
 from pitlint.training import checks
-from pitlint.training.holdouts import holdouts
+from pitlint.training.holdouts import Holdouts
 from pitlint.training.interpreter import Interpreter
 from pitlint.training.rows import Clock
 from pitlint.training.source import Source
@@ -36,13 +36,13 @@ def review_code(text: str, path: str, config: Config | None = None) -> CodeRevie
         _interpret(source, nodes, trace)
     except RecursionError as error:
         raise PitlintError(f"{path} is nested too deeply to check.") from error
-    held_out = holdouts(trace)
+    holdouts = Holdouts(trace)
     verdicts = [
-        *checks.transforms(trace, held_out),
+        *checks.transforms(trace, holdouts),
         *checks.models_fitted_on_test(trace),
-        *checks.label_means(trace, held_out),
-        *checks.shuffled_splits(held_out, _declared_clock(nodes, samples.time)),
-        *checks.tuning(trace, held_out),
+        *checks.label_means(trace, holdouts),
+        *checks.shuffled_splits(holdouts, _declared_clock(nodes, samples.time)),
+        *checks.tuning(trace, holdouts),
     ]
     return CodeReview(_findings(verdicts, source), trace.trains)
 

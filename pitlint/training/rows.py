@@ -1,12 +1,14 @@
 """Which rows a value holds: where they were loaded, and each selection made since."""
 
 import ast
+from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
 
 from msgspec import Struct
 
-_origins = count()
+_MOST_LINEAGES = 32
+_numbers = count()
 
 
 class Clock(NamedTuple):
@@ -44,11 +46,17 @@ NO_ROWS: Rows = frozenset()
 
 
 def new_rows() -> Rows:
-    return frozenset({(Step(f"#{next(_origins)}"),)})
+    return frozenset({(_new_step(),)})
 
 
 def narrowed(rows: Rows, *steps: Step) -> Rows:
     return frozenset((*lineage, *steps) for lineage in rows)
+
+
+def stacked(parts: Iterable[Rows]) -> Rows:
+    rows = NO_ROWS.union(*parts)
+    # Cutting and stacking a table again and again doubles its lineages each time.
+    return narrowed(origins(rows), _new_step()) if len(rows) > _MOST_LINEAGES else rows or new_rows()
 
 
 def other_side(rows: Rows) -> Rows:
@@ -81,6 +89,10 @@ def splits_of(rows: Rows, *, held_out: bool) -> dict[Split, Rows]:
             if isinstance(step.key, Split) and step.held_out == held_out and not step.key.discarded:
                 found[step.key] = found.get(step.key, NO_ROWS) | {lineage[:position]}
     return found
+
+
+def _new_step() -> Step:
+    return Step(f"#{next(_numbers)}")
 
 
 def _descends(lineage: Lineage, ancestors: Rows) -> bool:

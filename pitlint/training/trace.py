@@ -35,7 +35,8 @@ class Trace(Struct):
     labels: set[str] = set()
     trainings: list[Training] = []
     predictions: list[Prediction] = []
-    scores: list[Fit] = []
+    scores: dict[Rows, list[Fit]] = {}
+    """By the rows that were scored."""
     choices: list[Choice] = []
     prepared: list[Data] = []
     """Tables as they were stored, for files that leave the model to another file."""

@@ -31,7 +31,8 @@ def test_positions_count_characters(line_end):
 
 def test_notebook_positions_are_in_the_file_despite_magics():
     text = notebook(
-        "% matplotlib inline\n%load_ext a\n!pip install x \\\n  y\nfiles = !ls\npd.read_csv?\nif files:\n    %cd ..",
+        "% matplotlib inline\n%load_ext a",
+        "!pip install x \\\n  y\nfiles = !ls\npd.read_csv?\nif files:\n    %cd ..",
         "%%bash\nfor file in *; do echo $file; done",
         "pip install pandas",
         f'title = "é"\n%time X = {LEAK}',
@@ -90,3 +91,8 @@ def test_checking_imports_nothing_heavy():
     code = "import sys; from pitlint.training import check_code; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"numpy", "pandas", "sklearn", "sqlglot"} & set(loaded.split())
+
+
+def test_a_table_cut_and_stacked_many_times_is_still_followed():
+    text = f"X = {LEAK}\n" + "X = pd.concat([X[X.a > 0], X[X.a <= 0]])\n" * 60 + SPLIT
+    assert [(one.line, one.code) for one in check_code(text, "a.py")] == [(1, "PIT301")]
