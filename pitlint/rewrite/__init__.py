@@ -1,0 +1,1 @@
+"""Leaks to small text edits."""

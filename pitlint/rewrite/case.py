@@ -1,0 +1,96 @@
+"""One leak on one route to the output: all that a repair needs to know."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+from sqlglot import exp
+
+from pitlint.checks.leaks import Leak
+from pitlint.rewrite import joins, samples
+from pitlint.rewrite.anchoring import anchor
+from pitlint.rewrite.draft import Draft
+from pitlint.rewrite.outline import Item
+from pitlint.rewrite.routes import Route, level_of
+from pitlint.rewrite.syntax import enclosing, sees_groups
+from pitlint.rewrite.times import Time, as_time, cutoff_time
+from pitlint.timeline.needs import Read, StepKind
+from pitlint.timeline.relations import Column
+
+
+class PreparedError(Exception):
+    """The draft holds a step that has to come first. The repair is tried again on its result."""
+
+
+class Meeting(NamedTuple):
+    time: Time
+    sample: Item | None
+    """The item that the time is a column of; None for a cutoff."""
+
+
+class Case(Struct):
+    draft: Draft
+    leak: Leak
+    route: Route
+    protected: list[Column]
+    """Output columns that have to go on reading the future: labels, and leaks that are left alone."""
+
+    @property
+    def read(self) -> Read:
+        assert self.leak.read is not None
+        return self.leak.read
+
+    @property
+    def columns(self) -> set[str]:
+        return {column.name for column in self.leak.columns}
+
+    @property
+    def sharers(self) -> list[Column]:
+        """The protected columns that read the same rows."""
+        return [c for c in self.protected if any(n.origin.read is self.leak.read for n in c.value.needs)]
+
+    def sample_at(self, level: int) -> Item | None:
+        select, item = self.route[level]
+        outline = self.draft.outline
+        step = self.leak.timings[0].need.step
+        mixes = step and step.kind is StepKind.GROUP and not step.anchored and enclosing(select) is None
+        if step and mixes and level_of(self.route, step.site.node) == level:
+            return None
+        found = samples.visible_sample(outline, select, item)
+        is_optional = found is not None and found.is_padded and item is not None and not item.is_padded
+        return None if is_optional else found
+
+    def has_time(self, level: int) -> bool:
+        return bool(self.draft.analysis.anchor.cutoff or self.sample_at(level))
+
+    def meet(self, level: int, user: exp.Expr) -> Meeting:
+        """The sample time as `user`, a node of that hop's query, can name it."""
+        draft, select = self.draft, self.route[level].select
+        if draft.analysis.anchor.cutoff:
+            return Meeting(cutoff_time(draft), None)
+        sample = self.sample_at(level)
+        if sample is None:
+            anchor(draft, self.route[level:])
+            raise PreparedError
+        if sample.select is not select:
+            samples.unshadow(draft, sample, select)
+        name = samples.time_column(draft, sample)
+        if sees_groups(user, sample.select):
+            draft.add_group_key(sample, name)
+        return Meeting(
+            as_time(draft, draft.column(sample, name, may_be_bare=sample.select is select)), sample
+        )
+
+    def meet_to_filter(self, level: int, witness: str | None) -> Meeting:
+        """Like `meet`, for a condition that takes rows away from the hop's item."""
+        item = self.route[level].item
+        assert item is not None
+        sample = None if self.draft.analysis.anchor.cutoff else self.sample_at(level)
+        if sample and joins.keep_samples(self.draft, item, sample, witness):
+            raise PreparedError
+        if sample and sample.select is not item.select:
+            self._keep_lateral(level)
+        return self.meet(level, item.node)
+
+    def _keep_lateral(self, level: int) -> None:
+        if level + 1 < len(self.route) and joins.keep_lateral(self.draft, self.route[level + 1].item):
+            raise PreparedError

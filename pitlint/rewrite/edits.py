@@ -1,0 +1,33 @@
+"""Changes to a text, by offset."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+
+class NoFixError(Exception):
+    """A leak can't be rewritten. The message tells the user why."""
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+    def collides(self, other: "Edit") -> bool:
+        is_same_place = (self.start, self.end) == (other.start, other.end)
+        return self != other and (is_same_place or (self.start < other.end and other.start < self.end))
+
+
+def collide(some: Iterable[Edit], others: Collection[Edit]) -> bool:
+    return any(one.collides(other) for one in some for other in others)
+
+
+def applied(text: str, edits: Iterable[Edit]) -> str:
+    """Equal edits count once. Insertions at one place keep their order."""
+    pieces, done = [], 0
+    for edit in sorted(dict.fromkeys(edits), key=lambda edit: edit[:2]):
+        if edit.start < done:
+            raise NoFixError("The rewrite would have to change one piece of text in two ways.")
+        pieces += [text[done : edit.start], edit.text]
+        done = edit.end
+    return "".join([*pieces, text[done:]])

@@ -1,0 +1,130 @@
+"""Rewriting a text until no leak is left that can be fixed.
+
+A repair is a few steps of text edits, each drafted on the linted result of the one before. It is kept only if
+lint then finds less of the future in the columns concerned, and nothing else has changed.
+"""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from pitlint.checks.leaks import Leak
+from pitlint.findings import Finding
+from pitlint.linting.linter import Linted
+from pitlint.rewrite.edits import Edit, NoFixError, applied, collide
+from pitlint.rewrite.taint import Taint, taints_of
+from pitlint.rewrite.version import Version, place_of
+
+Goal = frozenset[Taint]
+_MOST_STEPS = 12
+
+
+class Unfixed(Struct, frozen=True):
+    """A finding in the rewritten text, and why it is still there."""
+
+    finding: Finding
+    reason: str
+
+
+class Rewrite(Struct, frozen=True):
+    text: str
+    linted: Linted
+    fixed: list[Finding]
+    """The findings in the original text that are gone."""
+    left: list[Unfixed]
+
+
+def rewrite(text: str, lint: Callable[[str], Linted]) -> Rewrite:
+    linted = lint(text)
+    if linted.analysis is None:
+        return Rewrite(text, linted, [], [Unfixed(finding, "") for finding in linted.findings])
+    first = Version(text, linted)
+    fixer = _Fixer(first, lint)
+    while fixer.improve():
+        pass
+    last = fixer.version
+    reasons = {place_of(finding): fixer.reason(leak) for leak, finding in last.leaks.items()}
+    left = [Unfixed(f, reasons.get(place_of(f), "")) for f in last.linted.findings if f.severity != "note"]
+    remaining = {one for leak in last.leaks for one in taints_of(last.analysis, leak)}
+    gone = {
+        place_of(finding)
+        for leak, finding in first.leaks.items()
+        if last is not first and remaining.isdisjoint(taints_of(first.analysis, leak))
+    }
+    return Rewrite(last.text, last.linted, [f for f in linted.findings if place_of(f) in gone], left)
+
+
+class _Fixer:
+    def __init__(self, version: Version, lint: Callable[[str], Linted]) -> None:
+        self.version, self._lint = version, lint
+        self._refusals: dict[tuple[Goal, str], str] = {}
+
+    def reason(self, leak: Leak) -> str:
+        return self._refusals.get(self._key(leak), "")
+
+    def _key(self, leak: Leak) -> tuple[Goal, str]:
+        return taints_of(self.version.analysis, leak), leak.rule.code
+
+    def improve(self) -> bool:
+        """One pass over the leaks. Returns whether the text changed."""
+        start, self._refusals = self.version, {}
+        goals = []
+        for leak in start.leaks:
+            try:
+                start.next_step(leak)
+                goals.append(self._key(leak))
+            except NoFixError as refusal:
+                self._refusals.setdefault(self._key(leak), str(refusal))
+        self._pursue(list(dict.fromkeys(goals)))
+        return self.version is not start
+
+    def _pursue(self, goals: list[tuple[Goal, str]]) -> None:
+        """Repair the leaks together, which saves linting; if that fails, each half on its own."""
+        try:
+            self.version = self._repaired([goal for goal, _ in goals])
+        except NoFixError as refusal:
+            if len(goals) == 1:
+                self._refusals[goals[0]] = str(refusal)
+            else:
+                self._pursue(goals[: len(goals) // 2])
+                self._pursue(goals[len(goals) // 2 :])
+
+    def _repaired(self, goals: list[Goal]) -> Version:
+        start = version = self.version
+        goals = [goal for goal in goals if _leaks_for(start, goal)]
+        begun: list[Goal] = []
+        for _ in range(_MOST_STEPS):
+            edits: list[Edit] = []
+            taken: list[Goal] = []
+            for goal in begun or goals:
+                step = [] if any(goal & other for other in taken) else _step(version, goal)
+                if step and not collide(step, edits):
+                    edits += step
+                    taken.append(goal)
+            if not edits:
+                return start
+            text = applied(version.text, edits)
+            version = Version(text, self._lint(text))
+            begun = [goal for goal in begun or taken if not _is_reduced(start, version, goal)]
+            if not begun:
+                version.check_follows(start)
+                return version
+        raise NoFixError("No rewrite that pitlint tried took the leak away.")
+
+
+def _leaks_for(version: Version, goal: Goal) -> list[Leak]:
+    return [leak for leak in version.leaks if goal & taints_of(version.analysis, leak)]
+
+
+def _step(version: Version, goal: Goal) -> list[Edit]:
+    refusals = []
+    for leak in _leaks_for(version, goal):
+        try:
+            return version.next_step(leak)
+        except NoFixError as refusal:
+            refusals.append(refusal)
+    raise refusals[0] if refusals else NoFixError("No rewrite that pitlint tried took the leak away.")
+
+
+def _is_reduced(old: Version, new: Version, goal: Goal) -> bool:
+    return sum(new.taints[one] for one in goal) < sum(old.taints[one] for one in goal)

@@ -1,0 +1,148 @@
+"""Columns that are written after their row, and versions that end."""
+
+import re
+
+from sqlglot import exp
+
+from pitlint.rewrite import joins
+from pitlint.rewrite.bounds import carried, knowledge, row_time
+from pitlint.rewrite.case import Case
+from pitlint.rewrite.edits import NoFixError
+from pitlint.rewrite.outline import Item
+from pitlint.rewrite.routes import feeding
+from pitlint.rewrite.syntax import filters, lineage, merges_rows
+from pitlint.rewrite.times import Knowledge
+from pitlint.timeline.needs import Reason
+
+_CURRENT_FLAG = re.compile("(?i)current|latest")
+_ORDERINGS = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
+
+
+def mask_late_column(case: Case) -> None:
+    """Read a late column as NULL until it is known."""
+    draft, origin = case.draft, case.leak.timings[0].need.origin
+    declared = {name.lower(): time for name, time in case.read.declared.known_at.items()}
+    stamp = declared.get(origin.column, origin.column)
+    if stamp == "never":
+        raise NoFixError(f"`{origin.column}` is overwritten in place, so its earlier values are lost.")
+    level, name = _first_use(case, origin.column)
+    item = case.route[level].item
+    assert item is not None
+    if not case.has_time(level):
+        case.meet(level, item.node)
+    uses = _leaky_uses(case, level, item, name)
+    if not uses:
+        raise NoFixError(f"No use of `{origin.column}` can read NULL instead. If `*` selects it, list it.")
+    stamp = carried(case, level, stamp)
+    is_version = origin.reason is Reason.VERSION_END
+    known = knowledge(draft.analysis, case.read, Reason.ROW) if is_version else Knowledge()
+    for use in uses:
+        condition = known.known(draft.column(item, stamp, may_be_bare=True), case.meet(level, use).time)
+        alias = f" AS {draft.script.written(use.this)}" if use.parent is item.select else ""
+        draft.wrap(use, f"CASE WHEN {condition} THEN ", f" END{alias}")
+
+
+def _first_use(case: Case, name: str) -> tuple[int, str]:
+    """The first hop that does more with a stored column than pass it on, and its name there."""
+    outline = case.draft.outline
+    for level, (select, item) in enumerate(case.route[:-1]):
+        assert item is not None
+        uses = [column for column in select.find_all(exp.Column) if outline.is_column(column, item, name)]
+        is_copied = all(select in (use.parent, use.parent and use.parent.parent) for use in uses) and all(
+            isinstance(use.parent, exp.Select | exp.Alias) for use in uses
+        )
+        onward = outline.passed_on(item, name)
+        if not (onward and is_copied and case.route[level + 1].item) or (uses and case.has_time(level)):
+            return level, name
+        if merges_rows(select) and not case.has_time(level):
+            return level, name
+        name = onward
+    return len(case.route) - 1, name
+
+
+def _leaky_uses(case: Case, level: int, item: Item, name: str) -> list[exp.Column]:
+    outline, select = case.draft.outline, item.select
+    wanted = feeding(outline, case.route, case.columns)[level]
+    spared = feeding(outline, case.route, {column.name for column in case.protected})[level]
+
+    def is_leaky(use: exp.Column) -> bool:
+        way = list(lineage(use, select))
+        if way[-1].arg_key == "expressions" and not any(way[-1] is shown for shown in wanted):
+            return False
+        return not any(way[-1] is shown for shown in spared) and not _is_dated(case, level, use, way)
+
+    return [
+        use for use in select.find_all(exp.Column) if outline.is_column(use, item, name) and is_leaky(use)
+    ]
+
+
+def _is_dated(case: Case, level: int, use: exp.Column, way: list[exp.Expr]) -> bool:
+    """Whether the author already holds this use against the sample time."""
+    sample = case.sample_at(level)
+
+    def compares(node: exp.Expr) -> bool:
+        names = {column.name.lower() for column in node.find_all(exp.Column)}
+        is_timed = sample is not None and case.draft.outline.mentions(node, sample)
+        return isinstance(node, _ORDERINGS) and is_timed and use.name.lower() in names
+
+    parent = way[1] if len(way) > 1 else use
+    if isinstance(parent, exp.Is) and isinstance(parent.parent, exp.Or):
+        return any(map(compares, parent.parent.iter_expressions()))
+    if isinstance(parent, exp.If):
+        return compares(parent.this) and isinstance(parent.this, exp.LT | exp.LTE) and _is_plain(parent.this)
+    return compares(parent) and _is_plain(parent) and not isinstance(parent, exp.Between) and _is_upper(use)
+
+
+def _is_plain(comparison: exp.Expr) -> bool:
+    return all(isinstance(side, exp.Column) for side in comparison.iter_expressions())
+
+
+def _is_upper(use: exp.Column) -> bool:
+    return isinstance(use.parent, exp.LT | exp.LTE | exp.GT | exp.GTE)
+
+
+def current_tests(case: Case) -> tuple[int, list[exp.Expr]]:
+    """The first hop that asks a versioned table for its current rows, and the conditions that do so."""
+    outline, closer = case.draft.outline, case.read.declared.valid_to
+    for level, (select, item) in enumerate(case.route):
+        if closer is None or item is None:
+            break
+        if tests := [part for part in filters(select) if _tests_current(case, part, item, closer)]:
+            return level, tests
+        closer = outline.passed_on(item, closer) if not merges_rows(select) else None
+    return 0, []
+
+
+def _tests_current(case: Case, condition: exp.Expr, item: Item, closer: str) -> bool:
+    columns = list(condition.find_all(exp.Column))
+    if not columns or any(item not in case.draft.outline.owners(column) for column in columns):
+        return False
+    if all(column.name.lower() == closer.lower() for column in columns):
+        is_negated = condition.find(exp.Not, exp.NEQ, exp.LT, exp.LTE) or condition.args.get("negate")
+        text = case.draft.script.written(condition)
+        is_open = isinstance(condition, exp.Is) or bool(
+            re.search(r"'(?:2[1-9]|[3-9][0-9])[0-9]{2}-|infinity", text)
+        )
+        return is_open and not is_negated
+    value = condition.expression if isinstance(condition, exp.EQ | exp.Is) else exp.true()
+    is_true = value == exp.true() or value.name.lower() in ("1", "y", "yes", "t", "true")
+    is_flag = isinstance(condition, exp.EQ | exp.Is | exp.Column) and len(columns) == 1
+    return is_flag and is_true and bool(_CURRENT_FLAG.search(columns[0].name))
+
+
+def use_version_then(case: Case) -> None:
+    """The current version as the version that was valid at the sample time."""
+    draft, read = case.draft, case.read
+    level, tests = current_tests(case)
+    item = case.route[level].item
+    assert item is not None and read.declared.valid_to is not None
+    opener = carried(case, level, row_time(draft.analysis, read))
+    closer = carried(case, level, read.declared.valid_to)
+    time = case.meet_to_filter(level, opener).time
+    known = knowledge(draft.analysis, read, Reason.ROW)
+    opens, closes = (draft.column(item, name, may_be_bare=True) for name in (opener, closer))
+    parts = [known.known(opens, time), f"({closes} IS NULL OR {known.unknown(closes, time)})"]
+    written = {draft.script.written(part).lower() for part in filters(item.select)}
+    draft.replace(tests[0], " AND ".join(part for part in parts if part.lower() not in written))
+    for test in tests[1:]:
+        joins.drop_condition(draft, test)

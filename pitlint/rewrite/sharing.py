@@ -1,0 +1,88 @@
+"""Getting CTEs and temporary tables ready to be computed for each sample."""
+
+from sqlglot import exp
+
+from pitlint.rewrite.draft import Draft
+from pitlint.rewrite.edits import Edit, NoFixError, applied
+from pitlint.rewrite.outline import Item, stored_as
+from pitlint.rewrite.routes import Route
+from pitlint.rewrite.syntax import holder
+from pitlint.sql.script import Span
+from pitlint.timeline.from_items import table_name
+
+
+def unshare(draft: Draft, route: Route) -> bool:
+    """Give the route its own copy of the last query on it that something else reads too."""
+    outline = draft.outline
+    for inner, outer in reversed(list(zip(route, route[1:], strict=False))):
+        readers = [item for item in outline.readers(inner.select) if not _only_looks(draft, item)]
+        if outer.item is not None and len(readers) > 1:
+            _copy(draft, holder(inner.select), outer.item)
+            return True
+    return False
+
+
+def _only_looks(draft: Draft, item: Item) -> bool:
+    statement = item.select.root()
+    is_result = any(verdict.result.site.node is statement for verdict in draft.analysis.verdicts)
+    return not is_result and stored_as(statement) is None
+
+
+def _copy(draft: Draft, body: exp.Expr, reader: Item) -> None:
+    script = draft.script
+    definition = body.parent if isinstance(body.parent, exp.CTE) else body.root()
+    target = definition.args["alias"] if isinstance(definition, exp.CTE) else stored_as(definition)
+    assert target is not None
+    name = draft.unused_name(f"{target.name}_as_of")
+    (start, end), old = script.span(definition), script.span(target.this)
+    copy = applied(script.text[start:end], [Edit(old.start - start, old.end - start, name)])
+    breaks = draft.style.may_break(definition.parent_select or definition) or draft.style.opens_line(start)
+    gap = draft.style.newline + draft.style.indent_at(start) if breaks else " "
+    draft.insert(end, f"{',' if isinstance(definition, exp.CTE) else ';'}{gap}{copy}", is_copy=True)
+    old_name = script.written(reader.node.this)
+    draft.replace(reader.node.this, name if reader.node.alias else draft.style.aliased(name, old_name))
+
+
+def sample_table(draft: Draft) -> Item:
+    """A mention of the sample table."""
+    outline = draft.outline
+    items = (item for select in reversed(outline.selects) for item in outline.items(select))
+    found = next((i for i in items if outline.is_samples(i) and isinstance(i.node, exp.Table)), None)
+    if found is None:
+        raise NoFixError("The samples are a subquery, which other queries can't read. Make it a CTE.")
+    return found
+
+
+def bring_samples_forward(draft: Draft, select: exp.Select) -> bool:
+    """Move the CTE that defines the samples ahead of a query that is about to read it."""
+    script = draft.script
+    body = draft.outline.body(sample_table(draft))
+    if body is None:
+        return False
+    cte, is_earlier = body.parent, script.span(body).end <= script.span(select).start
+    if is_earlier and (not isinstance(cte, exp.CTE) or body.root() is select.root()):
+        return False
+    siblings = cte.parent.expressions if isinstance(cte, exp.CTE) and cte.parent else []
+    user = next((one for one in siblings if any(inner is select for inner in one.find_all(exp.Select))), None)
+    if cte is None or user is None or user is cte:
+        raise NoFixError("The samples are defined after this query, which would have to read them.")
+    between = {one.alias.lower(): one for one in siblings[user.index : cte.index]}
+    needed = [between[name] for table in cte.find_all(exp.Table) if (name := table_name(table)) in between]
+    while needed and not any(one is user for one in needed):
+        cte = needed[0]
+        earlier = {name: one for name, one in between.items() if one.index < cte.index}
+        needed = [
+            earlier[name] for table in cte.find_all(exp.Table) if (name := table_name(table)) in earlier
+        ]
+    if needed:
+        raise NoFixError(
+            "The samples are computed from this query, so it can't be computed for each of them."
+        )
+    start, end = script.span(cte)
+    gap = draft.style.gap_before(start)
+    draft.insert(script.span(user).start, f"{script.text[start:end]},{gap}", is_copy=True)
+    comma = draft.word_before(start)
+    is_commented = script.text[comma.end : start].strip()
+    draft.edit(comma, "")
+    draft.edit(Span(start if is_commented else comma.end, end), "")
+    return True

@@ -1,0 +1,35 @@
+"""What `fix` did and what it left, for people."""
+
+from pitlint.findings import Finding
+from pitlint.report.terminal import printable
+from pitlint.rewrite.result import FixResult
+
+
+def summary(results: list[FixResult], *, is_preview: bool) -> str:
+    lines = [line for result in results for line in _lines(result)]
+    fixed, left = (sum(len(getattr(r, part)) for r in results) for part in ("fixed", "left"))
+    changed = any(result.changed for result in results)
+    if not changed and not left:
+        lines.append("Nothing to fix.")
+    else:
+        advice = " Apply with --write." if is_preview and changed else ""
+        lines.append(f"{fixed} fixed, {left} left.{advice}")
+    return "".join(f"{printable(line)}\n" for line in lines)
+
+
+def _lines(result: FixResult) -> list[str]:
+    lines = [f"fixed {_heading(finding)}" for finding in result.fixed]
+    for finding, reason in ((one.finding, one.reason) for one in result.left):
+        lines += [f"left  {_heading(finding)}", f"      {finding.message}"]
+        lines += [
+            f"      {label}: {text}" for label, text in (("why", reason), ("help", finding.help)) if text
+        ]
+    if result.status == "unanalysed" and result.changed:
+        lines.append(f"{result.path} was not written, as part of it could not be checked.")
+    return lines
+
+
+def _heading(finding: Finding) -> str:
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    columns = f" ({', '.join(finding.columns)})" if finding.columns else ""
+    return f"{place} {finding.code} {finding.name}{columns}"

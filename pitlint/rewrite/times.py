@@ -1,0 +1,119 @@
+"""The sample time as SQL, and the conditions that are built on it."""
+
+import re
+
+from msgspec import Struct
+from sqlglot import exp
+
+from pitlint.durations import DAY, Duration
+from pitlint.rewrite.draft import Draft
+from pitlint.rewrite.edits import NoFixError
+from pitlint.sql import spelling
+from pitlint.sql.dates import parse_moment
+from pitlint.timeline.parameters import bare_name
+from pitlint.timeline.terms import NONE, SECOND, Offset
+
+_TYPED_LITERALS = ("duckdb", "postgres", "redshift", "trino", "presto", "athena")
+"""Dialects that don't guess the type of a string or parameter in arithmetic."""
+_SIGILS = {"duckdb": "$", "bigquery": "@", "tsql": "@"}
+
+
+class Time(Struct, frozen=True):
+    sql: str
+    dialect: str
+    offset: Offset = NONE
+    """How long after `sql` the prediction is made."""
+    is_untyped: bool = False
+    unit: Offset | None = None
+    """What 1 stands for, if the time is a number."""
+
+    def at(self, offset: Offset = NONE) -> str:
+        """The prediction time, moved by an offset."""
+        months, nanos = self.offset.plus(offset)
+        if not months and not nanos:
+            return self.sql
+        if self.unit:
+            amount = round((nanos + months * 30 * DAY * SECOND) / self.unit.nanos)
+            return f"{self.sql} {'-' if amount < 0 else '+'} {abs(amount)}"
+        sql = spelling.shift(self._typed, Duration(months=abs(months)), -1 if months < 0 else 1, self.dialect)
+        for seconds in _round_parts(round(nanos / SECOND)):
+            sql = spelling.shift(sql, Duration(abs(seconds)), -1 if seconds < 0 else 1, self.dialect)
+        return sql
+
+    def day(self, days: int = 0, offset: Offset = NONE) -> str:
+        """The date of `at(offset)`, moved by some days."""
+        if self.unit:
+            raise NoFixError("The sample time is a number, and the rewrite needs its date.")
+        return spelling.shift_days(spelling.to_date(self.at(offset), self.dialect), days, self.dialect)
+
+    @property
+    def _typed(self) -> str:
+        needs_cast = self.is_untyped and self.dialect in _TYPED_LITERALS
+        return f"CAST({self.sql} AS TIMESTAMP)" if needs_cast else self.sql
+
+
+def _round_parts(seconds: int) -> list[int]:
+    """A window up to 23:59:59 reads better as whole days less a second."""
+    days = round(seconds / DAY) * DAY
+    return [days, seconds - days] if days and abs(seconds - days) == 1 else [seconds]
+
+
+def as_time(draft: Draft, sql: str, *, is_untyped: bool = False) -> Time:
+    offset = Offset.parse(draft.analysis.config.samples.offset)
+    return Time(sql, draft.dialect, offset, is_untyped, _unit_of_number(draft))
+
+
+def _unit_of_number(draft: Draft) -> Offset | None:
+    """Seconds or milliseconds, if the SQL treats the sample time as an epoch number."""
+    anchor = draft.analysis.anchor
+    name = (anchor.time or "").lower()
+    for tree in draft.script.statements:
+        for column in tree.find_all(exp.Column):
+            parent = column.parent
+            if column.name.lower() == name and isinstance(parent, exp.Binary | exp.Between):
+                others = (part for part in parent.iter_expressions() if not part.find(exp.Interval, exp.Func))
+                numbers = [
+                    int(one.name) for part in others for one in part.find_all(exp.Literal) if one.is_int
+                ]
+                if any(3600 <= number < 10**7 or number >= 10**8 for number in numbers):
+                    return Offset(nanos=SECOND // 1000 if max(numbers) > 10**11 else SECOND)
+    return Offset(nanos=SECOND) if re.search("epoch|unix", name) else None
+
+
+def cutoff_time(draft: Draft) -> Time:
+    """The one prediction time of a run, spelled as the file or the user spells it."""
+    cutoff = draft.analysis.anchor.cutoff or ""
+    if parse_moment(cutoff) and not cutoff.isdecimal():
+        return as_time(draft, spelling.string_literal(cutoff, draft.dialect), is_untyped=True)
+    if cutoff.isdecimal():
+        return Time(cutoff, draft.dialect, unit=Offset(nanos=SECOND))
+    name = bare_name(cutoff)
+    for tree in draft.script.statements:
+        for node in tree.find_all(exp.Placeholder, exp.Parameter):
+            if bare_name(node.name) == name:
+                return as_time(draft, draft.script.written(node), is_untyped=True)
+    if name != cutoff.lower():
+        return as_time(draft, cutoff, is_untyped=True)
+    for select in draft.outline.selects:
+        cte = select.parent
+        if isinstance(cte, exp.CTE) and name in draft.outline.outputs(select):
+            return as_time(draft, f"(SELECT {draft.name(name)} FROM {draft.name(cte.alias)})")
+    return as_time(draft, _SIGILS.get(draft.dialect, ":") + cutoff, is_untyped=True)
+
+
+class Knowledge(Struct, frozen=True):
+    """When the value of a time column makes something known."""
+
+    lag: Offset = NONE
+    by_day: bool = False
+    is_strict: bool = False
+
+    def limit(self, time: Time) -> str:
+        earlier = NONE.minus(self.lag)
+        return time.day(0, earlier) if self.by_day else time.at(earlier)
+
+    def known(self, column: str, time: Time) -> str:
+        return f"{column} {'<' if self.by_day or self.is_strict else '<='} {self.limit(time)}"
+
+    def unknown(self, column: str, time: Time) -> str:
+        return f"{column} {'>=' if self.by_day or self.is_strict else '>'} {self.limit(time)}"

@@ -1,0 +1,99 @@
+"""One version of a text, linted."""
+
+from collections import Counter
+from functools import cached_property
+
+from pitlint.checks.leaks import Leak, find_leaks, is_label
+from pitlint.checks.reporting import describe
+from pitlint.findings import Finding
+from pitlint.linting.linter import Linted
+from pitlint.rewrite import taint
+from pitlint.rewrite.edits import Edit, NoFixError
+from pitlint.rewrite.outline import Outline
+from pitlint.rewrite.repairs import next_step, objection, starts_too_late
+from pitlint.rewrite.style import Style
+from pitlint.rewrite.taint import Taint
+from pitlint.timeline.relations import Column
+
+Place = tuple[str, int, int]
+
+
+def place_of(finding: Finding) -> Place:
+    return finding.code, finding.line, finding.column
+
+
+class Version:
+    def __init__(self, text: str, linted: Linted) -> None:
+        if linted.analysis is None:
+            raise NoFixError("The rewritten SQL could not be read back.")
+        self.text, self.linted, self.analysis = text, linted, linted.analysis
+
+    @cached_property
+    def _all_leaks(self) -> dict[Leak, Finding]:
+        leaks = (leak for leak in find_leaks(self.analysis) if leak.severity != "note")
+        return {leak: describe(self.analysis, leak) for leak in leaks}
+
+    @cached_property
+    def leaks(self) -> dict[Leak, Finding]:
+        """The leaks that lint reports as errors or warnings, in the order of the file."""
+        reported = {place_of(finding) for finding in self.linted.findings}
+        found = sorted(self._all_leaks.items(), key=lambda pair: place_of(pair[1])[1:])
+        return {leak: finding for leak, finding in found if place_of(finding) in reported}
+
+    @cached_property
+    def taints(self) -> Counter[Taint]:
+        return taint.measure(self.analysis)
+
+    @cached_property
+    def protected(self) -> list[Column]:
+        """The columns that have to keep their values, although they read the future."""
+        analysis = self.analysis
+        found = [c for verdict in analysis.verdicts for c in verdict.columns if is_label(analysis, c)]
+        for leak in self._all_leaks:
+            if leak not in self.leaks:
+                found += leak.columns
+            elif leak.timings and leak.verdict.time:
+                found += [column for column in leak.columns if self._looks_only_ahead(leak, column)]
+        return found
+
+    def _looks_only_ahead(self, leak: Leak, column: Column) -> bool:
+        needs = frozenset(need for need in column.value.needs if need.origin.read is leak.read)
+        late = [timing for timing in leak.verdict.overdue(needs) if timing.need.counted]
+        return any(map(starts_too_late, late))
+
+    def next_step(self, leak: Leak) -> list[Edit]:
+        if reason := objection(leak):
+            raise NoFixError(reason)
+        features = [c for c in leak.columns if not any(c is kept for kept in self.protected)]
+        if leak.columns and not features:
+            raise NoFixError("The column also holds a leak that has to be settled first.")
+        open_leak = Leak(leak.rule, leak.severity, leak.site, leak.verdict, leak.timings, features)
+        return next_step(self._outline, self._style, open_leak, self.protected)
+
+    @cached_property
+    def _outline(self) -> Outline:
+        return Outline(self.analysis)
+
+    @cached_property
+    def _style(self) -> Style:
+        return Style(self.analysis.script)
+
+    def check_follows(self, old: "Version") -> None:
+        """Refuse a rewrite that did more than take leaks away."""
+        before, after = old.analysis, self.analysis
+        if len(self.linted.outcome.unchecked) > len(old.linted.outcome.unchecked):
+            raise NoFixError("The rewritten SQL could not be read back.")
+        if taint.shape(after) != taint.shape(before) or after.anchor[:3] != before.anchor[:3]:
+            raise NoFixError("The rewrite would change the output's columns or its sample time.")
+        tainted = {one[:2] for one in old.taints}
+        for leak in self.leaks:
+            if any(one[:2] not in tainted for one in taint.taints_of(after, leak)):
+                raise NoFixError(f"The rewrite would bring in a new leak ({leak.rule.name}).")
+        for output, (was, now) in enumerate(zip(before.verdicts, after.verdicts, strict=True)):
+            columns = {taint.column_key(now, column): column for column in now.columns}
+            for column in was.columns:
+                key, is_kept = taint.column_key(was, column), any(column is one for one in old.protected)
+                if key in columns and (is_kept or (output, key) not in tainted):
+                    old_reach = taint.reach(was, column, with_end=is_kept)
+                    if old_reach != taint.reach(now, columns[key], with_end=is_kept):
+                        raise NoFixError(f"The rewrite would also change `{column.shown}`.")
