@@ -61,15 +61,16 @@ class Cache:
 
     def put(self, path: Path, outcome: Outcome) -> None:
         # A pipe gives other text each time, and stamping it would use that text up.
-        with suppress(UnicodeError):
-            if (
-                outcome.reusable
-                and path.is_file()
-                and not any(map(self._touched, (str(path), *outcome.inputs)))
-            ):
-                entry = _Entry(self._key(path, outcome), outcome)
-                self._saved.entries[os.fsencode(path)] = msgspec.Raw(msgspec.msgpack.encode(entry))
-                self._changed = True
+        if (
+            not outcome.reusable
+            or not path.is_file()
+            or any(map(self._touched, (str(path), *outcome.inputs)))
+        ):
+            return
+        with suppress(UnicodeError):  # from a file name that is not Unicode
+            entry = _Entry(self._key(path, outcome), outcome)
+            self._saved.entries[os.fsencode(path)] = msgspec.Raw(msgspec.msgpack.encode(entry))
+            self._changed = True
 
     def save(self) -> None:
         tables = self._lineage.tables or self._saved.tables
