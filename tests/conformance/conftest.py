@@ -1,8 +1,11 @@
+import os
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
 from tests.conformance import engines
+from tests.replay import shop
 
 # On tables this small, compiling and replanning cost far more than they save.
 SMALL_DATA = {
@@ -44,3 +47,23 @@ def spark(tmp_path_factory):
 @pytest.fixture(params=["postgres", "spark"])
 def remote(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def stocked(remote):
+    """An engine that holds the shop's tables."""
+    remote.load(shop.tables())
+    return remote
+
+
+@pytest.fixture
+def golden():
+    """Compares text with a file in fixtures/conformance. With PITLINT_UPDATE_GOLDEN=1, writes the file."""
+
+    def check(name, text):
+        path = Path(__file__).parents[2] / "fixtures" / "conformance" / name
+        if os.environ.get("PITLINT_UPDATE_GOLDEN"):
+            path.write_text(text, encoding="utf-8")
+        assert text == path.read_text(encoding="utf-8")
+
+    return check

@@ -12,7 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 PASSWORD = "s3cr3t-horse"
+_shown = {}
+"""The table behind each of the Spark session's views."""
 _POSTGRES_TYPES = {
+    "int8": "smallint",
     "int32": "integer",
     "int64": "bigint",
     "float": "real",
@@ -116,5 +119,7 @@ def spark_session(folder, master="local[1]", **settings):
 def load_spark(session, tables, folder):
     folder = Path(tempfile.mkdtemp(dir=folder))
     for name, table in tables.items():
-        pq.write_table(table, folder / f"{name}.parquet")
-        session.read.parquet(str(folder / f"{name}.parquet")).createOrReplaceTempView(f"`{name}`")
+        if _shown.get(name) is not table:
+            pq.write_table(table, folder / f"{name}.parquet")
+            session.read.parquet(str(folder / f"{name}.parquet")).createOrReplaceTempView(f"`{name}`")
+            _shown[name] = table

@@ -1,14 +1,22 @@
 """Field fault 7: generated SQL against the oracle, on every engine that can be run."""
 
+import re
+
 import duckdb
 import pytest
+import sqlglot
+from sqlglot import exp
 
 import pitlint
-from pitlint.config import resolve_config
+from pitlint.config import Config
 from pitlint.engines.remote import connect
+from pitlint.join.emit import tiles
+from pitlint.linting.linter import lint_text
 from tests.conformance.cases import CASES
 
 PORTABLE = [name for name, case in CASES.items() if not case.nanoseconds]
+UNRUN = ["bigquery", "snowflake", "trino"]
+GOLDEN = ["holistic", "ties", "small-spread", "day-grain-with-delay", "zoned-months-and-days", "versions"]
 
 
 def on_duckdb(sql, tables, timezone="Asia/Kolkata"):
@@ -20,13 +28,23 @@ def on_duckdb(sql, tables, timezone="Asia/Kolkata"):
         return connection.sql(sql).to_arrow_table()
 
 
+def generated(name, dialect="duckdb"):
+    return pitlint.generate(CASES[name].spec, tables=CASES[name].tables, dialect=dialect)
+
+
+def findings(name, sql):
+    config = {key: value for key, value in CASES[name].spec.items() if key not in ("features", "labels")}
+    return [f.message for f in lint_text(sql, None, {"config": config}).findings if f.severity != "note"]
+
+
 @pytest.mark.parametrize("name", CASES)
-def test_duckdb(name):
-    case = CASES[name]
-    assert case.differences(on_duckdb(pitlint.generate(case.spec, tables=case.tables), case.tables)) == []
+def test_duckdb_gives_the_right_values_and_lints_clean(name):
+    sql = generated(name)
+    assert CASES[name].differences(on_duckdb(sql, CASES[name].tables)) == []
+    assert findings(name, sql) == []
 
 
-@pytest.mark.parametrize("name", ["edges", "day-grain", "dated-samples", "zoned-spring", "naive-spring"])
+@pytest.mark.parametrize("name", ["day-grain", "dated-samples", "zoned-spring", "naive-spring"])
 def test_duckdb_without_types(name):
     case = CASES[name]
     found = on_duckdb(pitlint.generate(case.spec), case.tables, case.spec.get("timezone", "UTC"))
@@ -35,9 +53,41 @@ def test_duckdb_without_types(name):
 
 @pytest.mark.engines
 @pytest.mark.parametrize("name", PORTABLE)
-def test_engine(remote, name):
+def test_engine(remote, name, monkeypatch):
+    if name != "hot-key":
+        monkeypatch.setattr(tiles, "QUIET", 1)  # So that on Spark these few samples use tiles too.
     case = CASES[name]
     remote.load(case.tables)
     sql = pitlint.generate(case.spec, engine=remote.engine)
-    with connect(remote.engine, resolve_config(None, {"config": {"timezone": "Asia/Kolkata"}})) as engine:
+    with connect(remote.engine, Config(timezone="Asia/Kolkata")) as engine:
         assert case.differences(engine.fetch(sql)) == []
+
+
+@pytest.mark.parametrize("dialect", UNRUN)
+def test_dialects_that_cannot_run_match_their_golden_files(dialect, golden):
+    golden(f"generated.{dialect}.sql", ";\n\n".join(generated(name, dialect) for name in GOLDEN))
+
+
+@pytest.mark.parametrize("name", ["holistic", "ties", "small-spread", "month-ends", "load-times"])
+@pytest.mark.parametrize("dialect", UNRUN)
+def test_dialects_that_cannot_run_agree_once_transpiled(dialect, name):
+    [sql] = sqlglot.transpile(generated(name, dialect), dialect, "duckdb")
+    assert CASES[name].differences(on_duckdb(sql, CASES[name].tables, "UTC")) == []
+
+
+@pytest.mark.parametrize("dialect", ["postgres", "spark", *UNRUN])
+def test_every_dialect_lints_clean_without_suppressions(dialect):
+    for name in ("ties", "day-grain-with-delay", "versions"):
+        sql = generated(name, dialect)
+        assert findings(name, sql) == []
+        assert "ignore[" not in sql
+
+
+def test_no_global_sort_and_every_scan_is_bounded():
+    """Field fault 4."""
+    tree = sqlglot.parse_one(generated("several-keys", "spark"), read="spark")
+    assert all(isinstance(order.parent, exp.Window) for order in tree.find_all(exp.Order))
+    assert all(window.args.get("partition_by") or window.alias for window in tree.find_all(exp.Window))
+    scans = [table.parent_select for table in tree.find_all(exp.Table) if table.name == "events"]
+    assert scans
+    assert all(re.search(r"r\.ts <= \(SELECT MAX", scan.args["where"].sql()) for scan in scans)

@@ -7,6 +7,7 @@ from sqlglot import exp
 from pitlint.join.emit.pairs import Pairs
 from pitlint.join.emit.query import clause, named, only_if, select
 from pitlint.join.emit.scans import ROW_TIME, Scan
+from pitlint.join.emit.translation.route import is_present
 from pitlint.join.emit.windows import Window
 from pitlint.join.plan import Aggregation, Lookup
 
@@ -21,8 +22,7 @@ class Pick(NamedTuple):
     def of(cls, feature: Aggregation) -> "Pick":
         """`first` or `last`, which skip NULL values."""
         assert feature.value is not None
-        value = feature.value if isinstance(feature.value, exp.Column) else exp.paren(feature.value)
-        rows = feature.rows._replace(where=exp.and_(feature.rows.where, value.is_(exp.null()).not_()))
+        rows = feature.rows._replace(where=exp.and_(feature.rows.where, is_present(feature.value)))
         return cls(Lookup(rows, ((feature.name, feature.value),)), feature.function == "last")
 
     @property

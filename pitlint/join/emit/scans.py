@@ -94,7 +94,9 @@ class Scan:
     def expression(self, expression: exp.Expr, rows: Rows) -> str:
         """A value of the row as the point knows it, in a form that every engine orders alike."""
         late = {each.column.casefold(): [self.holds(each.known)] for each in rows.late}
-        sql = self.job.schema.sql(expression, lambda c: only_if(late.get(c.casefold(), ()), self.of_row(c)))
+        sql = self.job.schema.sql(
+            self.source.table, expression, lambda c: only_if(late.get(c.casefold(), ()), self.of_row(c))
+        )
         if (
             self.job.target.name == "postgres"
             and self.job.schema.kind(self.source.table, expression) == "text"

@@ -6,12 +6,13 @@ from functools import cache
 from typing import Literal
 
 from sqlglot import exp
-from sqlglot.errors import ErrorLevel, SqlglotError
+from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.annotate_types import annotate_types
 
 from pitlint.engines.base import Engine
 from pitlint.errors import PitlintError
 from pitlint.join.emit.targets import Target
+from pitlint.join.emit.translation import translate_value
 from pitlint.join.planning import Describe
 from pitlint.sql.spelling import quote_identifier
 
@@ -97,26 +98,20 @@ class Schema:
     def kind(self, table: str, expression: exp.Expr) -> Kind | None:
         typed = expression.copy()
         for column in typed.find_all(exp.Column):
-            column.type = data_type(self.type(table, column.name) or "UNKNOWN")
+            column.type = self._typed(table, column.name)
         return kind_of(annotate_types(typed, dialect="duckdb", overwrite_types=False).type)
 
-    def sql(self, expression: exp.Expr, column: Callable[[str], str]) -> str:
-        """An expression of the spec, with each column written as `column` gives it."""
-
-        def spelled(node: exp.Expr) -> exp.Expr:
-            if not isinstance(node, exp.Column):
-                return node
-            name, *fields = node.parts
-            return exp.Var(this=".".join([column(name.name), *(field.sql(self.dialect) for field in fields)]))
-
+    def sql(self, table: str, expression: exp.Expr, column: Callable[[str], str]) -> str:
+        """An expression of the spec over a table, with each column written as `column` gives it."""
         try:
-            return expression.transform(spelled).sql(
-                self.dialect, unsupported_level=ErrorLevel.RAISE, comments=False
+            return translate_value(
+                expression, self.dialect, lambda name: (column(name), self._typed(table, name))
             )
         except SqlglotError as error:
-            raise PitlintError(
-                f"`{expression.sql()}` has no exact form in {self.dialect}: {error}"
-            ) from error
+            raise PitlintError(f"Cannot write `{expression.sql()}` in {self.dialect}: {error}") from error
+
+    def _typed(self, table: str, name: str) -> exp.DataType:
+        return data_type(self.type(table, name) or "UNKNOWN")
 
     def _stored(self, table: str, name: str) -> tuple[str | None, str]:
         columns = self._describe(table) or {}

@@ -20,7 +20,7 @@ MOST_TILES = 128
 """In one window. Windows that differ by more than this factor are tiled apart."""
 _WHOLE_PAST = 3 * 365 * DAY
 """The history that tiles are sized for, when a window has no start."""
-_QUIET = 64
+QUIET = 64
 """So many points of a key in one block are joined to their rows directly, where that is the cheaper way."""
 
 
@@ -63,12 +63,12 @@ class _Tiling:
         present = clause("WHERE", [f"{column} IS NOT NULL" for column in columns])
         body = select([*map(named, columns, scan.point), place], f"FROM {scan.job.samples}", present)
         purpose = (
-            f"A key's first {_QUIET} sample times in a block are joined to their rows; the rest use tiles."
+            f"A key's first {QUIET} sample times in a block are joined to their rows; the rest use tiles."
         )
         ranked = scan.query.step("points", body, purpose)
         quiet, busy = (
             scan.query.step(name, select(scan.point, f"FROM {ranked}", f"WHERE place {test}", distinct=True))
-            for name, test in (("quiet_points", f"<= {_QUIET}"), ("busy_points", f"> {_QUIET}"))
+            for name, test in (("quiet_points", f"<= {QUIET}"), ("busy_points", f"> {QUIET}"))
         )
         return quiet, busy
 
@@ -124,7 +124,9 @@ class _Tiling:
         nulls = ["NULL"] * len(self.values)
         own = [*scan.keys, ROW_TIME, "0 AS edge", f"NULL AS {SAMPLE_TIME}", *self.values]
         marks = (
-            select([*scan.keys, scan.edge(edge, SAMPLE_TIME).sql, str(n), SAMPLE_TIME, *nulls], f"FROM {points}")
+            select(
+                [*scan.keys, scan.edge(edge, SAMPLE_TIME).sql, str(n), SAMPLE_TIME, *nulls], f"FROM {points}"
+            )
             for edge, n in numbers.items()
         )
         purpose = "The rows, and among them a numbered mark at each edge of each point's windows."
@@ -141,7 +143,9 @@ class _Tiling:
         order, extent = ROW_TIME, "RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
         if "=" not in edge.operator:
             order = ROW_TIME if target.has_groups else scan.clock.ticks(scan.time(sql=ROW_TIME))
-            extent = f"{'GROUPS' if target.has_groups else 'RANGE'} BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
+            extent = (
+                f"{'GROUPS' if target.has_groups else 'RANGE'} BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
+            )
         frame = [
             f"PARTITION BY {', '.join([*scan.keys, self._tile(ROW_TIME)])}",
             f"ORDER BY {order}" if edge.is_upper else f"ORDER BY {order} DESC",

@@ -75,7 +75,7 @@ def _formula(job: Job, derived: Derived, features: dict[str, str]) -> str:
         sql = known.get(name.casefold()) or job.of_sample(name)
         return sql if re.fullmatch(r"[\w.]+", sql) else f"({sql})"
 
-    sql = job.schema.sql(derived.expression, column)
+    sql = job.schema.sql(job.plan.samples, derived.expression, column)
     if len(sql) > _LONGEST_FORMULA:
         raise PitlintError(f"Written out, `{derived.name}` is longer than the limit of 1 MB of SQL.")
     return sql

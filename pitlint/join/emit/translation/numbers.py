@@ -1,0 +1,133 @@
+"""Arithmetic and conversions that look alike in two dialects and give different numbers."""
+
+from sqlglot import exp
+from sqlglot.optimizer.annotate_types import annotate_types
+
+from pitlint.join.emit.translation.route import InexactError, Route, is_present, only_where, written
+from pitlint.sql.dates import read_time
+from pitlint.sql.dialects import grammar
+from pitlint.sql.readings import Count, Difference, Shift, Truncate
+from pitlint.sql.units import bare
+
+_WHOLE, _FRACTION = exp.DataType.INTEGER_TYPES, exp.DataType.REAL_TYPES
+_DIVIDE_WHOLE = ("postgres", "trino")
+"""Their `/` drops the remainder of two whole numbers."""
+_TRUNCATE_CASTS = ("spark", "tsql", "sqlite")
+_SKIP_NULL_EXTREMES = ("duckdb", "postgres", "redshift", "spark", "tsql")
+_QUOTIENTS = {
+    "duckdb": "({a} // {b})",
+    "postgres trino": "({a} / {b})",
+    "spark": "({a} DIV {b})",
+    "bigquery": "DIV({a}, {b})",
+    "snowflake": "(({a} - MOD({a}, {b})) / {b})",
+}
+_TRUNCATIONS = {"trino": "TRUNCATE({x})", "*": "TRUNC({x})"}
+
+
+def note_types(tree: exp.Expr, route: Route) -> None:
+    """Mark each node with its type, where the text alone shows it."""
+    for node in tree.find_all(exp.Anonymous, exp.Extract):
+        match read_time(node, route.source):
+            case Difference():
+                node.type = exp.DataType.build("BIGINT")
+            case Count(_, unit):
+                is_whole = unit != "second" or route.family not in ("duckdb", "postgres", "trino")
+                node.type = exp.DataType.build("BIGINT" if is_whole else "DOUBLE")
+            case Truncate(_, "day") | Shift(Truncate(_, "day"), _, "day") if "date" in node.name.lower():
+                node.type = None if "trunc" in node.name.lower() else exp.DataType.build("DATE")
+    for node in tree.find_all(exp.Avg, exp.Stddev, exp.StddevSamp, exp.Variance, exp.Div):
+        if route.source != "tsql" and not node.args.get("typed"):
+            node.type = exp.DataType.build("DECIMAL" if route.family == "postgres" else "DOUBLE")
+    annotate_types(tree, dialect=grammar(route.source), overwrite_types=False)
+
+
+def lowered(node: exp.Expr, route: Route) -> exp.Expr | None:
+    if isinstance(node, exp.Div):
+        return _division(node, route)
+    if isinstance(node, exp.IntDiv):
+        return _quotient(node, route)
+    if isinstance(node, exp.Cast):
+        # sqlglot reads Spark's CAST as TRY_CAST, which it no longer is.
+        is_strict = route.family == "spark" and not node.args.get("safe")
+        cast = exp.Cast(this=node.this, to=node.to) if is_strict else node
+        return (_to_whole(cast, route) if cast.to.is_type(*_WHOLE) else None) or cast
+    if isinstance(node, exp.Round) and route.dialect == "postgres":
+        # It rounds a float's halves to even, and takes no number of digits with one.
+        node.set("this", written(f"CAST({route.sql(node.this)} AS NUMERIC)"))
+    if isinstance(node, exp.Greatest | exp.Least):
+        return _extreme(node, route)
+    return None
+
+
+def _has(node: exp.Expr, types: set[exp.DType]) -> bool:
+    if isinstance(node := bare(node), exp.Mul | exp.Add | exp.Sub) and types is _FRACTION:
+        return _has(node.left, types) or _has(node.right, types)
+    return bool(node.type and node.type.this in types)
+
+
+def _division(node: exp.Div, route: Route) -> exp.Expr:
+    left, right = node.left, node.right
+    a, b = route.term(left), route.term(right)
+    never_zero = isinstance(bare(right), exp.Nullif) or (bare(right).is_number and bare(right).to_py() != 0)
+    if route.family in ("mysql", "sqlite") and not never_zero:
+        b = f"NULLIF({b}, 0)"
+    if node.args.get("typed") and not (_has(left, _FRACTION) or _has(right, _FRACTION)):
+        if route.dialect in (*_DIVIDE_WHOLE, "duckdb") or (_has(left, _WHOLE) and _has(right, _WHOLE)):
+            return written(str(route.form(_QUOTIENTS)).format(a=a, b=b))
+        raise InexactError(
+            node, f"`/` drops the remainder in {route.source} if both sides are whole. Cast one side."
+        )
+    # Snowflake would round the quotient to six decimals.
+    if route.dialect in (*_DIVIDE_WHOLE, "snowflake") and not (
+        isinstance(left, exp.Cast) and left.is_type("double")
+    ):
+        a = f"CAST({route.sql(left)} AS {route.target.double})"
+    if route.family != "duckdb" or never_zero or route.dialect == "trino":
+        return written(f"{a} / {b}", infix=True, at=node)
+    # DuckDB follows IEEE 754, where the others raise an error.
+    if route.dialect == "bigquery":
+        return written(f"IEEE_DIVIDE({a}, {b})")
+    return written(f"CASE WHEN {b} = 0 THEN {a} * CAST('inf' AS {route.target.double}) ELSE {a} / {b} END")
+
+
+def _quotient(node: exp.IntDiv, route: Route) -> exp.Expr:
+    if _has(node.left, _FRACTION) or _has(node.right, _FRACTION):
+        raise InexactError(node, "engines disagree on the whole division of fractions. Use FLOOR(a / b).")
+    return written(str(route.form(_QUOTIENTS)).format(a=route.term(node.left), b=route.term(node.right)))
+
+
+def _to_whole(node: exp.Cast, route: Route) -> exp.Expr | None:
+    operand = node.this
+    if operand.is_type("boolean") and route.dialect == "postgres":
+        return written(f"CAST({route.sql(operand)} AS INTEGER)")
+    is_exact = _has(operand, _WHOLE | exp.DataType.TEXT_TYPES | {exp.DType.BOOLEAN})
+    if (
+        is_exact
+        or isinstance(operand, exp.Floor | exp.Ceil)
+        or (route.family in _TRUNCATE_CASTS) == (route.dialect == "spark")
+    ):
+        return None
+    number = f"CAST({route.sql(operand)} AS {route.target.double})"
+    if route.dialect == "spark":
+        to_even = route.family in ("duckdb", "postgres") and not operand.is_type("decimal")
+        whole = f"{'BROUND' if to_even else 'ROUND'}({number})"
+    else:
+        whole = str(route.form(_TRUNCATIONS)).format(x=number)
+    if _has(operand, _FRACTION):
+        node.set("this", written(whole))
+        return None
+    # Only a fraction goes by way of a float, so that a large whole number keeps its digits.
+    kind = route.sql(node.to)
+    return written(f"CASE WHEN {whole} = {number} THEN {route.sql(node)} ELSE CAST({whole} AS {kind}) END")
+
+
+def _extreme(node: exp.Greatest | exp.Least, route: Route) -> exp.Expr:
+    operands = [node.this, *node.expressions]
+    skips, target_skips = route.family in _SKIP_NULL_EXTREMES, route.dialect in _SKIP_NULL_EXTREMES
+    texts = [route.sql(operand) for operand in operands]
+    if skips and not target_skips:
+        texts = [f"COALESCE({', '.join(texts[i:] + texts[:i])})" for i in range(len(texts))]
+    call = written(f"{node.sql_name()}({', '.join(texts)})")
+    if target_skips and not skips:
+        return only_where(exp.and_(*map(is_present, operands)), call)
+    return call

@@ -1,0 +1,73 @@
+"""The two dialects of a translation."""
+
+from typing import NamedTuple
+
+from sqlglot import exp
+from sqlglot.errors import ErrorLevel, UnsupportedError
+
+from pitlint.join.emit.targets import Target
+
+_FAMILIES = {
+    "databricks": "spark",
+    "hive": "spark",
+    "maxcompute": "spark",
+    "presto": "trino",
+    "athena": "trino",
+}
+_BINDS_TIGHTLY = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.DPipe, exp.AtTimeZone)
+
+
+class InexactError(UnsupportedError):
+    def __init__(self, node: exp.Expr, reason: str) -> None:
+        super().__init__(reason)
+        self.node = node
+
+
+class Route(NamedTuple):
+    source: str
+    target: Target
+
+    @property
+    def dialect(self) -> str:
+        return self.target.name
+
+    @property
+    def family(self) -> str:
+        """The source's."""
+        return _FAMILIES.get(self.source, self.source)
+
+    def sql(self, node: exp.Expr, *, pretty: bool = False) -> str:
+        return node.sql(self.dialect, unsupported_level=ErrorLevel.RAISE, pretty=pretty, comments=pretty)
+
+    def term(self, node: exp.Expr) -> str:
+        """SQL that an operator can be put next to."""
+        is_compound = isinstance(node, exp.Binary | exp.Predicate | exp.Not) or node.meta_get("infix")
+        return f"({self.sql(node)})" if is_compound else self.sql(node)
+
+    def form(self, forms: dict[str, str]) -> str | None:
+        """The target's entry in a table whose keys list dialects; `*` is for the rest."""
+        return next((form for names, form in forms.items() if self.dialect in names.split()), forms.get("*"))
+
+
+def written(sql: str, *, infix: bool = False, at: exp.Expr | None = None) -> exp.Expr:
+    """Finished SQL as a node. An `infix` one gets parentheses if it is to stand `at` an operand of arithmetic."""
+    if infix and at is not None and isinstance(at.parent, _BINDS_TIGHTLY):
+        leads_a_sum = isinstance(at.parent, exp.Add | exp.Sub) and at.arg_key == "this"
+        sql, infix = (sql, True) if leads_a_sum else (f"({sql})", False)
+    node = exp.Var(this=sql)
+    node.meta["infix"] = infix
+    return node
+
+
+def only_where(condition: exp.Expr, value: exp.Expr) -> exp.Expr:
+    return exp.Case(ifs=[exp.If(this=condition.copy(), true=value.copy())])
+
+
+def grouped(value: exp.Expr) -> exp.Expr:
+    """A copy that an operator can be put next to."""
+    is_compound = isinstance(value, exp.Binary | exp.Predicate | exp.Not) or value.meta_get("infix")
+    return exp.paren(value) if is_compound else value.copy()
+
+
+def is_present(value: exp.Expr) -> exp.Expr:
+    return exp.Is(this=grouped(value), expression=exp.Not(this=exp.Null()))

@@ -1,0 +1,140 @@
+"""What the remote engines promise about users' tables, sessions and passwords."""
+
+import threading
+import time
+import traceback
+
+import pyarrow as pa
+import pytest
+
+import pitlint
+from pitlint.config import Config, Samples, Table
+from pitlint.engines import remote as remote_module
+from pitlint.engines.remote import connect
+from tests.conformance import engines
+
+NUMBERS = {"numbers": pa.table({"n": [1, 2, 0]})}
+CONFIG = Config(tables={"numbers": Table()})
+
+
+def column(remote, query):
+    with connect(remote.engine, CONFIG) as engine:
+        return sorted(engine.fetch(query)[0].to_pylist())
+
+
+def table_names(remote):
+    if remote.dialect == "spark":
+        return sorted(table.name for table in remote.engine.catalog.listTables())
+    return column(remote, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+
+
+def test_an_unknown_engine_is_not_repeated():
+    with pytest.raises(pitlint.PitlintError, match="postgresql://USER") as raised:
+        connect("mysql://me:hunter2@127.0.0.1/db", CONFIG)
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(("url", "extra"), [("local[1]", "spark"), ("postgresql://127.0.0.1/db", "postgres")])
+def test_a_missing_extra_is_named(monkeypatch, url, extra):
+    monkeypatch.setattr(remote_module, "find_spec", lambda module: None)
+    with pytest.raises(pitlint.PitlintError, match=rf"pip install 'pitlint\[{extra}\]'"):
+        connect(url, CONFIG)
+
+
+@pytest.mark.engines
+class TestOutput:
+    def test_a_table_is_replaced_only_on_request_and_only_when_complete(self, remote):
+        remote.load(NUMBERS)
+        before = table_names(remote)
+        with connect(remote.engine, CONFIG) as engine:
+            assert engine.write("SELECT n FROM numbers", "result") == 3
+            with pytest.raises(pitlint.PitlintError, match="--replace"):
+                engine.write("SELECT 7 AS n", "result")
+        with connect(remote.engine, CONFIG, replace=True) as engine:
+            with pytest.raises(pitlint.PitlintError, match=r"(?i)zero"):
+                engine.write("SELECT 1 / n AS n FROM numbers", "result")
+            assert column(remote, "SELECT n FROM result") == [0, 1, 2]
+            assert engine.write("SELECT 7 AS n", "result") == 1
+        assert column(remote, "SELECT n FROM result") == [7]
+        assert table_names(remote) == sorted([*before, "result"])
+        with connect(remote.engine, CONFIG, replace=True) as engine:
+            with pytest.raises(pitlint.PitlintError, match="one of the inputs"):
+                engine.write("SELECT n + 1 AS n FROM result", "result")
+            with pytest.raises(pitlint.PitlintError, match="not a table name"):
+                engine.write("SELECT 1 AS n", "two words")
+
+    def test_a_query_cannot_be_a_command(self, remote):
+        remote.load(NUMBERS)
+        with connect(remote.engine, CONFIG) as engine, pytest.raises(pitlint.PitlintError):
+            engine.fetch("DROP TABLE numbers")
+        assert column(remote, "SELECT n FROM numbers") == [0, 1, 2]
+
+
+@pytest.mark.engines
+class TestPostgres:
+    def test_a_function_cannot_change_a_table(self, postgres):
+        import psycopg
+
+        postgres.load(NUMBERS)
+        with psycopg.connect(postgres.engine) as admin:
+            admin.execute(
+                "CREATE FUNCTION wipe() RETURNS int AS 'DELETE FROM numbers; SELECT 1' LANGUAGE sql"
+            )
+        with connect(postgres.engine, CONFIG) as engine:
+            for run in (engine.fetch, lambda query: engine.write(query, "result")):
+                with pytest.raises(pitlint.PitlintError, match="read-only"):
+                    run("SELECT wipe()")
+        assert column(postgres, "SELECT n FROM numbers") == [0, 1, 2]
+
+    @pytest.mark.parametrize("password", ["wr0ng-pass", "wr0ng%zzpass", "wr0ng%20pass"])
+    def test_a_password_never_shows(self, postgres, password):
+        url = postgres.engine.replace("tester@", f"tester:{password}@")
+        with pytest.raises(pitlint.PitlintError, match="Cannot connect") as raised:
+            connect(url, CONFIG)
+        assert "wr0ng" not in "".join(traceback.format_exception(raised.value))
+
+    def test_a_lost_connection_leaves_the_old_table(self, postgres):
+        import psycopg
+
+        postgres.load(NUMBERS | {"result": pa.table({"n": [5]})})
+
+        def end_the_writer():
+            with psycopg.connect(postgres.engine, autocommit=True) as admin:
+                query = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+                while not admin.execute(query).fetchall():
+                    time.sleep(0.05)
+
+        threading.Thread(target=end_the_writer, daemon=True).start()
+        with (
+            connect(postgres.engine, CONFIG, replace=True) as engine,
+            pytest.raises(pitlint.PitlintError, match="Lost the connection"),
+        ):
+            engine.write("SELECT n FROM numbers, pg_sleep(60)", "result")
+        assert column(postgres, "SELECT n FROM result") == [5]
+        assert table_names(postgres) == ["numbers", "result"]
+
+
+@pytest.mark.engines
+class TestSpark:
+    def test_the_callers_session_is_left_as_it_was(self, spark):
+        spark.load(NUMBERS)
+        before = table_names(spark), dict(spark.engine.conf.getAll)
+        with connect(spark.engine, Config(timezone="Europe/Paris")) as engine:
+            engine.define("pitlint_copy", "SELECT n, '${x}' AS text FROM numbers", materialize=True)
+            assert engine.fetch("SELECT text FROM pitlint_copy")[0].to_pylist() == ["${x}"] * 3
+            with pytest.raises(pitlint.PitlintError, match="already exists"):
+                engine.define("numbers", "SELECT 1")
+        assert (table_names(spark), dict(spark.engine.conf.getAll)) == before
+
+    def test_connect_reads_declared_files(self, spark, tmp_path):
+        (tmp_path / "people.csv").write_text("id;seen\n007;31.01.2025 10:00\n")
+        config = Config(samples=Samples(table="people", time="seen", path=str(tmp_path / "people.csv")))
+        port = spark.engine.conf.get("spark.connect.grpc.binding.port")
+        with connect(f"sc://127.0.0.1:{port}", config) as engine:
+            assert engine.columns("people") == {"id": "string", "seen": "timestamp_ntz"}
+            assert engine.write("SELECT id FROM people", "over_connect") == 1
+        assert column(spark, "SELECT id FROM over_connect") == ["007"]
+
+    def test_a_server_that_is_down_gives_one_clear_error(self):
+        with pytest.raises(pitlint.PitlintError, match="Cannot reach Spark"):
+            connect(f"sc://127.0.0.1:{engines.free_port()}", CONFIG)
