@@ -61,18 +61,12 @@ def _is_likely(analysis: Analysis, read: Read, timing: Timing, cause: Cause) -> 
     if cause.rule in _SELF_EVIDENT or need.regrouped:
         return True
     is_limited = read.name in evidence.limited
-    if any(_is_lookup(read, *join) for join in read.joins) and not _is_statistic(timing):
+    own_ids = (column for column, _, _ in read.joins if names.is_own_id(read.name, column))
+    if any((read.name, column) not in evidence.repeating for column in own_ids) and not _is_statistic(timing):
         return False
     if not is_limited and _inherits_bound(analysis, read, set()):
         return False
     return need.counted or (is_limited and (timing.fixed_end is None or need.pooled or bool(read.joins)))
-
-
-def _is_lookup(read: Read, column: str, other: Read, other_column: str) -> bool:
-    """Joined by its own id. Two tables that share a bare `id` are more likely sharing an entity."""
-    return names.is_own_id(read.name, column) and not (
-        column == other_column == "id" and read.name != other.name
-    )
 
 
 def _is_statistic(timing: Timing) -> bool:

@@ -11,7 +11,7 @@ from pitlint.checks.certainty import severity_of
 from pitlint.findings import SEVERITIES, Rule, Severity
 from pitlint.timeline import Analysis, names
 from pitlint.timeline.facts import Site
-from pitlint.timeline.needs import Needs, Read, Reason
+from pitlint.timeline.needs import Need, Needs, Read, Reason
 from pitlint.timeline.relations import Column, Value
 from pitlint.timeline.terms import CLOCK, ORIGIN
 from pitlint.timeline.verdict import Timing, Verdict
@@ -237,7 +237,12 @@ class _Search:
             for need in column.value.needs:
                 timing = self._verdict.timing(need)
                 bound = timing.fixed_end or timing.fixed_start
-                if need.regrouped and need.step and need.step.keyed and self._groups_by_sample_keys:
+                if (
+                    need.step
+                    and need.step.keyed
+                    and self._is_joined_history(need)
+                    and self._groups_by_sample_keys
+                ):
                     yield Leak(
                         rules.REGROUPED_SAMPLES, "warning", need.step.site, self._verdict, [timing], [column]
                     )
@@ -253,6 +258,10 @@ class _Search:
                     )
                     rule = rules.FIXED_WINDOW if is_fixed else rules.NO_SAMPLE_TIME
                     yield Leak(rule, "warning", bound.site, self._verdict, [timing], [column])
+
+    def _is_joined_history(self, need: Need) -> bool:
+        read = need.origin.read
+        return need.regrouped or (need.counted and read is not None and read.is_dated and not read.is_samples)
 
     @property
     def _groups_by_sample_keys(self) -> bool:

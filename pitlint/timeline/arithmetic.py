@@ -164,6 +164,8 @@ def shifted(scope: Scope, value: Value, amount: Value, unit: Offset) -> Value:
             constant=value.constant,
             homes=_derived(value, f"+{offset}"),
         )
+    if term == Term(ORIGIN) and amount.var.timely and unit.most > 0:
+        return _in_units(amount, None)
     if term.minus:
         return strict([value, amount])
     # An amount that isn't spelled out: a parameter is taken to be at least 1, a column at least 0.

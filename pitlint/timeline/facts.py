@@ -91,6 +91,9 @@ class Facts:
                 self.edges[edge] = None
                 self._above.setdefault(edge.low, []).append(edge)
                 self._below.setdefault(edge.high, []).append(edge)
+                if edge.low.source is edge.high and edge.low.grain and edge.site is None:
+                    # A truncation from an inner query, to be found again if this one repeats it.
+                    self._truncations.setdefault((edge.high, edge.offset, edge.low.grain), edge.low)
 
     def truncated(self, term: Term, grain: Offset) -> Term:
         """The start of the period that holds `term`."""
@@ -120,8 +123,10 @@ class Facts:
         more = _grouped(extra, lambda edge: edge.low)
 
         def steps(here: Bound) -> Iterator[Bound]:
+            if here.weak and not here.var.source:
+                return
             for edge in (*self._above.get(here.var, ()), *more.get(here.var, ())):
-                # Only rows that have a sample time are ever judged, so a weak edge may lead to one.
+                # Only rows that have a sample time are ever judged, so a weak edge may end at one.
                 if not edge.weak or edge.high.root.anchor:
                     yield _followed(here, edge, edge.high)
 
@@ -134,7 +139,7 @@ class Facts:
         def steps(here: Bound) -> Iterator[Bound]:
             if here.var is start or here.var.source or not (here.var.anchor or here.var.fixed):
                 for edge in (*self._below.get(here.var, ()), *more.get(here.var, ())):
-                    yield _followed(here, edge, edge.low)
+                    yield _followed(here, edge, edge.low)._replace(weak=False)
             if here.var is start and not start.name:
                 # An undeclared row time is whichever of its columns the query bounds.
                 yield from (Bound(e.high) for e in self._above.get(start, ()) if e.high.timely and not e.site)
@@ -189,6 +194,10 @@ def chained(first: Bound, then: Bound) -> Bound:
     )
 
 
+def _is_tighter(found: Bound, known: Bound) -> bool:
+    return (found.weak, found.offset.most) < (known.weak, known.offset.most)
+
+
 def _shortest_paths(start: Var, steps: Callable[[Bound], Iterator[Bound]]) -> dict[Var, Bound]:
     best = {start: Bound(start)}
     visits: dict[Var, int] = {}
@@ -196,7 +205,7 @@ def _shortest_paths(start: Var, steps: Callable[[Bound], Iterator[Bound]]) -> di
     while queue:
         for found in steps(best[queue.popleft()]):
             known = best.get(found.var)
-            if known is None or (found.var is not start and found.offset.most < known.offset.most):
+            if known is None or (found.var is not start and _is_tighter(found, known)):
                 best[found.var] = found
                 visits[found.var] = visits.get(found.var, 0) + 1
                 if visits[found.var] <= _MOST_REVISITS:

@@ -116,6 +116,13 @@ def implied_by_equalities(scope: Scope, found: Claim) -> list[Edge]:
     may_guess = not has_times and not (scope.node and scope.node.args.get("group"))
     for one, other in _home_pairs(found.equal):
         one.read.joins.append((one.column, other.read, other.column))
+        if (
+            one.column == other.column == "id"
+            and one.read.name != other.read.name
+            and not one.read.is_samples
+        ):
+            # Two tables that share a bare `id` are sharing an entity.
+            context.evidence.repeating.add((one.read.name, one.column))
         if (one.read.name, one.column, one.formula) != (other.read.name, other.column, other.formula):
             continue
         if has_times and names.is_entity_id(one.column) and not identifies_row(context, one):

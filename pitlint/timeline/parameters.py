@@ -31,6 +31,8 @@ def literal_cutoff(cutoff: str | None) -> Term | None:
 
 def parameter(scope: Scope, name: str) -> Value:
     context, name = scope.context, bare_name(name)
+    if scope.is_argument(name):
+        return scope.column(name)
     # Airflow offers each date in two spellings.
     name = name.removesuffix("_nodash")
     if name not in context.parameters:

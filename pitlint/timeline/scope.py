@@ -193,7 +193,7 @@ class Scope:
         return None
 
     def _unqualified(self, name: str) -> Value | None:
-        if self._is_argument(name):
+        if self.is_argument(name):
             return self.arguments.get(name)
         ordered = sorted(self.sources, key=lambda source: name not in source.listed)
         for source in ordered:
@@ -211,8 +211,8 @@ class Scope:
         values = [self.from_source(source, name, value) for source, value in found if value]
         return self.from_source(candidates[-1], name, any_of(values)) if len(values) > 1 else values[0]
 
-    def _is_argument(self, name: str) -> bool:
-        return name in self.arguments or (self.outer is not None and self.outer._is_argument(name))
+    def is_argument(self, name: str) -> bool:
+        return name in self.arguments or (self.outer is not None and self.outer.is_argument(name))
 
     def _alias(self, name: str) -> Value | None:
         target = self.aliases[name]
