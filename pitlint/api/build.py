@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 from pitlint.config import Config, Options, resolve_config, same_table
 from pitlint.errors import PitlintError
 from pitlint.files import read_text
-from pitlint.findings import Finding
 from pitlint.join.spec import Spec, looks_like_spec, read_spec
 
 if TYPE_CHECKING:
@@ -70,8 +69,8 @@ def build(
     """
     request = read_request(source, options)
     if not allow_leaks:
-        for finding in lint_gate(request, options):
-            warnings.warn(f"{finding.path}:{finding.line}: {finding.code} {finding.message}", stacklevel=2)
+        for warning in lint_gate(request, options):
+            warnings.warn(warning, stacklevel=2)
     outcome = run(request, output, tables, engine, replace=replace, memory_limit=memory_limit)
     for warning in outcome.warnings:
         warnings.warn(warning, stacklevel=2)
@@ -95,7 +94,7 @@ def read_request(source: str | PathLike[str] | Mapping[str, Any], options: Optio
     return Request(resolve_config(path, options, text), path, text=text)
 
 
-def lint_gate(request: Request, options: Options) -> list[Finding]:
+def lint_gate(request: Request, options: Options) -> list[str]:
     """Raise unless a query has been checked and has no error. Returns its warnings."""
     if request.spec:
         return []
@@ -104,7 +103,8 @@ def lint_gate(request: Request, options: Options) -> list[Finding]:
     linted = lint_text(request.text, request.path, options)
     errors = linted.outcome.unchecked or [one for one in linted.findings if one.severity == "error"]
     if not errors:
-        return [one for one in linted.findings if one.severity == "warning"]
+        doubts = (one for one in linted.findings if one.severity == "warning")
+        return [f"{one.path}:{one.line}: {one.code} {one.message}" for one in doubts]
     from pitlint.report.terminal import Paint
     from pitlint.report.text import render_findings
 
@@ -165,7 +165,7 @@ def _run_there(request: Request, output: str | None, where: object, replace: boo
     from pitlint.engines.duck import DuckEngine
     from pitlint.engines.output import check_output
     from pitlint.engines.remote import connect
-    from pitlint.join.emit import describer, emit_sql
+    from pitlint.join.emit import describer, emit_sql, native_sql
     from pitlint.join.planning import plan_spec
 
     to_file = output is not None and re.search(r"\.(parquet|pq|[ct]sv|jsonl|ndjson|gz|zst)$", output.lower())
@@ -178,7 +178,8 @@ def _run_there(request: Request, output: str | None, where: object, replace: boo
             describe = describer(engine)
             query = emit_sql(plan_spec(request.spec, describe), engine.dialect, describe)
         else:
-            query = portable.run_script(engine, request.text, request.name, request.config)
+            native = native_sql(request.text, request.name, request.config, engine.dialect)
+            query = portable.run_statements(engine, portable.parse(native, engine.dialect), request.config)
         plans = [
             f"The {engine.dialect} engine runs the {'SQL of `pitlint generate`' if request.spec else 'query'}."
         ]

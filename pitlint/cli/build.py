@@ -1,10 +1,18 @@
 """`pitlint build`."""
 
 import argparse
+import os
 import sys
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pitlint.cli.options import add_sql_options, sql_options
+
+if TYPE_CHECKING:
+    from pitlint.api.build import Request
+    from pitlint.config import Options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,17 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    # Nothing here multiplies matrices, and the threads that NumPy starts for that spin while it loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from pitlint.api import build
 
     options = sql_options(arguments)
     request = build.read_request(Path(arguments.source), options)
-    try:
-        findings = [] if arguments.allow_leaks else build.lint_gate(request, options)
-    except build.LeakError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    for finding in findings:
-        print(f"warning: {finding.path}:{finding.line}: {finding.code} {finding.message}", file=sys.stderr)
+    if not (request.spec or arguments.allow_leaks) and (status := _lint(request, options)):
+        return status
     outcome = build.run(
         request,
         arguments.output,
@@ -51,3 +56,33 @@ def run(arguments: argparse.Namespace) -> int:
         print(*outcome.plans, sep="\n")
     print(f"Wrote {outcome.rows:,} row{'s' * (outcome.rows != 1)} to {arguments.output}.", file=sys.stderr)
     return 0
+
+
+def _lint(request: "Request", options: "Options") -> int:
+    """Prints what lint finds, and returns the exit status if that forbids the build."""
+    from pitlint.api import build
+
+    if _passes_in_a_fork(lambda: not build.lint_gate(request, options)):
+        return 0
+    try:
+        for warning in build.lint_gate(request, options):
+            print(f"warning: {warning}", file=sys.stderr)
+    except build.LeakError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _passes_in_a_fork(check: Callable[[], bool]) -> bool:
+    """Linting takes about as long as loading DuckDB and NumPy, so a second core does it meanwhile."""
+    if sys.platform != "linux" or "duckdb" in sys.modules:
+        return False
+    if not (child := os.fork()):
+        status = 1
+        try:
+            status = 0 if check() else 1
+        finally:
+            os._exit(status)
+    import_module("pitlint.join.lift.query")
+    import_module("pyarrow.parquet")
+    return os.waitpid(child, 0)[1] == 0

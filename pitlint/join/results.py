@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from pitlint.join.sweep.arrays import Stream
 from pitlint.join.sweep.resources import Resources
 from pitlint.join.sweep.run import Sweep
 
+_ROW_GROUP = 100_000
 _SAME_IN_PARQUET = (
     types.SMALL_INTEGERS | types.FLOATS | {"UBIGINT", "VARCHAR", "BOOLEAN", "DATE", "TIMESTAMP"}
 )
@@ -27,10 +29,11 @@ class Columns(NamedTuple):
     sweep: Sweep
     picks: Sequence[tuple[str, str]]
     """Pairs of (output name, sample column or feature)."""
+    ordered: bool = True
 
     def tables(self) -> Iterator[pa.Table]:
         carried = dict.fromkeys(column for _, column in self.picks if column not in self.sweep.types)
-        for table in self.sweep.batches(list(carried)):
+        for table in self.sweep.batches(list(carried), ordered=self.ordered):
             yield pa.Table.from_arrays(
                 [table[column] for _, column in self.picks], [name for name, _ in self.picks]
             )
@@ -104,7 +107,18 @@ def write(engine: DuckEngine, result: Result, output: Path) -> int:
             replacing(output) as target,
             pq.ParquetWriter(target, first.schema, use_dictionary=texts, write_statistics=own) as writer,
         ):
-            writer.write_table(first)
-            for table in tables:
-                writer.write_table(table)
+            for group in _row_groups(chain([first], tables)):
+                writer.write_table(group)
     return result.sweep.samples
+
+
+def _row_groups(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Readers are slow on many small row groups."""
+    waiting: list[pa.Table] = []
+    for table in tables:
+        waiting.append(table)
+        if sum(map(len, waiting)) >= _ROW_GROUP:
+            yield pa.concat_tables(waiting)
+            waiting.clear()
+    if waiting:
+        yield pa.concat_tables(waiting)

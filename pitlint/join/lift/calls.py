@@ -14,8 +14,13 @@ from pitlint.join.lift.syntax import Unliftable, call_name, conjuncts, own_nodes
 
 FUNCTIONS = {
     **{name: name for name in ("count", "sum", "avg", "min", "max", "variance", "stddev", "count_if")},
-    "mean": "avg", "var_samp": "variance", "stddev_samp": "stddev", "countif": "count_if",
-    "count_star": "count", "median": "quantile", "quantile_cont": "quantile",
+    "mean": "avg",
+    "var_samp": "variance",
+    "stddev_samp": "stddev",
+    "countif": "count_if",
+    "count_star": "count",
+    "median": "quantile",
+    "quantile_cont": "quantile",
     **dict.fromkeys(("arg_max", "argmax", "max_by"), "last"),
     **dict.fromkeys(("arg_min", "argmin", "min_by"), "first"),
 }

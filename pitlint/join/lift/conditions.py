@@ -66,7 +66,7 @@ def _comparisons(condition: exp.Expr) -> Iterator[tuple[exp.Expr, Operator, exp.
 def _rearranged(left: exp.Expr, operator: Operator, right: exp.Expr) -> tuple[exp.Expr, Operator, exp.Expr]:
     """`date_diff('day', a, b) <= 30` counts midnights, so it is `b::DATE - 30 <= a::DATE`."""
     call = left.unnest()
-    if call_name(call) in ("date_diff", "datediff") and len(call.expressions) == 3 and right.is_int:
+    if call_name(call) in ("date_diff", "datediff") and len(call.expressions) == 3 and sql(right).isdecimal():
         unit, start, end = call.expressions
         if unit.is_string and unit.name.lower() in ("day", "days"):
             first, last = (exp.Cast(this=time.copy(), to=exp.DataType.build("DATE")) for time in (start, end))

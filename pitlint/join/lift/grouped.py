@@ -4,11 +4,14 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
+from pitlint.engines.quoting import identifier
 from pitlint.join import types
+from pitlint.join.lift.anchor import Anchor
 from pitlint.join.lift.calls import CallLifter, Lifted, aggregate_calls, is_windowed
 from pitlint.join.lift.joins import NewAnchor, Taken, keep_only, substitute, take_join
 from pitlint.join.lift.scope import Item, Scope
 from pitlint.join.lift.syntax import Unliftable, call_name, has_only, own_nodes, raw, sql, standalone
+from pitlint.join.sweep.arrays import numbers, whole
 
 _IGNORE_REPEATS = frozenset({"min", "max", "any_value", "first", "last", "arbitrary", "bool_and", "bool_or"})
 _AGGREGATE_NAMES = r"""
@@ -35,9 +38,15 @@ def lift_grouped(scope: Scope, item: Item, new_anchor: NewAnchor) -> Callable[[]
     others = other_aggregate_calls(scope)
     if counting := [call for call in others if not _ignores_repeats(call)]:
         raise Unliftable(f"the sweep does not have {counting[0].name}")
-    if taken.inner:
-        keep_only(select, f"{lifter.matches()} > 0")
-    return lambda: _regroup(scope, taken, list(zip(slots, lifted, strict=True)), keep_groups=bool(others))
+    matches = lifter.matches() if taken.inner else None
+
+    def finish() -> None:
+        _regroup(scope, taken, list(zip(slots, lifted, strict=True)), keep_groups=bool(others))
+        # Only now: the groups were probed while every feature was still NULL.
+        if matches:
+            keep_only(select, f"{matches} > 0")
+
+    return finish
 
 
 def _must_lift(scope: Scope, item: Item, call: exp.Expr) -> bool:
@@ -70,7 +79,7 @@ def other_aggregate_calls(scope: Scope) -> list[exp.Expr]:
 
 def _regroup(scope: Scope, taken: Taken, slots: list[tuple[exp.Expr, Lifted]], *, keep_groups: bool) -> None:
     select = scope.select
-    if not _any_group(scope, "count(*) > 1"):
+    if _grouped_by_rising_id(scope, taken.anchor) or not _any_group(scope, "count(*) > 1"):
         if not keep_groups and not select.args.get("having"):
             select.set("group", None)
             for slot, lifted in slots:
@@ -85,6 +94,17 @@ def _regroup(scope: Scope, taken: Taken, slots: list[tuple[exp.Expr, Lifted]], *
         raise Unliftable("a group holds several samples, whose results cannot be merged")
     for slot, lifted in slots:
         slot.set("this", lifted.merged or slot.this)
+
+
+def _grouped_by_rising_id(scope: Scope, anchor: Anchor) -> bool:
+    """A quick proof that no group holds two samples."""
+    keys = [key for key in scope.select.args["group"].expressions if isinstance(key, exp.Column)]
+    for key in keys if not scope.select.args.get("joins") else ():
+        if scope.owner(key) is anchor.item and scope.type_of(key) in types.SMALL_INTEGERS:
+            ids = whole(scope.engine.fetch(f"SELECT {identifier(key.name)} FROM {anchor.name}_samples")[0])
+            if not ids.null_count and (numbers(ids)[1:] > numbers(ids)[:-1]).all():
+                return True
+    return False
 
 
 def _any_group(scope: Scope, condition: str) -> bool:

@@ -22,10 +22,13 @@ def lift_ranked(scope: Scope, item: Item, new_anchor: NewAnchor) -> None:
     """The winner of a partition is the winner of one of its samples, so the window stays and sees only those."""
     window = first_row_window(scope.select)
     assert window is not None
-    if any(item.alias in owners(scope.qualified(key)) for key in window.args.get("partition_by") or ()):
-        raise Unliftable("the rows are ranked within a column of the events")
     order = greatest_first(scope, window.args["order"], frozenset({item.alias}))
-    _substitute_latest(scope, item, take_join(scope, item, new_anchor), order)
+    taken = take_join(scope, item, new_anchor)
+    keys = [own for own, _ in taken.events.conditions.keys]
+    for part in map(scope.qualified, window.args.get("partition_by") or ()):
+        if item.alias in owners(part) and part not in keys:
+            raise Unliftable("the rows are ranked within a column of the events")
+    _substitute_latest(scope, item, taken, order)
 
 
 def greatest_first(scope: Scope, order: exp.Order, events: frozenset[str]) -> list[exp.Expr]:

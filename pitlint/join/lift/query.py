@@ -142,6 +142,7 @@ class _Lifter:
                 raise Unliftable("it has another sample table")
             return anchors[0]
 
+        was_grouped = bool(select.args.get("group"))
         finishes = [shape.lift(scope, new_anchor) for shape in shapes]
         anchor = anchors[0]
         sweep = self._prepare(anchor)
@@ -150,7 +151,7 @@ class _Lifter:
         if self._kinds(select) != before:
             raise Unliftable("the types of its columns would change")
         if picks := self._picks(anchor, sweep, before):
-            self._direct = Columns(sweep, picks)
+            self._direct = Columns(sweep, picks, ordered=not was_grouped)
         else:
             measured = with_features(
                 self._engine, sweep, f"{anchor.name}_samples", on_disk=self._settings.limited

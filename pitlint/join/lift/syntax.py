@@ -1,6 +1,7 @@
 """DuckDB's SQL to a tree and back, with as little interpretation as sqlglot allows."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from sqlglot import Dialect, ErrorLevel, exp
 from sqlglot.tokenizer_core import TokenType
@@ -19,7 +20,7 @@ class Unliftable(Exception):  # noqa: N818
 def parse(query: str) -> exp.Expr:
     """Calls stay as they are written: sqlglot would turn some into others that differ in the corners."""
     tokens, parser = _DUCKDB.tokenize(query), _DUCKDB.parser()
-    for token, following in zip(tokens, tokens[1:], strict=False):
+    for token, following in pairwise(tokens):
         name = token.text.upper()
         known = name in parser.FUNCTIONS or name in parser.FUNCTION_PARSERS
         is_call = token.token_type is TokenType.VAR or name == "FIRST"
@@ -41,8 +42,8 @@ def sql(node: exp.Expr) -> str:
 
 
 def raw(text: str) -> exp.Expr:
-    """Finished SQL as a node."""
-    return exp.Var(this=text)
+    """Finished SQL as a node. sqlglot writes a number's text as it stands."""
+    return exp.Literal(this=text, is_string=False)
 
 
 def conjuncts(condition: exp.Expr | None) -> Iterator[exp.Expr]:
@@ -93,9 +94,15 @@ def visible_ctes(node: exp.Expr) -> list[list[exp.CTE]]:
 
 
 def standalone(query: str, place: exp.Expr) -> str:
-    """`query` with the CTEs that can be seen from `place`."""
-    for depth, ctes in enumerate(visible_ctes(place)):
-        keyword = "WITH RECURSIVE" if ctes[0].parent and ctes[0].parent.args.get("recursive") else "WITH"
-        body = f"SELECT * FROM ({query})" if depth or query.startswith("WITH") else query
-        query = f"{keyword} {', '.join(map(sql, ctes))} {body}"
+    """`query` with the CTEs that it may need, of those that can be seen from `place`."""
+    for ctes in visible_ctes(place):
+        text, needed = query.casefold(), list[str]()
+        for cte in reversed(ctes):
+            if cte.alias.casefold().replace('"', '""') in text:
+                needed.insert(0, sql(cte))
+                text += needed[0].casefold()
+        if needed:
+            keyword = "WITH RECURSIVE" if ctes[0].parent and ctes[0].parent.args.get("recursive") else "WITH"
+            body = f"SELECT * FROM ({query})" if query.startswith("WITH") else query
+            query = f"{keyword} {', '.join(needed)} {body}"
     return query

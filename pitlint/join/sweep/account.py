@@ -2,9 +2,9 @@
 
 from pitlint.join.aggregates import AGGREGATES
 from pitlint.join.plan import Aggregation
+from pitlint.join.sweep import selections
 from pitlint.join.sweep.block import Part
 from pitlint.join.sweep.scan import Scan
-from pitlint.join.sweep.selections import DIRECT_ROWS
 
 
 class Account:
@@ -47,9 +47,12 @@ class Account:
             return "sweep", "Rows become known out of order, so each is spread over the samples that see it."
         if any(AGGREGATES[name].holistic or name in ("variance", "stddev") for name in self._functions):
             return "sweep", "Windows share the work of ranking and merging their values."
-        if self._longest > DIRECT_ROWS:
+        if self._longest > selections.DIRECT_ROWS:
             return (
                 "sweep",
-                f"Windows over {DIRECT_ROWS} rows are pieced together from shared partial results.",
+                f"Windows over {selections.DIRECT_ROWS} rows are pieced together from shared partial results.",
             )
-        return "range join", f"No window is over {DIRECT_ROWS} rows, so folding each directly costs least."
+        return (
+            "range join",
+            f"No window is over {selections.DIRECT_ROWS} rows, so folding each directly costs least.",
+        )

@@ -28,8 +28,9 @@ def numbers(array: pa.Array) -> Array:
 def present(array: pa.Array) -> Mask:
     if not array.null_count or array.null_count == len(array):
         return np.full(len(array), not array.null_count)
-    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
-    return bits[array.offset : array.offset + len(array)].view(np.bool_)
+    skipped, start = divmod(array.offset, 8)
+    packed = np.frombuffer(array.buffers()[0], np.uint8, offset=skipped)
+    return np.unpackbits(packed, count=start + len(array), bitorder="little")[start:].view(np.bool_)
 
 
 def filled(array: pa.Array, fill: int) -> Array:
@@ -43,6 +44,19 @@ def arrow(values: Array, valid: Mask | None = None, kind: pa.DataType | None = N
 
 def bitmap(valid: Mask | None) -> pa.Buffer | None:
     return None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
+
+
+def take(array: pa.Array, rows: Ints, valid: Mask | None = None) -> pa.Array:
+    """NULL where `valid` is false. For plain values NumPy is quicker, and spares importing `pyarrow.compute`."""
+    if not (is_plain(array.type) and len(array)):
+        return array.take(arrow(rows, valid))
+    if array.null_count:
+        valid = present(array).take(rows) & (True if valid is None else valid)
+    return arrow(numbers(array).take(rows), valid, array.type)
+
+
+def take_rows(batch: pa.RecordBatch, rows: Ints) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([take(column, rows) for column in batch.columns], schema=batch.schema)
 
 
 def whole(column: pa.ChunkedArray) -> pa.Array:

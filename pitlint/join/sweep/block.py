@@ -9,13 +9,15 @@ import pyarrow as pa
 
 from pitlint.join.aggregates import AGGREGATES
 from pitlint.join.plan import Aggregation, Limit, Lookup
-from pitlint.join.sweep.arrays import Array, Ints, arrow, filled, numbers, present, running_count
+from pitlint.join.sweep.arrays import Array, Ints, arrow, numbers, present, running_count, take
 from pitlint.join.sweep.measures import Column, Measure, end_rows, tie_order
 from pitlint.join.sweep.order import Ruler, rises_within_keys, rising_chains, sort_order
 from pitlint.join.sweep.scan import Scan, Wanted
 from pitlint.join.sweep.selections import Covers, Ranges, Selection
 from pitlint.join.sweep.times import INFINITY, NEVER, Edge, Times
 
+SAMPLE_WEIGHT = 2
+"""A sample takes about as much memory and time as this many rows."""
 _NEED_COVERS = ("count_distinct", "mode")
 
 
@@ -23,6 +25,7 @@ class Job(NamedTuple):
     """What all blocks of one scan share: the samples, by row number."""
 
     scan: Scan
+    wanted: list[Wanted]
     codes: Array
     edges: dict[Limit, Edge]
     now: Times
@@ -47,7 +50,7 @@ def measure_block(job: Job, samples: Ints, rows: pa.RecordBatch) -> list[Part]:
     order = sort_order(codes, job.now.micros.take(samples), keys)
     samples, codes = samples.take(order), codes.take(order)
     edges = {limit: edge.at(samples) for limit, edge in job.edges.items()}
-    functions = (w.feature.function for w in job.scan.wanted if isinstance(w.feature, Aggregation))
+    functions = (w.feature.function for w in job.wanted if isinstance(w.feature, Aggregation))
     with np.errstate(all="ignore"):
         if all(map(sorted_rows.ruler, edges)) and not any(name in _NEED_COVERS for name in functions):
             return [_Windows(job, sorted_rows, samples, codes, edges).part()]
@@ -59,13 +62,20 @@ def measure_block(job: Job, samples: Ints, rows: pa.RecordBatch) -> list[Part]:
         ]
 
 
+def joined(parts: list[Part]) -> tuple[Ints, list[pa.Array]]:
+    """The parts' samples and columns, which are used up so that only one at a time is held twice."""
+    width = len(parts[0].columns)
+    columns = [pa.concat_arrays([part.columns.pop(0) for part in parts]) for _ in range(width)]
+    return np.concatenate([part.samples for part in parts]), columns
+
+
 class _SortedRows:
     def __init__(self, scan: Scan, rows: pa.RecordBatch, first: int, keys: int) -> None:
         self._time, self._rows, self.keys = scan.time, rows, keys
         codes = numbers(rows["code"]) - first
         ticks = numbers(rows[scan.time]) if scan.time else np.zeros(len(rows), np.int64)
         order = sort_order(codes, ticks, keys)
-        self._order, self.codes, self.ticks = arrow(order), codes.take(order), ticks.take(order)
+        self._order, self.codes, self.ticks = order, codes.take(order), _finite(ticks.take(order))
         self.by_time = Ruler(self.codes, self.ticks, keys)
         self._arrays: dict[str, pa.Array] = {}
         self._rulers: dict[tuple[str, int], Ruler | None] = {}
@@ -74,13 +84,12 @@ class _SortedRows:
 
     def array(self, name: str) -> pa.Array:
         if name not in self._arrays:
-            self._arrays[name] = self._rows[name].take(self._order)
+            self._arrays[name] = take(self._rows[name], self._order)
         return self._arrays[name]
 
     def clock(self, limit: Limit) -> Ints:
-        return (
-            self.ticks if limit.column == self._time else filled(self.array(limit.column), _null_time(limit))
-        )
+        clock = self.array(limit.column)
+        return np.where(present(clock), _finite(numbers(clock)), _null_time(limit))
 
     def ruler(self, limit: Limit) -> Ruler | None:
         """None unless the limit's column is ordered as the rows are, and splits no tie."""
@@ -104,7 +113,7 @@ class _SortedRows:
         return self._kept[name]
 
     def narrowed(self, name: str, kept: tuple[Ints, Ints] | None) -> pa.Array:
-        return self.array(name).take(arrow(kept[0])) if kept else self.array(name)
+        return take(self.array(name), kept[0]) if kept else self.array(name)
 
     def column(self, wanted: Wanted) -> Column:
         [(name, comparand)] = wanted.values
@@ -124,7 +133,7 @@ class _Windows:
         self._measures: dict[tuple[object, ...], Measure] = {}
 
     def part(self) -> Part:
-        columns = [column for wanted in self._job.scan.wanted for column in self._compute(wanted)]
+        columns = [column for wanted in self._job.wanted for column in self._compute(wanted)]
         counts = [selection.counts for selection in self._selections.values()]
         pairs, longest = max(int(c.sum()) for c in counts), max(int(c.max(initial=0)) for c in counts)
         late = any(isinstance(selection, Covers) for selection in self._selections.values())
@@ -147,8 +156,10 @@ class _Windows:
             marks[kept[0]] if kept else marks, [self._rows.narrowed(name, kept) for name in names]
         )
         rows = end_rows(selection, order, newest=True)
-        chosen = arrow(rows, selection.counts > 0)
-        return (self._rows.narrowed(value.column, kept).take(chosen) for value in wanted.values)
+        return (
+            take(self._rows.narrowed(value.column, kept), rows, selection.counts > 0)
+            for value in wanted.values
+        )
 
     def _elapsed(self, then: pa.Array) -> pa.Array:
         scale, now = self._job.scan.scales[self._job.scan.time or ""], self._job.now
@@ -195,6 +206,11 @@ class _Windows:
     @cached_property
     def _key_starts(self) -> Ints:
         return running_count(np.bincount(self._rows.codes, minlength=self._rows.keys))
+
+
+def _finite(ticks: Ints) -> Ints:
+    """DuckDB's infinities are the very last integers, which leaves no room for NULL beyond them."""
+    return ticks.clip(-INFINITY, INFINITY)
 
 
 def _null_time(limit: Limit) -> int:

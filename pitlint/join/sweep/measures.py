@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pitlint.join.aggregates import AGGREGATES, COUNT, SUM, Aggregate, State
 from pitlint.join.sweep import holistic
-from pitlint.join.sweep.arrays import Array, Ints, arrow, dense_ranks, is_plain, numbers
+from pitlint.join.sweep.arrays import Array, Ints, arrow, dense_ranks, is_plain, numbers, take
 from pitlint.join.sweep.exact import Total, limbs_of
 from pitlint.join.sweep.order import radix_order
 from pitlint.join.sweep.selections import Covers, Ranges, Selection
@@ -76,7 +76,7 @@ class Measure:
         state, column = aggregate.states[0], self._column
         if state.lift == "time_and_value":
             rows = end_rows(self._selection, column.tie_order, newest=state.combine == "max")
-            return column.values.take(arrow(rows, self._seeing))
+            return take(column.values, rows, self._seeing)
         if state.lift == "time":
             return arrow(self._selection.fold(_COMBINE[state.combine], column.ticks), self._seeing)
         if state.combine in ("min", "max"):
@@ -110,7 +110,7 @@ class Measure:
         return self._of_rank(self._selection.fold(combine, self._column.ranks))
 
     def _of_rank(self, ranks: Ints) -> pa.Array:
-        return self._column.values.take(arrow(self._column.row_of_rank[ranks], self._seeing))
+        return take(self._column.values, self._column.row_of_rank[ranks], self._seeing)
 
     def _holistic(self, function: str, parameter: float) -> pa.Array:
         column, selection = self._column, self._selection
@@ -121,9 +121,7 @@ class Measure:
         if function == "last_k":
             order = column.tie_order
             ordered = selection.with_ties_in(order)
-            return holistic.newest(
-                ordered, lambda rows: column.values.take(arrow(order[rows])), int(parameter)
-            )
+            return holistic.newest(ordered, lambda rows: take(column.values, order[rows]), int(parameter))
         if isinstance(selection, Ranges):
             return arrow(holistic.distinct_in_ranges(selection, column.previous_equal))
         return arrow(holistic.tallies(selection, column.ranks)[0].counts)
@@ -153,7 +151,7 @@ def tie_order(marks: Ints, comparands: Sequence[pa.Array]) -> Ints:
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
     among = np.arange(len(tied))
     groups = np.append(False, marks[tied[1:]] != marks[tied[:-1]]).cumsum()
-    for ranks in (*(dense_ranks(values.take(arrow(tied))) for values in reversed(comparands)), groups):
+    for ranks in (*(dense_ranks(take(values, tied)) for values in reversed(comparands)), groups):
         among = among[radix_order(ranks[among], int(ranks.max()) + 1)]
     order[tied] = tied[among]
     return order

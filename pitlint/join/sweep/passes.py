@@ -1,10 +1,7 @@
 """One scan from start to end: read and shelve the rows, then measure them block by block."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
-from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from pitlint.engines.duck import DuckEngine
@@ -12,23 +9,17 @@ from pitlint.engines.sandbox import explained
 from pitlint.errors import PitlintError
 from pitlint.join.aggregates import AGGREGATES
 from pitlint.join.plan import Aggregation
-from pitlint.join.sweep.arrays import Ints, arrow, numbers, present
-from pitlint.join.sweep.block import Job, Part, measure_block
+from pitlint.join.sweep.arrays import Ints, arrow
+from pitlint.join.sweep.block import SAMPLE_WEIGHT, Job, Part, measure_block
+from pitlint.join.sweep.hot import HotBlock
 from pitlint.join.sweep.keys import Coding
-from pitlint.join.sweep.order import sort_order
 from pitlint.join.sweep.resources import Resources
-from pitlint.join.sweep.shelf import BINS, Keep, Shelf, Sieve, reach
-from pitlint.join.sweep.times import INFINITY, Calendar, Times
+from pitlint.join.sweep.shelf import BINS, Shelf, Sieve
+from pitlint.join.sweep.times import Calendar, Times
 
-_BATCH_ROWS = 2**18
+_BATCH_ROWS = 2**17
 _BLOCK_ROWS = 2**17
 """Small enough for a block's arrays to stay in the processor's cache."""
-
-
-class _Block(NamedTuple):
-    samples: Ints
-    bins: range
-    keep: Keep | None = None
 
 
 class Pass:
@@ -52,13 +43,12 @@ class Pass:
     def measure(self) -> Iterator[Part]:
         room = self._resources.for_blocks / self._bytes_per_row()
         shared = room / self._resources.threads
-        blocks = list(self._blocks(min(_BLOCK_ROWS, shared)))
-        small = [block for block in blocks if self._rows(block) <= shared]
-        for parts in self._resources.map(self._measure, small):
+        # Python's own work on a block grows with the features, so wide plans take larger blocks.
+        blocks = list(self._blocks(min(_BLOCK_ROWS * (1 + len(self._job.wanted) // 30), shared)))
+        for parts in self._resources.map(self._measure, (b for b in blocks if self._size(b) <= shared)):
             yield from parts
-        for block in blocks:
-            for piece in self._slices(block, room) if self._rows(block) > shared else ():
-                yield from self._measure(piece)
+        for bins in (bins for bins in blocks if self._size(bins) > shared):
+            yield from HotBlock(self._job, self.shelf, bins, room).measure(self._sieve.samples(bins))
         self.shelf.clear()
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
@@ -76,64 +66,35 @@ class Pass:
                 raise PitlintError(f"DuckDB: {str(error).splitlines()[0]}") from error
 
     def _sift(self, rows: pa.RecordBatch) -> tuple[pa.RecordBatch, Ints]:
-        for name, scale in self._job.scan.scales.items():
-            clock = rows[name]
-            if name in self._job.scan.unzoned:
-                ticks = self._calendar.with_zone(Times.of(clock, scale._replace(zoned=False))).ticks(scale)
-            else:
-                ticks = numbers(clock).clip(-INFINITY, INFINITY)
-            ticked = arrow(ticks, present(clock) if clock.null_count else None)
-            rows = rows.set_column(rows.schema.get_field_index(name), name, ticked)
+        for name in self._job.scan.unzoned:
+            scale = self._job.scan.scales[name]
+            times = self._calendar.with_zone(Times.of(rows[name], scale._replace(zoned=False)))
+            rows = rows.set_column(
+                rows.schema.get_field_index(name), name, arrow(times.ticks(scale), times.valid)
+            )
         return self._sieve.sift(rows)
 
-    def _measure(self, block: _Block) -> list[Part]:
-        return measure_block(self._job, block.samples, self.shelf.get(block.bins, block.keep))
+    def _measure(self, bins: range) -> list[Part]:
+        return measure_block(self._job, self._sieve.samples(bins), self.shelf.get(bins))
 
-    def _blocks(self, rows: float) -> Iterator[_Block]:
-        offsets, start, size = self._sieve.offsets, 0, 0
-        sizes = self.shelf.sizes + 2 * np.diff(offsets)
-        for end in range(1, BINS + 1):
-            size += sizes[end - 1]
-            if end == BINS or (size and sizes[end] and size + sizes[end] > rows):
-                yield _Block(self._sieve.samples[offsets[start] : offsets[end]], range(start, end))
+    def _blocks(self, most: float) -> Iterator[range]:
+        """Runs of bins that are together no larger than `most`, unless one alone is."""
+        sizes = [self._size(range(number, number + 1)) for number in range(BINS)]
+        start = size = 0
+        for end, following in enumerate(sizes):
+            if size and following and size + following > most:
+                yield range(start, end)
                 start, size = end, 0
+            size += following
+        yield range(start, BINS)
 
-    def _rows(self, block: _Block) -> int:
-        return int(self.shelf.sizes[block.bins.start : block.bins.stop].sum())
-
-    def _slices(self, block: _Block, room: float) -> Iterator[_Block]:
-        """Halve a busy key's samples by time until the rows that each half can reach fit in memory."""
-        job, rows = self._job, self._rows(block)
-        if block.keep:
-            rows = self.shelf.count(block.bins, block.keep)
-        if rows <= room:
-            yield block
-            return
-        if len(block.samples) == 1:
-            needed = (rows / room * self._resources.memory + 3e8) / 1e9
-            raise PitlintError(
-                f"One sample sees {rows:,} rows of `{job.scan.source.table}`, more than the memory limit "
-                f"allows. Raise it to {np.ceil(needed):.0f}GB, or use a shorter window."
-            )
-        order = sort_order(job.codes[block.samples], job.now.micros[block.samples], self._coding.keys)
-        # The later half comes first, so that a whole past that cannot fit is refused before any work.
-        for half in reversed(np.array_split(block.samples[order], 2)):
-            starts, ends = reach(job, half)
-            keep = partial(self._within, job.codes[half[[0, -1]]], starts.min(), ends.max())
-            yield from self._slices(_Block(half, block.bins, keep), room)
-
-    def _within(self, keys: Ints, start: int, end: int, rows: pa.RecordBatch) -> pa.RecordBatch:
-        codes = numbers(rows["code"])
-        inside = (keys[0] <= codes) & (codes <= keys[1])
-        if self._job.scan.time:
-            ticks = numbers(rows[self._job.scan.time])
-            inside &= (start <= ticks) & (ticks <= end)
-        return rows.take(arrow(np.flatnonzero(inside)))
+    def _size(self, bins: range) -> int:
+        return self.shelf.rows(bins) + SAMPLE_WEIGHT * len(self._sieve.samples(bins))
 
     def _bytes_per_row(self) -> float:
         """Working memory: the stored row twice, the sort, and the trees that some aggregates build."""
         scan = self._job.scan
         features = (wanted.feature for wanted in scan.wanted)
         holistic = any(isinstance(f, Aggregation) and AGGREGATES[f.function].holistic for f in features)
-        stored = self.shelf.bytes / max(1, int(self.shelf.sizes.sum()))
+        stored = self.shelf.bytes / max(1, self.shelf.rows())
         return 2 * stored + 40 + 160 * holistic + 100 * (len(scan.scales) > 1)

@@ -31,7 +31,7 @@ class Resources(NamedTuple):
         return cls(memory, max(1, min(threads, memory // _PER_THREAD)))
 
     def allow_duckdb(self, engine: DuckEngine, *, alone: bool) -> None:
-        engine.execute(f"SET memory_limit = '{int(self.memory * (0.8 if alone else 0.2))}B'")
+        engine.rows(f"SET memory_limit = '{int(self.memory * (0.8 if alone else 0.2))}B'")
 
     @property
     def for_samples(self) -> float:

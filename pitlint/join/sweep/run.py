@@ -1,9 +1,8 @@
 """A plan's aggregations and lookups for every sample, in the samples' order."""
 
+import math
 from collections.abc import Iterator, Sequence
-from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
 from pitlint.engines.duck import DuckEngine
@@ -12,8 +11,8 @@ from pitlint.errors import PitlintError
 from pitlint.join import types
 from pitlint.join.plan import Aggregation, Plan
 from pitlint.join.sweep.account import Account
-from pitlint.join.sweep.arrays import Ints, arrow, inverse, whole
-from pitlint.join.sweep.block import Job
+from pitlint.join.sweep.arrays import inverse, take, whole
+from pitlint.join.sweep.block import Job, Part, joined
 from pitlint.join.sweep.keys import Coding, dense_coding, hashed_coding, no_keys
 from pitlint.join.sweep.passes import Pass
 from pitlint.join.sweep.resources import Resources
@@ -44,63 +43,63 @@ class Sweep:
         """The SQL type of each feature."""
         self.samples = int(str(engine.rows(f"SELECT count(*) FROM {plan.samples}")[0][0]))
 
-    def batches(self, carried: Sequence[str] = ()) -> Iterator[pa.Table]:
-        """The `carried` columns of the samples, then the features. The engine is free between batches."""
-        per_sample = 64 + 16 * len(carried) + sum(40 if "[]" in kind else 9 for kind in self.types.values())
-        rounds = max(1, -int(-self.samples * per_sample // self._resources.for_samples))
-        size = max(1, -(-self.samples // rounds))
+    def batches(self, carried: Sequence[str] = (), *, ordered: bool = True) -> Iterator[pa.Table]:
+        """The `carried` columns of the samples, then the features. The engine is free between batches.
+
+        Unless `ordered`, the rows of a single scan are handed on as they are ready, grouped by key.
+        """
+        per_sample = 80 + 16 * len(carried) + sum(40 if "[]" in kind else 9 for kind in self.types.values())
+        rounds = max(1, math.ceil(self.samples * per_sample / self._resources.for_samples))
+        size = max(1, math.ceil(self.samples / rounds))
         self._resources.allow_duckdb(self._engine, alone=False)
         with progress_bar("Building", max(1, self.samples) * len(self._scans)) as self._bar:
             for start in range(0, max(1, self.samples), size):
-                yield from self._round(start, min(size, self.samples - start), carried)
+                yield from self._round(start, min(size, self.samples - start), carried, ordered)
 
-    def _round(self, start: int, count: int, carried: Sequence[str]) -> Iterator[pa.Table]:
+    def _round(self, start: int, count: int, carried: Sequence[str], ordered: bool) -> Iterator[pa.Table]:
         """As many samples as memory holds at once."""
         some = f" WHERE rowid >= {start} AND rowid < {start + count}" if count < self.samples else ""
         samples = f"(SELECT rowid - {start} AS _row, * FROM {self._plan.samples}{some})"
-        moments = self._moments(samples)
-        codings: dict[tuple[object, ...], Coding] = {}
-        results = []
-        for scan, account in zip(self._scans, self.accounts, strict=True):
-            coding = self._coding(scan, samples, count, codings)
-            results.append(self._run(scan, coding, moments, account))
-        del moments, codings
-        own = (
-            self._engine.fetch(f"SELECT {', '.join(map(identifier, carried))} FROM {samples}")
-            if carried
-            else None
+        moments, codings = self._moments(samples), dict[tuple[object, ...], Coding]()
+        passes = (
+            self._run(scan, self._coding(scan, samples, count, codings), moments, account)
+            for scan, account in zip(self._scans, self.accounts, strict=True)
         )
-        yield from self._resources.map(
-            partial(self._gather, own, results), range(0, max(1, count), _OUTPUT_ROWS)
-        )
+        query = f"SELECT {', '.join(map(identifier, carried))} FROM {samples}"
+        own = list(map(whole, self._engine.fetch(query).columns)) if carried else []
+        if not ordered and len(self._scans) == 1:
+            for part in next(passes):
+                yield self._table(carried, [take(column, part.samples) for column in own], part.columns)
+            return
+        results = [(inverse(rows), columns) for rows, columns in map(joined, map(list, passes))]
 
-    def _run(
-        self, scan: Scan, coding: Coding, moments: Moments, account: Account
-    ) -> tuple[Ints, list[pa.Array]]:
-        """The features in the order of their blocks, and where each sample stands in that order."""
+        def in_order(first: int) -> pa.Table:
+            rows = slice(first, first + _OUTPUT_ROWS)
+            features = [take(column, places[rows]) for places, columns in results for column in columns]
+            return self._table(carried, [column[rows] for column in own], features)
+
+        yield from self._resources.map(in_order, range(0, max(1, count), _OUTPUT_ROWS))
+
+    def _run(self, scan: Scan, coding: Coding, moments: Moments, account: Account) -> Iterator[Part]:
         limits = dict.fromkeys(limit for wanted in scan.wanted for limit in wanted.limits)
         edges = {limit: moments.edge(limit, scan.scales[limit.column]) for limit in limits}
-        job = Job(scan, coding.codes, edges, moments.times(self._plan.now, scan.scales.get(scan.time or "")))
+        job = Job(
+            scan,
+            scan.wanted,
+            coding.codes,
+            edges,
+            moments.times(self._plan.now, scan.scales.get(scan.time or "")),
+        )
         work = Pass(self._engine, job, coding, self._calendar, self._resources)
         work.read(lambda: self._bar.update(0))
-        account.add_rows(int(work.shelf.sizes.sum()), spilled=work.shelf.spilled)
-        parts = []
+        account.add_rows(work.shelf.rows(), spilled=work.shelf.spilled)
         for part in work.measure():
-            parts.append(part)
             account.add(part)
             self._bar.update(len(part.samples))
-        # Column by column, so that only one is ever held twice.
-        columns = [pa.concat_arrays([part.columns.pop(0) for part in parts]) for _ in scan.outputs()]
-        return inverse(np.concatenate([part.samples for part in parts])), columns
+            yield part
 
-    def _gather(
-        self, own: pa.Table | None, results: list[tuple[Ints, list[pa.Array]]], start: int
-    ) -> pa.Table:
-        rows = slice(start, start + _OUTPUT_ROWS)
-        features = (column.take(arrow(places[rows])) for places, columns in results for column in columns)
-        named = {name: self._narrow(name, column) for name, column in zip(self.types, features, strict=True)}
-        own = pa.Table.from_arrays([], []) if own is None else own[rows]
-        return pa.Table.from_arrays([*own.columns, *named.values()], [*own.column_names, *named])
+    def _table(self, carried: Sequence[str], own: list[pa.Array], features: list[pa.Array]) -> pa.Table:
+        return pa.Table.from_arrays([*own, *map(self._narrow, self.types, features)], [*carried, *self.types])
 
     def _narrow(self, name: str, column: pa.Array) -> pa.Array:
         if self.types[name] != "BIGINT" or not pa.types.is_decimal(column.type):

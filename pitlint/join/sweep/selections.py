@@ -30,7 +30,8 @@ class Ranges:
         return self
 
     def fold(self, combine: np.ufunc, values: Array) -> Array:
-        folded = np.zeros(len(self.lo), values.dtype)
+        # A window of one row needs no more than this.
+        folded = values.take(self.lo, mode="clip") if len(values) else np.zeros(len(self.lo), values.dtype)
         short, bounds = self._short
         if len(short):
             folded[short] = _reduce(combine, values, bounds)
@@ -61,7 +62,7 @@ class Ranges:
 
     @cached_property
     def _short(self) -> tuple[Ints, Ints]:
-        short = self._by_start((self.counts > 0) & (self.counts <= DIRECT_ROWS))
+        short = self._by_start((self.counts > 1) & (self.counts <= DIRECT_ROWS))
         return short, _interleaved(self.lo[short], self.hi[short])
 
     @cached_property
@@ -146,8 +147,9 @@ def _interleaved(lo: Ints, hi: Ints) -> Ints:
 
 def _reduce(combine: np.ufunc, values: Array, bounds: Ints) -> Array:
     # `reduceat` takes no bound at the very end, so one spare value goes there.
-    padded = np.concatenate([values[bounds.min() : bounds.max()], values[:1]])
-    return combine.reduceat(padded, bounds - bounds.min())[::2]
+    end = int(bounds.max())
+    padded = values[: end + 1] if end < len(values) else np.append(values, values[:1])
+    return combine.reduceat(padded, bounds)[::2]
 
 
 def _neutral(combine: np.ufunc, values: Array) -> object:

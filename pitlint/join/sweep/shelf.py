@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from pitlint.join.sweep.arrays import Array, Ints, arrow, numbers, running_count
+from pitlint.join.sweep.arrays import Array, Ints, arrow, numbers, running_count, take_rows
 from pitlint.join.sweep.block import Job
 from pitlint.join.sweep.order import radix_order
 from pitlint.join.sweep.times import NEVER
@@ -24,7 +24,7 @@ class Sieve:
         self._time, self._no_key, self._first_key = job.scan.time, keys - 1, first_key
         before = running_count(np.bincount(job.codes, minlength=keys))[:-1]
         bins = (before * BINS // (len(job.codes) + 1)).astype(np.uint8)
-        self.samples, self.offsets = _by_bin(bins.take(job.codes))
+        self._samples, self._offsets = _by_bin(bins.take(job.codes))
         starts, ends = reach(job, slice(None))
         real = ends[abs(ends) < 2**62]
         self._origin, self._last = (int(real.min()), int(real.max())) if len(real) else (0, 0)
@@ -34,19 +34,23 @@ class Sieve:
         np.minimum.at(first, job.codes, self._period(starts))
         np.maximum.at(last, job.codes, self._period(ends))
         first[self._no_key], last[self._no_key] = _PERIODS, 0
-        self._facts = np.column_stack([bins, first, last, last]).view(np.uint32).ravel()
+        self._facts = bins | first.astype(np.uint32) << 8 | last.astype(np.uint32) << 16
+
+    def samples(self, bins: range) -> Ints:
+        return self._samples[self._offsets[bins.start] : self._offsets[bins.stop]]
 
     def sift(self, rows: pa.RecordBatch) -> tuple[pa.RecordBatch, Ints]:
         """The rows worth keeping, by bin, and where each bin starts."""
         # Read as unsigned, a negative code is too large as well.
         codes = numbers(rows["code"]) - self._first_key
         np.minimum(codes.view(np.uint64), self._no_key, out=codes.view(np.uint64))
-        bins, first, last, _ = self._facts.take(codes).view(np.uint8).reshape(-1, 4).T
+        facts = self._facts.take(codes)
+        bins, first, last = ((facts >> shift).astype(np.uint8) for shift in (0, 8, 16))
         period = self._period(numbers(rows[self._time])) if self._time else first
         kept = np.flatnonzero((first <= period) & (period <= last))
         order, offsets = _by_bin(bins.take(kept))
         chosen = kept.take(order)
-        rest = rows.select(range(1, rows.num_columns)).take(arrow(chosen))
+        rest = take_rows(rows.select(range(1, rows.num_columns)), chosen)
         return rest.add_column(0, "code", arrow(codes.take(chosen).astype(np.int32))), offsets
 
     def _period(self, ticks: Ints) -> Array:
@@ -60,7 +64,7 @@ def reach(job: Job, samples: Ints | slice) -> tuple[Ints, Ints]:
     """For each sample, a first and a last time outside which none of its features sees a row."""
     size = len(job.codes[samples])
     starts, ends = np.full(size, NEVER), np.full(size, -NEVER)
-    for limits in {wanted.limits for wanted in job.scan.wanted}:
+    for limits in {wanted.limits for wanted in job.wanted}:
         on_time = {limit.is_upper: job.edges[limit] for limit in limits if limit.column == job.scan.time}
         lower, upper = on_time.get(False), on_time.get(True)
         np.minimum(starts, lower.base[samples] + lower.offset if lower else -NEVER, out=starts)
@@ -76,7 +80,7 @@ class Shelf:
         self._held: list[pa.RecordBatch] = []
         self._offsets: list[list[int]] = []
         self._writer: pa.RecordBatchFileWriter | None = None
-        self.sizes = np.zeros(BINS, np.int64)
+        self._sizes = np.zeros(BINS, np.int64)
         self.bytes = 0
 
     @property
@@ -85,7 +89,7 @@ class Shelf:
 
     def put(self, rows: pa.RecordBatch, offsets: Ints) -> None:
         self._offsets.append(offsets.tolist())
-        self.sizes += np.diff(offsets)
+        self._sizes += np.diff(offsets)
         self.bytes += rows.get_total_buffer_size()
         if self.bytes <= self._room or not self._held:
             self._held.append(rows)
@@ -100,8 +104,8 @@ class Shelf:
     def get(self, bins: range, keep: Keep | None = None) -> pa.RecordBatch:
         return pa.concat_batches(list(self._pieces(bins, keep)))
 
-    def count(self, bins: range, keep: Keep) -> int:
-        return sum(map(len, self._pieces(bins, keep)))
+    def rows(self, bins: range = range(BINS)) -> int:
+        return int(self._sizes[bins.start : bins.stop].sum())
 
     def clear(self) -> None:
         self._held.clear()
@@ -126,4 +130,5 @@ class Shelf:
 
 
 def _by_bin(bins: Array) -> tuple[Ints, Ints]:
-    return radix_order(bins, BINS), running_count(np.bincount(bins, minlength=BINS))
+    order = radix_order(bins, BINS)
+    return order, np.append(bins.searchsorted(np.arange(BINS, dtype=np.uint8), sorter=order), len(bins))
