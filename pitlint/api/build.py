@@ -180,9 +180,7 @@ def _run_there(request: Request, output: str | None, where: object, replace: boo
         else:
             native = native_sql(request.text, request.name, request.config, engine.dialect)
             query = portable.run_statements(engine, portable.parse(native, engine.dialect), request.config)
-        plans = [
-            f"The {engine.dialect} engine runs the {'SQL of `pitlint generate`' if request.spec else 'query'}."
-        ]
+        plans = [f"The {engine.dialect} engine runs the {'generated SQL' if request.spec else 'query'}."]
         if output and not to_file:
             return Outcome(engine.write(query, output), None, plans, [])
         table = engine.fetch(query)

@@ -41,7 +41,7 @@ def merged_spread(one: tuple[Any, Any, Any], other: tuple[Any, Any, Any]) -> Any
 
 class Aggregate(NamedTuple):
     sql: str
-    """The whole aggregate in DuckDB's SQL, over `{value}`, `{time}` and `{parameter}`, NULL values left out."""
+    """The whole aggregate in DuckDB's SQL, over non-NULL `{value}`, `{time}` and `{parameter}`."""
     states: tuple[State, ...] = ()
     """Empty for a holistic aggregate, which needs all of a window's values at once."""
     finish: Callable[..., Any] = lambda state: state

@@ -46,7 +46,8 @@ def _finished(plan: Plan, measured: str, names: list[str]) -> str:
     ripe = "".join(f", {_ripe(ripeness)} AS {identifier(ripeness.name)}" for ripeness in plan.ripeness)
     measured = f"SELECT *{ripe} FROM ({measured})"
     made = [f"{d.expression.sql('duckdb', identify=True)} AS {identifier(d.name)}" for d in plan.derived]
-    return f"SELECT {', '.join(map(identifier, names))} FROM (SELECT {', '.join(['*', *made])} FROM ({measured}))"
+    everything = f"SELECT {', '.join(['*', *made])} FROM ({measured})"
+    return f"SELECT {', '.join(map(identifier, names))} FROM ({everything})"
 
 
 def _ripe(ripeness: Ripeness) -> str:

@@ -15,7 +15,7 @@ def check_types(plan: Plan, describe: Describe) -> None:
         columns = describe(table) or {}
         return next((kind for name, kind in columns.items() if name.casefold() == column.casefold()), None)
 
-    seen = {feature.rows._replace(where=None) for feature in (*plan.aggregations, *plan.lookups)}
+    seen = {feature.rows._replace(where=None) for feature in plan.features}
     for table, column in [(plan.samples, plan.now.column), *sorted(set(_clocks(seen)))]:
         if (found := kind(table, column)) and found not in types.TIMES:
             raise PitlintError(f"The time {table}.{column} is {found}. It must be a date or a timestamp.")

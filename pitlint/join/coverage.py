@@ -23,7 +23,7 @@ def moment_sql(moment: Moment, column: str | None = None) -> str:
 
 
 def coverage_warnings(engine: DuckEngine, plan: Plan) -> Iterator[str]:
-    features = (*plan.aggregations, *plan.lookups)
+    features = plan.features
     keys = sorted({theirs for feature in features for _, theirs in feature.rows.source.on})
     blanks = ", ".join(f"count(*) - count({identifier(column)})" for column in (plan.now.column, *keys))
     [(total, *missing)] = engine.rows(f"SELECT count(*), {blanks} FROM {plan.samples}")
@@ -44,7 +44,7 @@ def coverage_warnings(engine: DuckEngine, plan: Plan) -> Iterator[str]:
 def _outside(
     engine: DuckEngine, plan: Plan, table: str, time: str, limits: set[Limit], total: object
 ) -> Iterator[str]:
-    """Rows are rarely stamped with the very first and last moment that a table covers, so a day's gap is allowed."""
+    """A table rarely has rows at the very ends of the time it covers, so a day's gap is allowed."""
     column, now = identifier(time), f"CAST({identifier(plan.now.column)} AS TIMESTAMP)"
     starts = [f"{moment_sql(limit.moment, now)} < earliest - INTERVAL 1 DAY" for limit in limits]
     ends = [f"{moment_sql(limit.moment, now)} > latest + INTERVAL 1 DAY" for limit in limits]
@@ -52,7 +52,8 @@ def _outside(
         SELECT any_value(earliest)::DATE::VARCHAR, any_value(latest)::DATE::VARCHAR,
                count(*) FILTER ({" OR ".join(starts)}), count(*) FILTER ({" OR ".join(ends)})
         FROM (SELECT {identifier(plan.now.column)} FROM {plan.samples}),
-             (SELECT min({column})::TIMESTAMP AS earliest, max({column})::TIMESTAMP AS latest FROM {table_sql(table)})
+             (SELECT min({column})::TIMESTAMP AS earliest, max({column})::TIMESTAMP AS latest
+              FROM {table_sql(table)})
     """)
     if total and first is None:
         yield f"`{table}` has no rows with a time, so all of its windows are empty."

@@ -17,12 +17,14 @@ def as_given(
 ) -> Frame:
     """With `whole_samples`, the result starts with the samples, so the caller's own frame can stand for them.
 
-    DuckDB forgets a time's zone and unit, and that text was categorical. A column named as one that was passed
-    in gets those back, if its values allow.
+    DuckDB forgets a time's zone and unit, and that text was categorical. A column named as one that was
+    passed in, or as its lookup, gets those back if its values allow.
     """
     ordered = [frames[name] for name in sorted(frames, key=lambda name: name != samples)]
     library, schemas = _library(ordered[0]), [_schema(frame) for frame in ordered]
     kept = len(schemas[0]) if whole_samples and samples else 0
+    for name, frame in frames.items():
+        schemas.append(pa.schema(field.with_name(f"{name}_{field.name}") for field in _schema(frame)))
     names = result.column_names[kept:]
     columns = [
         _restored(column, name, schemas) for column, name in zip(result.columns[kept:], names, strict=True)

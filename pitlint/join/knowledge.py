@@ -15,6 +15,11 @@ def duration(text: str | None) -> Duration:
     return Duration.parse(text) if text else Duration()
 
 
+def columns_in(expressions: Iterable[exp.Expr | None]) -> set[str]:
+    trees = (tree for tree in expressions if tree is not None)
+    return {column.name.casefold() for tree in trees for column in tree.find_all(exp.Column)}
+
+
 class Knowledge(NamedTuple):
     """What a sample may know of one table."""
 
@@ -71,7 +76,7 @@ class Knowledge(NamedTuple):
 
     def late(self, expressions: Iterable[exp.Expr | None]) -> tuple[Late, ...]:
         """The late columns that the expressions read."""
-        read = {c.name.casefold() for e in expressions if e is not None for c in e.find_all(exp.Column)}
+        read = columns_in(expressions)
         closing = {self.table.valid_to: self.table.valid_to} if self.table.valid_to else {}
         clocks = {c: clock for c, clock in (closing | self.table.known_at).items() if c.casefold() in read}
         for column, clock in clocks.items():

@@ -74,7 +74,7 @@ class Rows(NamedTuple):
 
     source: Source
     limits: tuple[Limit, ...]
-    """A window's edges are limits on `source.time`; a delay adds a second upper one. No lower one: all time."""
+    """A window's edges are limits on `source.time`, and a delay adds a second upper one."""
     where: exp.Expr | None = None
     late: tuple[Late, ...] = ()
     """Only the late columns that the feature reads."""
@@ -104,6 +104,9 @@ class Lookup(NamedTuple):
     values: tuple[tuple[str, exp.Expr], ...]
     """Pairs of (output name, value)."""
     ties: tuple[str, ...] = ()
+
+
+Feature = Aggregation | Lookup
 
 
 class Ripeness(NamedTuple):
@@ -140,3 +143,8 @@ class Plan(NamedTuple):
     labels: tuple[str, ...] = ()
     """The outputs that read the future on purpose."""
     timezone: str = "UTC"
+
+    @property
+    def features(self) -> list[Feature]:
+        """Those that read a table's rows."""
+        return [*self.aggregations, *self.lookups]

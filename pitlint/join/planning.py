@@ -11,8 +11,8 @@ from pitlint.config import Config, Table, same_table
 from pitlint.durations import Duration
 from pitlint.errors import PitlintError, did_you_mean
 from pitlint.join.aggregates import AGGREGATES
-from pitlint.join.knowledge import Knowledge, duration
-from pitlint.join.plan import Aggregation, Derived, Limit, Lookup, Moment, Plan, Ripeness, Rows, Source
+from pitlint.join.knowledge import Knowledge, columns_in, duration
+from pitlint.join.plan import Aggregation, Derived, Late, Limit, Lookup, Moment, Plan, Ripeness, Rows, Source
 from pitlint.join.spec import (
     Encoding,
     Entry,
@@ -63,8 +63,17 @@ class _Planner:
         self.taken = {name.casefold() for name in describe(self.samples) or ()}
 
     def plan(self) -> Plan:
-        parts = self.aggregations, self.lookups, self.ripeness, self.derived, self.outputs, self.labels
-        return Plan(self.samples, self.now, *map(tuple, parts), timezone=self.config.timezone)  # type: ignore[arg-type]
+        return Plan(
+            self.samples,
+            self.now,
+            tuple(self.aggregations),
+            tuple(self.lookups),
+            tuple(self.ripeness),
+            tuple(self.derived),
+            tuple(self.outputs),
+            tuple(self.labels),
+            self.config.timezone,
+        )
 
     def add(self, entry: Entry) -> None:
         match entry:
@@ -85,7 +94,7 @@ class _Planner:
         for window in _listed(entry, "windows"):
             limits = knowledge.past(_width(window), duration(entry.offset))
             for feature in self._measures(entry, limits, _slug(window + suffix)):
-                late = knowledge.late([feature.value, feature.rows.where])
+                late = self._late(entry, knowledge, [feature.value, feature.rows.where])
                 self.aggregations.append(feature._replace(rows=feature.rows._replace(late=late)))
                 self._output(feature.name)
 
@@ -115,7 +124,7 @@ class _Planner:
         values = tuple((f"{stem}_{column}{suffix}", exp.column(column)) for column in columns)
         where = self._expression(entry.where, entry.table)
         limits = knowledge.past(_width(entry.max_age or "all"), offset) + knowledge.still_valid(offset)
-        late = knowledge.late([where, *(value for _, value in values)])
+        late = self._late(entry, knowledge, [where, *(value for _, value in values)])
         ties = (knowledge.table.available_at,) if knowledge.table.available_at else ()
         self.lookups.append(Lookup(Rows(self._source(entry), limits, where, late), values, ties))
         for name, _ in values:
@@ -176,8 +185,16 @@ class _Planner:
                 raise PitlintError(f"`{word}` needs a `column`.")
             yield Aggregation(f"{stem}_{_slug(word)}_{suffix}", rows, function, value, parameter)
 
+    def _late(self, entry: TableEntry, knowledge: Knowledge, read: list[exp.Expr | None]) -> tuple[Late, ...]:
+        """The label of another sample is a late column too."""
+        own = self.config.samples.labels if same_table(entry.table, self.samples) else ()
+        labels = [label for label in own if label.casefold() in columns_in(read)]
+        if labels and self.config.samples.label_delay is None:
+            raise PitlintError(f"Reading the label `{labels[0]}` needs `label_delay` under [samples].")
+        return knowledge.late(read) + tuple(Late(label, *self._known_labels(None)) for label in labels)
+
     def _known_labels(self, width: Duration | None) -> tuple[Limit, ...]:
-        """Both samples have the same offset, so it cancels. With no delay, `<` keeps a row from its own label."""
+        """The offset is the same for both samples. With no delay, `<` keeps a row from its own label."""
         delay, time = duration(self.config.samples.label_delay), Moment(self.time)
         known = Limit(self.time, self.config.bound if delay else "<", time.back(delay))
         return (known,) if width is None else (Limit(self.time, ">=", time.back(width)), known)

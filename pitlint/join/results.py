@@ -69,7 +69,7 @@ def is_parquet(output: Path) -> bool:
 
 
 def with_features(engine: DuckEngine, sweep: Sweep, samples: str, *, on_disk: bool) -> str:
-    """A query for the samples' columns and then the features. With `on_disk`, DuckDB stores these and may spill."""
+    """A query for the samples' columns, then the features. With `on_disk`, DuckDB may spill those."""
     name = f"{samples}_features"
     typed = ", ".join(
         f"CAST({identifier(n)} AS {kind}) AS {identifier(n)}" for n, kind in sweep.types.items()
@@ -78,10 +78,9 @@ def with_features(engine: DuckEngine, sweep: Sweep, samples: str, *, on_disk: bo
         engine.connection.register(name, Stream(pa.concat_tables(sweep.batches())))
         return f"SELECT * FROM {samples} POSITIONAL JOIN (SELECT {typed} FROM {name})"
     for number, table in enumerate(sweep.batches()):
+        store = f"INSERT INTO {name}" if number else f"CREATE TEMP TABLE {name} AS"
         engine.connection.register("_batch", Stream(table))
-        engine.execute(
-            f"{'INSERT INTO' if number else 'CREATE TEMP TABLE'} {name} {'AS' * (not number)} SELECT {typed} FROM _batch"
-        )
+        engine.rows(f"{store} SELECT {typed} FROM _batch")
     return f"SELECT * FROM {samples} POSITIONAL JOIN {name}"
 
 
@@ -100,7 +99,7 @@ def write(engine: DuckEngine, result: Result, output: Path) -> int:
 
     with closing(result.tables()) as tables:  # type: ignore[type-var]
         first = next(tables)
-        # Dictionaries and statistics cost more time than anything else in the write, and features gain little.
+        # Dictionaries and statistics are most of the cost of writing, and features gain little by them.
         texts = [field.name for field in first.schema if "string" in str(field.type)]
         own = [name for name, column in result.picks if column not in result.sweep.types]
         with (

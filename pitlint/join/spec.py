@@ -112,7 +112,8 @@ def _parse(text: str, path: Path | None) -> dict[str, Any]:
 
 
 def _kind(item: Mapping[str, Any]) -> type[Entry]:
-    known = {field for kind in (Windowed, *_KINDS.values()) for field in kind.__struct_fields__}
+    kinds: list[type[Entry]] = [Windowed, *_KINDS.values()]
+    known = {field for kind in kinds for field in kind.__struct_fields__}
     _reject_unknown(item, tuple(sorted(known)), "[[features]]")
     return next((kind for key, kind in _KINDS.items() if key in item), Windowed)
 

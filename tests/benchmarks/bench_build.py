@@ -72,7 +72,8 @@ def race(workload, runs):
 def differing_rows(folder, peer):
     ours, theirs = (f"'{folder / name}.parquet'" for name in ("pitlint", peer))
     same = " AND ".join(
-        f"coalesce(abs(a.{name} - b.{name}) <= 1e-6 * greatest(1, abs(b.{name})), a.{name} IS NULL AND b.{name} IS NULL)"
+        f"coalesce(abs(a.{name} - b.{name}) <= 1e-6 * greatest(1, abs(b.{name})), "
+        f"a.{name} IS NULL AND b.{name} IS NULL)"
         for name in duckdb.sql(f"FROM {theirs}").columns
     )
     return duckdb.execute(
@@ -82,7 +83,8 @@ def differing_rows(folder, peer):
 
 def memory_table(scale):
     print(
-        "\n| samples | events | seconds under `--memory-limit 4GB` | peak GB | times the tenth |\n|---|---|---|---|---|"
+        "\n| samples | events | seconds under `--memory-limit 4GB` | peak GB | times the tenth |"
+        "\n|---|---|---|---|---|"
     )
     tenth = None
     for samples in (int(1_000_000 * scale), int(10_000_000 * scale)):
@@ -112,7 +114,7 @@ def chart(results):
             parts.append(f'<text x="{136 + width:.0f}" y="{top + 12}">{name} {shown(value)} s</text>')
             top += 17
         top += 14
-    frame = f'xmlns="http://www.w3.org/2000/svg" width="700" height="{top}" font-family="sans-serif" font-size="13"'
+    frame = f'xmlns="http://www.w3.org/2000/svg" width="700" height="{top}" style="font: 13px sans-serif"'
     title = "<title>Seconds to build each workload; shorter is better</title>"
     return "\n".join(
         [f"<svg {frame}>", title, '<rect width="100%" height="100%" fill="white"/>', *parts, "</svg>\n"]
@@ -131,9 +133,7 @@ def main():
     rows = arguments.rows or [*WORKLOADS, "memory"]
     if unknown := set(rows) - {*WORKLOADS, "memory"}:
         parser.error(f"there is no row {unknown.pop()}")
-    print(
-        "| workload | samples | pitlint s | DuckDB s | Polars s | speed against the faster | rows that differ |"
-    )
+    print("| workload | samples | pitlint s | DuckDB s | Polars s | against the faster | rows that differ |")
     print("|---|---|---|---|---|---|---|")
     results = {}
     for row in (row for row in rows if row != "memory"):

@@ -56,7 +56,8 @@ def prepare(workload: Workload, folder: Path):
         for seed, name in enumerate(workload.source_names, 1):
             events = _rows(workload, 10 * workload.samples, seed, "hash(n, -1) % 20000 / 100 AS amount")
             connection.execute(f"COPY ({events}) TO '{folder}/{name}.parquet'")
-    config = f'dialect = "duckdb"\n[samples]\ntable = "samples"\npath = "samples.parquet"\nid = "id"\ntime = "ts"\nkeys = {workload.key_names}\n'
+    config = 'dialect = "duckdb"\n[samples]\ntable = "samples"\npath = "samples.parquet"\n'
+    config += f'id = "id"\ntime = "ts"\nkeys = {workload.key_names}\n'
     config += "".join(
         f'[tables.{name}]\npath = "{name}.parquet"\ntime = "ts"\n' for name in workload.source_names
     )
@@ -70,7 +71,8 @@ def _rows(workload, count, seed, more):
     keys = ", ".join(f"{sql} AS {name}" for sql, name in zip(workload.keys, workload.key_names, strict=True))
     step = 730 * 86_400_000_000 // count
     return f"""
-        SELECT {keys}, TIMESTAMP '2024-01-01' + to_microseconds(n * {step} + (hash(n) % {step})::BIGINT) AS ts, {more}
+        SELECT {keys}, {more},
+               TIMESTAMP '2024-01-01' + to_microseconds(n * {step} + (hash(n) % {step})::BIGINT) AS ts
         FROM (SELECT n, floor({entity})::BIGINT AS entity FROM range({count}) t(n))
         {"ORDER BY hash(n, 'shuffle')" if workload.shuffled else ""}"""
 
@@ -82,13 +84,15 @@ def query(workload):
     parts = {}
     for source in workload.source_names:
         features = ",\n  ".join(
-            f"{call.format('e.amount')} FILTER (WHERE e.ts >= s.ts - INTERVAL {days} DAY) AS {source}_{name}_{days}"
+            f"{call.format('e.amount')} FILTER (WHERE e.ts >= s.ts - INTERVAL {days} DAY) "
+            f"AS {source}_{name}_{days}"
             for days in workload.days
             for name, call in workload.aggregates.items()
         )
         window = f"e.ts BETWEEN s.ts - INTERVAL {max(workload.days)} DAY AND s.ts"
         parts[source] = (
-            f"SELECT s.id,\n  {features}\nFROM samples s LEFT JOIN {source} e ON {on} AND {window}\nGROUP BY s.id"
+            f"SELECT s.id,\n  {features}\n"
+            f"FROM samples s LEFT JOIN {source} e ON {on} AND {window}\nGROUP BY s.id"
         )
     if len(parts) == 1:
         return parts["events0"]

@@ -166,3 +166,14 @@ def test_real_flights_and_weather():
     }
     assert flights["time_hour"][0].as_py() > datetime(2013, 3, 8, tzinfo=UTC)
     checked(cases.Case(spec, {"samples": flights[::12], "flights": flights, "weather": weather}))
+
+
+def test_a_label_read_as_a_column_waits_for_its_delay():
+    days = [cases.START + cases.DAY * n for n in range(4)]
+    samples = cases.sample_table(["a"] * 4, days, label=[1, 10, 100, 1000], rowid=[7, 7, 7, 7])
+    spec = {
+        "samples": {"time": "ts", "keys": ["key"], "label": "label", "label_delay": "2d"},
+        "features": [{"table": "samples", **over(["all"], ["sum"], "label")}],
+    }
+    built = pitlint.build(spec, tables={"samples": samples})
+    assert built["samples_label_sum_all"].to_pylist() == [None, None, 1, 11]

@@ -89,7 +89,7 @@ class Anchor:
 
     def inputs(self) -> list[str]:
         """SQL for all of the sample's columns that a feature depends on."""
-        features = (*self._aggregations, *self._lookups)
+        features = self.plan().features
         keys = (theirs for feature in features for _, theirs in feature.rows.source.on)
         return list(
             map(self._reference, dict.fromkeys([*keys, *(moment.column for moment in self._moments)]))

@@ -17,7 +17,8 @@ _IGNORE_REPEATS = frozenset({"min", "max", "any_value", "first", "last", "arbitr
 _AGGREGATE_NAMES = r"""
     SELECT DISTINCT lower(function_name) FROM duckdb_functions()
     WHERE function_type = 'aggregate'
-       OR function_type = 'macro' AND (NOT internal OR regexp_matches(macro_definition, '\b(avg|sum|list|\w+_agg|geomean|weighted_avg)\('))
+       OR function_type = 'macro' AND NOT internal
+       OR regexp_matches(macro_definition, '\b(avg|sum|list|\w+_agg|geomean|weighted_avg)\(')
 """
 
 

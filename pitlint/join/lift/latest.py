@@ -19,7 +19,7 @@ def lift_asof(scope: Scope, item: Item, new_anchor: NewAnchor) -> None:
 
 
 def lift_ranked(scope: Scope, item: Item, new_anchor: NewAnchor) -> None:
-    """The winner of a partition is the winner of one of its samples, so the window stays and sees only those."""
+    """A partition's first row is the latest of one of its samples, so the window need see only those."""
     window = first_row_window(scope.select)
     assert window is not None
     order = greatest_first(scope, window.args["order"], frozenset({item.alias}))
@@ -33,7 +33,7 @@ def lift_ranked(scope: Scope, item: Item, new_anchor: NewAnchor) -> None:
 
 def greatest_first(scope: Scope, order: exp.Order, events: frozenset[str]) -> list[exp.Expr]:
     """An ORDER BY as expressions whose greatest row is its first, NULL being the least."""
-    keys = []
+    keys: list[exp.Expr] = []
     for term in order.expressions:
         key = scope.qualified(term.this).unnest()
         descending, nulls_first = term.args.get("desc"), term.args.get("nulls_first")

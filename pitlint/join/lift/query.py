@@ -30,7 +30,8 @@ from pitlint.join.types import KeyMismatchError
 
 _UNUSUAL_SETTINGS = """
     SELECT current_setting('TimeZone'),
-           current_setting('default_order') NOT ILIKE 'ASC%' OR current_setting('default_null_order') <> 'NULLS_LAST'
+           current_setting('default_order') NOT ILIKE 'ASC%'
+           OR current_setting('default_null_order') <> 'NULLS_LAST'
            OR EXISTS (FROM duckdb_tables() WHERE sql ILIKE '% COLLATE %')
 """
 _UNSTABLE_CALLS = re.compile(
@@ -185,7 +186,7 @@ class _Lifter:
             return None
         if not has_only(select, "expressions", "from_", "with_"):
             return None
-        own = {name: kind for name, kind in anchor.item.columns.values()} | sweep.types
+        own = dict(anchor.item.columns.values()) | sweep.types
         spelled = {identifier(anchor.item.alias, name): name for name in own}
         spelled |= {f"CAST({text} AS {own[name]})": name for text, name in spelled.items()}
         spelled |= {f"({text})": name for text, name in spelled.items()}
@@ -197,7 +198,7 @@ class _Lifter:
         return [kind for _, kind in self._engine.describe(standalone(sql(select), select.parent or select))]
 
     def _settle_ctes(self, select: exp.Select) -> None:
-        """DuckDB runs a CTE once. One that could differ between runs is stored, since lifting reads it apart."""
+        """DuckDB runs a CTE once, and lifting runs it again. So one that could differ is stored."""
         needed, unstable = _table_names(select), []
         for cte in (cte for level in visible_ctes(select) for cte in reversed(level)):
             if cte.alias.casefold() in needed:

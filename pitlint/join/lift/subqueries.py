@@ -67,7 +67,7 @@ def _open(scope: Scope, node: exp.Expr, new_anchor: NewAnchor) -> tuple[Anchor, 
 
 
 def _row(anchor: Anchor, events: Events, *, needs_row: bool) -> tuple[list[str], str | None]:
-    """SQL for each column of the subquery's one row and, if asked and it may have none, for whether it has."""
+    """SQL for each column of the subquery's row and, if `needs_row`, for whether it has one."""
     inner, select = events.scope, events.scope.select
     aliases = aliases_of(inner.items)
     calls = list(aggregate_calls(select))

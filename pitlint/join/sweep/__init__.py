@@ -1,1 +1,1 @@
-"""Running a plan in near-linear time: DuckDB reads, NumPy sorts, searches and folds, Arrow holds the values."""
+"""Running a plan in near-linear time: DuckDB reads, NumPy sorts and folds, Arrow holds the values."""

@@ -50,7 +50,7 @@ class Account:
         if self._longest > selections.DIRECT_ROWS:
             return (
                 "sweep",
-                f"Windows over {selections.DIRECT_ROWS} rows are pieced together from shared partial results.",
+                f"Windows over {selections.DIRECT_ROWS} rows are pieced together from shared blocks.",
             )
         return (
             "range join",

@@ -47,7 +47,7 @@ def bitmap(valid: Mask | None) -> pa.Buffer | None:
 
 
 def take(array: pa.Array, rows: Ints, valid: Mask | None = None) -> pa.Array:
-    """NULL where `valid` is false. For plain values NumPy is quicker, and spares importing `pyarrow.compute`."""
+    """NULL where `valid` is false. NumPy is quicker on plain values, and needs no `pyarrow.compute`."""
     if not (is_plain(array.type) and len(array)):
         return array.take(arrow(rows, valid))
     if array.null_count:

@@ -193,7 +193,7 @@ class _Windows:
         return Covers(np.max(firsts, axis=0), np.min(ends, axis=0), len(self._codes))
 
     def _position(self, limit: Limit) -> Ints:
-        """Where each sample's edge falls among the rows or, for a column out of order, each row among the edges."""
+        """Each sample's edge among the rows or, for a column out of order, each row among the edges."""
         if limit not in self._positions:
             rows, edges = self._rows, self._edges[limit]
             if ruler := rows.ruler(limit):

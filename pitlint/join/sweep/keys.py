@@ -8,6 +8,9 @@ from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
 from pitlint.join.sweep.arrays import Array, numbers, present, whole
 
+ROW = "_pitlint_row"
+"""Numbers the samples from 0."""
+
 
 class Coding(NamedTuple):
     codes: Array
@@ -44,7 +47,7 @@ def hashed_coding(engine: DuckEngine, samples: str, count: int, keys: tuple[str,
     [(distinct,)] = engine.rows(f"SELECT count(*) FROM {table}")
     join = f"JOIN {table} ON " + " AND ".join(f"source.key{n} = {table}.key{n}" for n in range(len(keys)))
     found = engine.fetch(
-        f"SELECT _row, {table}.rowid FROM (SELECT _row, {columns} FROM {samples}) AS source {join}"
+        f"SELECT {ROW}, {table}.rowid FROM (SELECT {ROW}, {columns} FROM {samples}) AS source {join}"
     )
     codes = np.full(count, distinct, np.int32)
     codes[numbers(whole(found[0]))] = numbers(whole(found[1]))

@@ -19,7 +19,7 @@ _COMBINE = {"sum": np.add, "min": np.fmin, "max": np.maximum}
 
 
 class Column:
-    """Non-NULL values in the order of key and time, and what several windows can share of the work on them."""
+    """Non-NULL values in the order of key and time, and the work on them that windows can share."""
 
     def __init__(self, values: pa.Array, comparands: pa.Array, marks: Ints, ticks: Ints) -> None:
         """`comparands` sort as the values do; `marks` are equal where both key and time are."""

@@ -41,7 +41,7 @@ class Ruler:
 
 
 def sort_order(codes: Array, ticks: Ints, keys: int) -> Ints:
-    """The order by code and then time. Logs mostly come in time order, which leaves only the codes to sort."""
+    """The order by code, then time. Logs mostly come in time order, which leaves only the codes."""
     if is_sorted(ticks):
         return radix_order(codes, keys)
     marks = Ruler(codes, ticks, keys).marks

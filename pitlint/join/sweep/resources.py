@@ -8,7 +8,8 @@ from typing import NamedTuple, TypeVar
 from pitlint.engines.duck import DuckEngine
 from pitlint.errors import PitlintError
 
-In, Out = TypeVar("In"), TypeVar("Out")
+In = TypeVar("In")
+Out = TypeVar("Out")
 _LIBRARIES = 200_000_000
 """What Python and the libraries take before any data is read."""
 _LEAST = 380_000_000

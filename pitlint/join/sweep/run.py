@@ -9,14 +9,14 @@ from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
 from pitlint.errors import PitlintError
 from pitlint.join import types
-from pitlint.join.plan import Aggregation, Plan
+from pitlint.join.plan import Aggregation, Feature, Plan
 from pitlint.join.sweep.account import Account
 from pitlint.join.sweep.arrays import inverse, take, whole
 from pitlint.join.sweep.block import Job, Part, joined
-from pitlint.join.sweep.keys import Coding, dense_coding, hashed_coding, no_keys
+from pitlint.join.sweep.keys import ROW, Coding, dense_coding, hashed_coding, no_keys
 from pitlint.join.sweep.passes import Pass
 from pitlint.join.sweep.resources import Resources
-from pitlint.join.sweep.scan import Feature, Scan, kinds_of, plan_scans, time_sql
+from pitlint.join.sweep.scan import Scan, kinds_of, plan_scans, time_sql
 from pitlint.join.sweep.times import Calendar, Moments, Scale, Times
 from pitlint.progress import progress_bar
 
@@ -26,7 +26,7 @@ _OUTPUT_ROWS = 2**17
 class Sweep:
     """`plan.samples` must be a stored table, so that its rows have numbers.
 
-    Sums of integers come as BIGINT, or with `wide_sums` as DECIMAL(38, 0), which is how Arrow holds a HUGEINT.
+    Sums of integers are BIGINT, or with `wide_sums` HUGEINT, which Arrow holds as DECIMAL(38, 0).
     """
 
     def __init__(self, engine: DuckEngine, plan: Plan, resources: Resources, *, wide_sums: bool = False):
@@ -58,8 +58,7 @@ class Sweep:
 
     def _round(self, start: int, count: int, carried: Sequence[str], ordered: bool) -> Iterator[pa.Table]:
         """As many samples as memory holds at once."""
-        some = f" WHERE rowid >= {start} AND rowid < {start + count}" if count < self.samples else ""
-        samples = f"(SELECT rowid - {start} AS _row, * FROM {self._plan.samples}{some})"
+        samples = self._numbered(start, count)
         moments, codings = self._moments(samples), dict[tuple[object, ...], Coding]()
         passes = (
             self._run(scan, self._coding(scan, samples, count, codings), moments, account)
@@ -79,6 +78,13 @@ class Sweep:
             return self._table(carried, [column[rows] for column in own], features)
 
         yield from self._resources.map(in_order, range(0, max(1, count), _OUTPUT_ROWS))
+
+    def _numbered(self, start: int, count: int) -> str:
+        # A column of the user's hides DuckDB's own `rowid`, which is quicker.
+        number = "row_number() OVER () - 1" if "rowid" in self._kinds else "rowid"
+        numbered = f"(SELECT {number} - {start} AS {ROW}, * FROM {self._plan.samples})"
+        some = f"(FROM {numbered} WHERE {ROW} BETWEEN 0 AND {count - 1})"
+        return some if count < self.samples else numbered
 
     def _run(self, scan: Scan, coding: Coding, moments: Moments, account: Account) -> Iterator[Part]:
         limits = dict.fromkeys(limit for wanted in scan.wanted for limit in wanted.limits)

@@ -10,10 +10,9 @@ from pitlint.engines.quoting import identifier
 from pitlint.errors import PitlintError
 from pitlint.join import types
 from pitlint.join.aggregates import AGGREGATES
-from pitlint.join.plan import Aggregation, Late, Limit, Lookup, Operator, Plan, Rows, Source
+from pitlint.join.plan import Feature, Late, Limit, Lookup, Operator, Plan, Rows, Source
 from pitlint.join.sweep.times import Scale
 
-Feature = Aggregation | Lookup
 Kinds = Mapping[str, str]
 """Types by case-folded column name."""
 
@@ -39,7 +38,7 @@ class Wanted(NamedTuple):
 
 def plan_scans(engine: DuckEngine, plan: Plan, samples: Kinds) -> list["Scan"]:
     groups: dict[tuple[Source, frozenset[Limit]], list[Feature]] = {}
-    for feature in (*plan.aggregations, *plan.lookups):
+    for feature in plan.features:
         clocks = frozenset(late.known for late in feature.rows.late)
         groups.setdefault((feature.rows.source, clocks), []).append(feature)
     return [Scan(engine, plan, samples, features) for features in groups.values()]

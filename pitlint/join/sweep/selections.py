@@ -81,7 +81,7 @@ class Ranges:
 
 
 class Covers:
-    """Each row is seen by one run of samples, [first, end). Rows that arrive late or expire need this form."""
+    """Each row is seen by one run of samples, [first, end). This suits rows that arrive late or expire."""
 
     def __init__(self, first: Ints, end: Ints, samples: int) -> None:
         self.first, self.end, self.samples = first, np.maximum(first, end), samples

@@ -58,7 +58,7 @@ class Times(NamedTuple):
 
 
 class Edge(NamedTuple):
-    """For each sample, `base + offset`: an upper limit lets pass the ticks up to it, a lower one those after."""
+    """Each sample's `base + offset`. An upper limit passes the ticks up to it; a lower, those after."""
 
     base: Ints
     offset: int = 0
@@ -94,7 +94,7 @@ class Calendar:
             cursor.register(
                 "times", Stream(pa.Table.from_arrays([arrow(times.micros * finite, None, kind)], ["t"]))
             )
-            moved = cursor.execute(f"SELECT {sql} FROM times").to_arrow_table()
+            moved = cursor.sql(f"SELECT {sql} FROM times").to_arrow_table()
         return times._replace(micros=np.where(finite, numbers(whole(moved[0])), times.micros))
 
 

@@ -10,7 +10,7 @@ from pitlint.join.sweep.arrays import Array, Ints, running_count
 
 
 def pieces(lo: Ints, hi: Ints) -> Iterator[list[tuple[Ints, Ints]]]:
-    """Cut ranges into nodes of a binary tree. Per level from the leaves up: (which ranges, their nodes), twice."""
+    """Cut ranges into a binary tree's nodes. Per level, from the leaves: (ranges, nodes) on each side."""
     which = np.arange(len(lo))
     while len(alive := np.flatnonzero(lo < hi)):
         which, lo, hi = which[alive], lo[alive], hi[alive]
