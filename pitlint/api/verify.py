@@ -1,13 +1,15 @@
 """`pitlint.verify`: replay, with what lint can infer and what a fix would score."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
+import pyarrow as pa
 from msgspec.structs import replace
 
-from pitlint.config import Config, Options, Table, resolve_config, same_table
+from pitlint.config import Config, Options, Samples, Table, resolve_config, same_table
 from pitlint.config.project import shown
 from pitlint.engines import portable
 from pitlint.engines.base import Engine, Frame
@@ -15,6 +17,7 @@ from pitlint.engines.duck import DuckEngine
 from pitlint.errors import PitlintError
 from pitlint.files import read_text
 from pitlint.linting.linter import lint_text
+from pitlint.replay.remote_stage import remote_sql
 from pitlint.replay.report import Impact, VerifyReport
 from pitlint.replay.verifying import replay
 
@@ -55,11 +58,7 @@ def verify(
 
         report = check(text)
         if impact:
-            auc = _auc(opened, text, query.name, config)
-            fixed = query.fixed() if report.findings else text
-            still_leaky = tuple(leak.column for leak in (report if fixed == text else check(fixed)).leaks)
-            fixed_auc = _auc(opened, fixed, query.name, config, still_leaky) if report.findings else auc
-            report.impact = Impact(auc, fixed_auc, still_leaky)
+            report.impact = _impact(report, query, config, partial(_built, opened, query.name, config), check)
     [result] = report.files
     report.files = [replace(result, assumptions=(*assumptions, *result.assumptions))]
     return report
@@ -123,14 +122,37 @@ def _connect(
     return connect(engine, config)
 
 
-def _auc(engine: Engine, text: str, path: str, config: Config, leave_out: Sequence[str] = ()) -> float:
+def _built(engine: Engine, path: str, config: Config, text: str) -> pa.Table:
+    if isinstance(engine, DuckEngine):
+        return engine.fetch(engine.run_script(text, path))
+    statements = portable.parse(remote_sql(text, path, config, engine.dialect), engine.dialect)
+    return engine.fetch(portable.run_statements(engine, statements, config))
+
+
+def _impact(
+    report: VerifyReport,
+    query: _Query,
+    config: Config,
+    build: Callable[[str], pa.Table],
+    check: Callable[[str], VerifyReport],
+) -> Impact:
+    auc = _auc(build(query.text), config.samples)
+    if not report.findings:
+        return Impact(auc, auc)
+    fixed = query.fixed()
+    still_leaky = tuple(leak.column for leak in (report if fixed == query.text else check(fixed)).leaks)
+    table = build(fixed)
+    try:
+        return Impact(auc, _auc(table, config.samples, still_leaky), still_leaky)
+    except PitlintError:
+        # The same label and times trained a moment ago, so no feature is left to learn from.
+        return Impact(auc, 0.5, still_leaky)
+
+
+def _auc(table: pa.Table, samples: Samples, leave_out: Sequence[str] = ()) -> float:
     from pitlint.auditing.probe import holdout_auc
 
-    if isinstance(engine, DuckEngine):
-        table = engine.fetch(engine.run_script(text, path))
-    else:
-        table = engine.fetch(portable.run_script(engine, text, path, config))
-    samples, outputs = config.samples, {name.casefold() for name in table.column_names}
+    outputs = {name.casefold() for name in table.column_names}
     label = next((label for label in samples.labels if label.casefold() in outputs), None)
     if label is None:
         raise PitlintError(f"--impact needs the label in the output. Select `{samples.labels[0]}` too.")

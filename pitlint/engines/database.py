@@ -39,7 +39,8 @@ def attach(connection: duckdb.DuckDBPyConnection, path: Path) -> list[Member]:
         SELECT * EXCLUDE (oid) FROM (
             SELECT database_name, schema_name, table_name, false, table_oid AS oid FROM duckdb_tables()
             UNION ALL
-            SELECT database_name, schema_name, view_name, true, view_oid FROM duckdb_views() WHERE NOT internal
+            SELECT database_name, schema_name, view_name, true, view_oid FROM duckdb_views()
+            WHERE NOT internal
         ) WHERE database_name = '{catalog}' ORDER BY oid DESC
     """)
     return [Member(*row) for row in rows.fetchall()]

@@ -38,7 +38,7 @@ def run_statements(
     config: Config,
     stand_in: Callable[[exp.Table], str | None] = lambda _: None,
 ) -> str:
-    """What the statements create gets a private name. `stand_in` may name a view to read in an input's place."""
+    """What the statements create gets a private name. `stand_in` may name a view to read for an input."""
     made: dict[str, str] = {}
     inputs = [*config.tables, config.samples.table or ""]
     result = None
@@ -81,8 +81,8 @@ def cte_of(table: exp.Table) -> exp.CTE | None:
     node: exp.Expr = table
     while node.parent and not table.db:
         clause = node.parent if isinstance(node.parent, exp.With) else node.parent.args.get("with_")
-        if clause and clause is not node:
-            visible = (
+        if isinstance(clause, exp.With) and clause is not node:
+            visible: list[exp.CTE] = (
                 clause.expressions[: node.index]
                 if clause is node.parent and not clause.recursive
                 else clause.expressions
@@ -115,5 +115,5 @@ def _parts(statement: exp.Expr, dialect: str) -> tuple[exp.Table | None, exp.Que
 def _refusal(statement: exp.Expr, dialect: str) -> PitlintError:
     opening = " ".join(statement.sql(dialect, comments=False).split()[:4])
     return PitlintError(
-        f"Refusing to run `{opening} ...`: on {dialect}, a script may only hold queries and tables made from them."
+        f"Refusing to run `{opening} ...`: on {dialect}, a script may only query, and store what it queries."
     )

@@ -50,7 +50,7 @@ class Sandbox:
 
     def close(self) -> None:
         with suppress(duckdb.ConnectionException):
-            self.connection.interrupt()  # After Ctrl-C its threads still run, and closing would wait for them.
+            self.connection.interrupt()  # Closing would wait for a query that Ctrl-C left running.
         self.connection.close()
         self._folder.cleanup()
 

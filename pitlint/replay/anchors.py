@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from pitlint.engines.quoting import identifier, literal
 from pitlint.errors import PitlintError
@@ -124,7 +124,8 @@ class SampleTable(Anchor):
         clauses = f"JOIN {self._checked} ON {output_id} = pitlint_id WHERE {CHECKPOINT} IN ({numbers})"
         if self._listed:
             # The join says the same, but an engine pushes only a list of constants down to the samples.
-            clauses += f" AND {output_id} IN ({', '.join(i for each in checkpoints for i in self._listed[each.number])})"
+            ids = ", ".join(chain.from_iterable(self._listed[each.number] for each in checkpoints))
+            clauses += f" AND {output_id} IN ({ids})"
         return _around(self._stage, query, f"{CHECKPOINT}, {SAMPLE_TIME}", clauses)
 
     def _note_ids(self, column: str, checkpoints: Sequence[Checkpoint]) -> None:

@@ -10,6 +10,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Indices = NDArray[np.intp]
+ROWS = ""
+"""Stands for the set of rows, among the names of columns."""
+
 # Summing a million doubles in another order moves about the thirteenth digit.
 _RELATIVE_NOISE = {64: 1e-11, 32: 1e-5, 16: 1e-2}
 _CANCELLATION_NOISE = 1e-9
@@ -33,15 +36,21 @@ class Differences(NamedTuple):
     only_second: Indices
 
     @property
-    def unmatched(self) -> int:
-        return len(self.only_first) + len(self.only_second)
+    def subjects(self) -> list[str]:
+        """The columns that differ, and `ROWS` if the set of rows does."""
+        return [*self.changed, *([ROWS] if len(self.rows_of(ROWS)) else [])]
+
+    def rows_of(self, subject: str) -> Indices:
+        if subject == ROWS:
+            return np.concatenate([self.only_first, self.only_second])
+        return self.changed[subject].first if subject in self.changed else np.empty(0, np.intp)
 
     def __bool__(self) -> bool:
-        return bool(self.changed or self.unmatched)
+        return bool(self.subjects)
 
 
 class Comparison(NamedTuple):
-    """Rows are matched on `identity`, and on any of `maybe_identity` that tells them apart without parting them."""
+    """Rows are matched on `identity`, and on any of `maybe_identity` that leaves none without a partner."""
 
     identity: Sequence[str]
     maybe_identity: Sequence[str]
@@ -56,7 +65,7 @@ class Comparison(NamedTuple):
         left, right = (np.flatnonzero(matched & side) for side in (is_first, ~is_first))
         left, right = (side[np.argsort(groups[side], kind="stable")] for side in (left, right))
         repeated = bool((np.diff(groups[left]) == 0).any())
-        changed = {}
+        changed: dict[str, Change] = {}
         for name in rows.column_names:
             if name not in (*self.exempt, *self.identity):
                 change = _change(rows[name], groups if repeated else None, left, right)
@@ -123,9 +132,16 @@ def _change(values: pa.ChunkedArray, groups: Indices | None, left: Indices, righ
 def _differs(one: pa.ChunkedArray, other: pa.ChunkedArray) -> NDArray[np.bool_]:
     if one.equals(other):
         return np.zeros(len(one), bool)
-    if not pa.types.is_floating(one.type):
+    if pa.types.is_floating(one.type):
+        return _floats_differ(one, other)
+    try:
+        return np.asarray(pc.coalesce(pc.not_equal(one, other), pc.xor(one.is_null(), other.is_null())))
+    except pa.ArrowNotImplementedError:
         pairs = zip(one.to_pylist(), other.to_pylist(), strict=True)
         return np.array([a != b and not _close(a, b) for a, b in pairs], bool)
+
+
+def _floats_differ(one: pa.ChunkedArray, other: pa.ChunkedArray) -> NDArray[np.bool_]:
     a, b = (side.cast(pa.float64()).to_numpy() for side in (one, other))
     size = np.maximum(abs(a), abs(b))
     scale = min(1, size[np.isfinite(size)].max(initial=0))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -9,6 +10,15 @@ from pitlint.config import Config
 from pitlint.errors import PitlintError
 from pitlint.sql.parsing import parse_script
 from pitlint.sql.script import Script
+
+
+class Place(NamedTuple):
+    name: str
+    """What to call the column: an unnamed one goes by its text."""
+    line: int = 0
+    column: int = 0
+    end_line: int = 0
+    end_column: int = 0
 
 
 class Locator:
@@ -25,16 +35,14 @@ class Locator:
         except (PitlintError, RecursionError):
             return None
 
-    def __call__(self, column: str) -> tuple[str, dict[str, int]]:
-        """What to call the column, and the fields of a finding that place it."""
+    def __call__(self, column: str) -> Place:
         script = self._script
         item = script and script.statements and self._item(script.statements[-1], column)
         if not script or not item:
-            return column, {}
+            return Place(column)
         span = script.span(item)
-        (line, start), (end_line, end) = script.position(span.start), script.position(span.end)
         name = column if isinstance(item, exp.Alias | exp.Column) else script.written(item)
-        return name, {"line": line, "column": start, "end_line": end_line, "end_column": end}
+        return Place(name, *script.position(span.start), *script.position(span.end))
 
     def _item(self, statement: exp.Expr, column: str) -> exp.Expr | None:
         query = statement if isinstance(statement, exp.Query) else statement.expression

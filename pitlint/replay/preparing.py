@@ -29,7 +29,7 @@ def prepare(stage: Stage) -> Replayer:
     if not samples.table or not samples.time:
         raise PitlintError(
             "verify needs to know when each prediction is made. "
-            "Pass --samples TABLE --time COLUMN, or --cutoff DATE, or set them under [samples] in pitlint.toml."
+            "Pass --samples TABLE --time COLUMN or --cutoff DATE, or set them under [samples] in the config."
         )
     return _Preparation(stage, samples.table, samples.time, outputs).replayer()
 
@@ -55,7 +55,7 @@ class _Preparation:
             for name, relation in stage.tables.items()
         }
         self._match_rows()
-        own_views = {}
+        own_views: dict[str, str] = {}
         for name, rewinder in rewinders.items():
             if rewinder.lags and (found := references.get(name) or tracer.references(self._samples.id)):
                 own_views[name] = OWN_VIEW.format(len(own_views))
@@ -86,7 +86,7 @@ class _Preparation:
         return stage.relation(table, _as_written(stage, [*stage.statements[:-1], query]), materialize=True)
 
     def _origins(self) -> tuple[dict[str, str], Mapping[str, list[exp.Table]]]:
-        """The inputs whose rows are the samples, each with its time column, and the references that show it."""
+        """The time column of each input whose rows are the samples, and the references that show it."""
         if self._input:
             return {self._input: self._time}, {}
         stage = self._stage

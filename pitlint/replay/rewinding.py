@@ -107,8 +107,11 @@ class Rewinder:
     @property
     def causes(self) -> list[Cause]:
         name = self.relation.name
-        present = {Cause("rows", name): self.known, Cause("columns", name): self._late}
-        present[Cause("labels", name)] = self.labels and self.labels.columns
+        present = {
+            Cause("rows", name): self.known,
+            Cause("columns", name): self._late,
+            Cause("labels", name): self.labels and self.labels.columns,
+        }
         return [cause for cause, is_there in present.items() if is_there]
 
     def then(self, rows: str, checkpoint: Checkpoint, causes: Collection[Cause], *, with_own: bool) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -86,7 +87,7 @@ class Stage(ABC):
 
     @abstractmethod
     def run(self, statements: Sequence[str], shown: Mapping[str, str], now: Time | None) -> str:
-        """Run the steps with a query in place of each table, and return the final query. Both are the engine's."""
+        """Run all but the last of the engine's statements, a query standing for each table. Return that."""
 
     @abstractmethod
     def close(self) -> None:
@@ -97,6 +98,9 @@ class Stage(ABC):
 
     @abstractmethod
     def _read_time(self, relation: Relation, column: str, source: TableSource) -> Time | None: ...
+
+    def progress(self, description: str) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         table: pa.Table = self.engine.fetch(self.own_sql(query))
@@ -160,6 +164,9 @@ class DuckStage(Stage):
         return self.engine.run_steps(
             self._program._replace(steps=tuple(statements[:-1]), query=statements[-1])
         )
+
+    def progress(self, description: str) -> AbstractContextManager[None]:
+        return self.engine.progress(description)
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self.engine.rows(query)

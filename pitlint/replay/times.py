@@ -8,6 +8,8 @@ from pitlint.durations import DAY, Duration
 from pitlint.engines.quoting import literal
 from pitlint.errors import PitlintError
 
+_SET_UNIT = "Say what they count with `epoch_unit`."
+
 
 class Time(NamedTuple):
     sql: str
@@ -30,9 +32,7 @@ class Time(NamedTuple):
         if not duration:
             return self
         if self.is_counter:
-            raise PitlintError(
-                f"Cannot add {duration} to {self.sql}, which holds plain numbers. Say what they count with `epoch_unit`."
-            )
+            raise PitlintError(f"Cannot add {duration} to the plain numbers in {self.sql}. {_SET_UNIT}")
         days, seconds = (
             divmod(duration.seconds, DAY) if duration.seconds % DAY == 0 else (0, duration.seconds)
         )
@@ -54,8 +54,7 @@ class Time(NamedTuple):
         if self.is_counter != other.is_counter:
             numbers, times = (self, other) if self.is_counter else (other, self)
             raise PitlintError(
-                f"Cannot compare the plain numbers in {numbers.sql} with the time {times.sql}. "
-                "Say what they count with `epoch_unit`."
+                f"Cannot compare the plain numbers in {numbers.sql} with {times.sql}. {_SET_UNIT}"
             )
         if self.type != other.type and "_NS" in self.type + other.type:
             other = other.cast("TIMESTAMPTZ" if "TZ" in other.type else "TIMESTAMP")

@@ -40,7 +40,7 @@ class Tracer:
         ]
 
     @cached_property
-    def definition(self) -> exp.Expr | None:
+    def _definition(self) -> exp.Expr | None:
         """The CTE or statement that makes the samples."""
         makers = [
             node
@@ -51,22 +51,22 @@ class Tracer:
         ]
         return makers[-1] if makers else None
 
+    @property
+    def _body(self) -> exp.Query | None:
+        return _query_of(self._definition) if self._definition else None
+
     def samples_query(self) -> str | None:
         """A final query that gives the samples, in place of the script's own."""
-        if isinstance(self.definition, exp.CTE) and self.definition.parent:
-            query = exp.select("*").from_(exp.Table(this=self.definition.args["alias"].this.copy()))
-            query.set("with_", self.definition.parent.copy())
+        if isinstance(self._definition, exp.CTE) and self._definition.parent:
+            query = exp.select("*").from_(exp.Table(this=self._definition.args["alias"].this.copy()))
+            query.set("with_", self._definition.parent.copy())
             return query.sql(self._dialect)
-        return (
-            f"SELECT * FROM {self.definition.this.find(exp.Table).sql(self._dialect)}"
-            if self.definition
-            else None
-        )
+        table = self._definition and self._definition.this.find(exp.Table)
+        return f"SELECT * FROM {table.sql(self._dialect)}" if table else None
 
     def origins(self, column: str, has_column: Callable[[str, str], bool]) -> list[tuple[exp.Table, str]]:
         """The references to inputs from which the defined samples take a column, and its name there."""
-        query = self.definition and _query_of(self.definition)
-        return list(self._origins(query, column, has_column)) if query else []
+        return list(self._origins(self._body, column, has_column)) if self._body else []
 
     def references(self, identity: str | None) -> list[exp.Table]:
         """Where an input that holds the samples is read for them, rather than for its other rows."""
@@ -80,15 +80,12 @@ class Tracer:
 
     def replace_columns(self, columns: Sequence[str], markers: dict[str, str]) -> None:
         """Have the defined samples give a marker, to be filled in later, for some of their columns."""
-        query = self.definition and _query_of(self.definition)
-        if query:
-            selected = [
-                exp.alias_(exp.column(markers[c]), c, quoted=True)
-                if c in markers
-                else exp.column(c, quoted=True)
-                for c in columns
-            ]
-            wrapper = query.replace(exp.select(*selected))
+        if query := self._body:
+            values = {
+                name: exp.column(markers.get(name, name), quoted=name not in markers) for name in columns
+            }
+            wrapper = exp.select(*(value.as_(name, quoted=True) for name, value in values.items()))
+            query.replace(wrapper)
             wrapper.from_(query.subquery("pitlint_defined", copy=False), copy=False)
             self._edit(wrapper)
 
@@ -96,41 +93,30 @@ class Tracer:
         """The output column that holds each row's sample time, added if there is none."""
         final = self._trees[-1]
         query = final and (_query_of(final) or final)
-        return self._carry(query, time) if query else None
+        return self._carry(query, time, may_add=True) if query else None
 
-    def _carry(self, query: exp.Expr, time: str) -> str | None:
+    def _carry(self, query: exp.Expr, time: str, *, may_add: bool) -> str | None:
         query = query.unnest()
         if isinstance(query, exp.SetOperation):
-            left, right = self._carry(query.left, time), self._carry(query.right, time)
+            left, right = (self._carry(arm, time, may_add=may_add) for arm in (query.left, query.right))
             return left if right else None
         if not isinstance(query, exp.Select):
             return None
-        for source in sorted(_sources(query), key=lambda source: not self._is_samples(source)):
+        # What is outer-joined holds other samples, if any. Among the rest, one that has the time comes first.
+        sources = sorted(_sources(query), key=_is_optional)
+        attempts = [(source, False) for source in sources if not _is_optional(source)]
+        for source, may_add_inside in attempts + [(source, may_add) for source in sources]:
             inner = self._inside(source)
-            name = time if self._is_samples(source) else inner and self._carry(inner, time)
+            name = (
+                time
+                if self._is_samples(source)
+                else inner and self._carry(inner, time, may_add=may_add_inside)
+            )
             if name:
-                return self._project(query, source, name)
+                return _selected(query, source, name) or (self._add(query, source, name) if may_add else None)
         return None
 
-    def _project(self, query: exp.Select, source: exp.Expr, name: str) -> str | None:
-        for item in query.selects:
-            column = item.unalias()
-            if not isinstance(column, exp.Column | exp.Star) or column.text("table").casefold() not in (
-                "",
-                source.alias_or_name.casefold(),
-            ):
-                continue
-            star = column.find(exp.Star)
-            if (
-                column.name.casefold() == name.casefold()
-                and query.named_selects.count(item.alias_or_name) == 1
-            ):
-                return item.alias_or_name
-            if star and (
-                name == CARRIER
-                or (not any(star.args.values()) and source is _sources(query)[0] and item.index == 0)
-            ):
-                return name
+    def _add(self, query: exp.Select, source: exp.Expr, name: str) -> str:
         group = query.args.get("group")
         column = exp.Column(this=exp.to_identifier(name, quoted=name != CARRIER), table=_label_of(source))
         query.append("expressions", exp.alias_(column, CARRIER))
@@ -153,10 +139,9 @@ class Tracer:
         value = next(named, exp.column(column) if query.is_star else None)
         while isinstance(value, _SAME_TIME):
             value = value.this
-        for source in _sources(query) if isinstance(value, exp.Column) else ():
-            assert value is not None
-            if value.text("table").casefold() not in ("", source.alias_or_name.casefold()):
-                continue
+        if not isinstance(value, exp.Column):
+            return
+        for source in (source for source in _sources(query) if _may_be_of(value, source)):
             if inner := self._inside(source):
                 yield from self._origins(inner, value.name, has_column)
             elif isinstance(source, exp.Table) and has_column(dotted(source), value.name):
@@ -205,6 +190,31 @@ def _parsed(statement: str, dialect: str) -> exp.Expr | None:
 
 def _sources(query: exp.Select) -> list[exp.Expr]:
     return [clause.this for clause in (query.args.get("from_"), *(query.args.get("joins") or ())) if clause]
+
+
+def _is_optional(source: exp.Expr) -> bool:
+    join = source.parent
+    return isinstance(join, exp.Join) and (join.side == "LEFT" or join.kind in ("SEMI", "ANTI"))
+
+
+def _may_be_of(column: exp.Expr, source: exp.Expr) -> bool:
+    return column.text("table").casefold() in ("", source.alias_or_name.casefold())
+
+
+def _selected(query: exp.Select, source: exp.Expr, name: str) -> str | None:
+    """The name under which a query already gives a source's column."""
+    for item in query.selects:
+        column = item.unalias()
+        if not isinstance(column, exp.Column | exp.Star) or not _may_be_of(column, source):
+            continue
+        if star := column.find(exp.Star):
+            # Unless it comes first, another source's column may have taken the name.
+            comes_first = item.index == 0 and (column is not star or source is _sources(query)[0])
+            if name == CARRIER or (comes_first and not any(star.args.values())):
+                return name
+        elif column.name.casefold() == name.casefold() and query.named_selects.count(item.alias_or_name) == 1:
+            return item.alias_or_name
+    return None
 
 
 def _label_of(source: exp.Expr) -> exp.Expr | None:

@@ -10,22 +10,21 @@ import pyarrow.compute as pc
 
 from pitlint.progress import progress_bar
 from pitlint.replay.anchors import CHECKPOINT, SAMPLE_TIME, SampleTable
-from pitlint.replay.comparing import Comparison, Differences, Indices
+from pitlint.replay.comparing import ROWS, Comparison, Differences, Indices
 from pitlint.replay.narrowing import narrowed
 from pitlint.replay.replayer import Inputs, Replayer
 from pitlint.replay.rewinding import Cause
 from pitlint.replay.times import Checkpoint
 from pitlint.replay.tracing import CARRIER
 
-ROWS = ""
-"""Stands for the set of rows, among the names of columns."""
-
 # The default number of replays follows from row counts, never from a timer, so that a run repeats.
 _SMALL = 200_000
 _ROWS_ALWAYS_AFFORDED = 6_000_000
 _OVERHEAD_IN_ROWS = 20_000
 _FEWEST_REPLAYS, _MOST_REPLAYS, _MOST_LARGE_REPLAYS = 5, 250, 48
-_NEIGHBOURS = 15
+_NEIGHBOURS = 31
+# Up to this many sample times count as few: for small data, for samples that replay alone, and otherwise.
+_FEW_IF_SMALL, _FEW_IF_ALONE, _FEW = 64, 24, 12
 
 
 class Proof(NamedTuple):
@@ -53,7 +52,7 @@ class Trial:
     def __init__(self, replayer: Replayer, cutoffs: int | None, seed: int):
         self._replayer = replayer
         self._stage = stage = replayer.stage
-        self.comparison = _comparison(replayer)
+        self._comparison = _comparison(replayer)
         self._whole = Inputs({name: relation.view for name, relation in stage.tables.items()})
         self._size = self._rows_in(self._whole)
         self._is_small = self._size <= _SMALL
@@ -62,10 +61,11 @@ class Trial:
                 {name: stage.keep(f"SELECT * FROM {view}") for name, view in self._whole.views.items()}
             )
         self._cutoffs = cutoffs
-        count = cutoffs or (self._afforded(self._size) if self._is_small else _MOST_LARGE_REPLAYS)
+        count = cutoffs or (self._afforded(self._whole) if self._is_small else _MOST_LARGE_REPLAYS)
         neighbours = _NEIGHBOURS if self._size > _OVERHEAD_IN_ROWS else 0
         self._planned = replayer.anchor.checkpoints(count, seed, neighbours)
-        self._today = replayer.today(self._whole, self._planned)
+        with stage.progress("Building"):
+            self._today = replayer.today(self._whole, self._planned)
 
     def run(self) -> Outcome:
         inputs = self._whole
@@ -77,8 +77,7 @@ class Trial:
         return self._outcome(self._whole)
 
     def _outcome(self, inputs: Inputs) -> Outcome:
-        count = self._cutoffs or self._afforded(self._size if self._is_small else self._rows_in(inputs))
-        checkpoints = _thinned(self._planned, count)
+        checkpoints = _thinned(self._planned, self._cutoffs or self._afforded(inputs))
         causes = self._replayer.causes
         outcome = self._judge(inputs, checkpoints, causes)
         lost = outcome.proofs.get(ROWS)
@@ -87,7 +86,7 @@ class Trial:
             outcome = self._judge(inputs, checkpoints, causes)
             lost = outcome.proofs.get(ROWS)
         if lost and len(lost.differences.only_first) > outcome.compared:
-            # Most samples vanished, and their values with them. Those can still be checked for the other causes.
+            # Most samples vanished, with their values. Those can still be checked for the other causes.
             rest = self._judge(inputs, checkpoints, [cause for cause in causes if cause not in lost.causes])
             return Outcome(
                 checkpoints, rest.compared, rest.proofs | outcome.proofs, rest.unstable | outcome.unstable
@@ -98,13 +97,13 @@ class Trial:
         differences = self._replay(inputs, checkpoints, causes)
         noises = self._noises(inputs, checkpoints) if differences else []
         proofs, unstable = {}, {}
-        for name in _subjects(differences):
-            rows = _beyond_chance(_rows(differences, name), [_rows(noise, name) for noise in noises], name)
+        for name in differences.subjects:
+            rows = _beyond_chance(differences.rows_of(name), [noise.rows_of(name) for noise in noises], name)
             if len(rows):
                 proofs[name] = rows
             else:
-                noise = next(noise for noise in noises if name in _subjects(noise))
-                unstable[name] = Proof(noise, int(_rows(noise, name)[0]))
+                noise = next(noise for noise in noises if name in noise.subjects)
+                unstable[name] = Proof(noise, int(noise.rows_of(name)[0]))
         examples = _examples(differences, proofs)
         return Outcome(
             checkpoints, differences.compared, self._with_causes(inputs, examples, causes), unstable
@@ -118,7 +117,7 @@ class Trial:
             for checkpoint in checkpoints:
                 runs.append(self._replayer.then(inputs, checkpoint, causes))
                 bar.update()
-        return self.comparison.between(self._today_at(checkpoints), runs)
+        return self._comparison.between(self._today_at(checkpoints), runs)
 
     def _noises(self, inputs: Inputs, checkpoints: Sequence[Checkpoint]) -> list[Differences]:
         """What changes when the same rows merely come in another order."""
@@ -129,7 +128,7 @@ class Trial:
                 for name, view in inputs.views.items()
             }
             rerun = self._replayer.today(Inputs(views), checkpoints)
-            noises.append(self.comparison.between(self._today_at(checkpoints), [rerun]))
+            noises.append(self._comparison.between(self._today_at(checkpoints), [rerun]))
         return noises
 
     def _with_causes(
@@ -141,26 +140,20 @@ class Trial:
             open_proofs = {name: proof for name, proof in proofs.items() if not blamed[name]}
             for cause in causes if open_proofs else ():
                 tried = [each for each in causes if (each == cause) == alone]
-                changed = _subjects(self._replay(inputs, self._checkpoints_of(open_proofs), tried))
+                changed = self._replay(inputs, self._checkpoints_of(open_proofs), tried).subjects
                 for name in open_proofs:
                     blamed[name] += [cause] if (name in changed) == alone else []
         return {name: proof._replace(causes=blamed[name] or causes) for name, proof in proofs.items()}
 
     def _is_faithful(self, inputs: Inputs) -> bool:
-        return not self.comparison.between(self._today, [self._replayer.today(inputs, self._planned)])
+        return not self._comparison.between(self._today, [self._replayer.today(inputs, self._planned)])
 
     def _holds_on_whole_data(self, proofs: dict[str, Proof]) -> bool:
         if not proofs:
             return True
-        return proofs.keys() <= set(
-            _subjects(
-                self._replay(
-                    self._whole,
-                    self._checkpoints_of(proofs),
-                    {cause for proof in proofs.values() for cause in proof.causes},
-                )
-            )
-        )
+        causes = {cause for proof in proofs.values() for cause in proof.causes}
+        again = self._replay(self._whole, self._checkpoints_of(proofs), causes)
+        return proofs.keys() <= set(again.subjects)
 
     def _checkpoints_of(self, proofs: dict[str, Proof]) -> list[Checkpoint]:
         return [self._planned[number] for number in sorted({proof.checkpoint for proof in proofs.values()})]
@@ -174,9 +167,14 @@ class Trial:
     def _rows_in(self, inputs: Inputs) -> int:
         return sum(map(self._stage.count, inputs.views.values()))
 
-    def _afforded(self, rows_each: int) -> int:
+    def _afforded(self, inputs: Inputs) -> int:
+        """How many replays to make by default."""
+        few = _FEW_IF_SMALL if self._is_small else _FEW_IF_ALONE if inputs.only_checked else _FEW
+        if self._replayer.anchor.times <= few:
+            return few
         budget = max(_FEWEST_REPLAYS * self._size, _ROWS_ALWAYS_AFFORDED)
-        return min(max(budget // (rows_each + _OVERHEAD_IN_ROWS), _FEWEST_REPLAYS), _MOST_REPLAYS)
+        each = (self._size if inputs is self._whole else self._rows_in(inputs)) + _OVERHEAD_IN_ROWS
+        return min(max(budget // each, _FEWEST_REPLAYS), _MOST_REPLAYS)
 
 
 def _comparison(replayer: Replayer) -> Comparison:
@@ -193,16 +191,6 @@ def _comparison(replayer: Replayer) -> Comparison:
         return Comparison([SAMPLE_TIME, *(ids if anchor.has_id else keys)], [*ids, *keys, *namesakes], exempt)
     others = [name for name in replayer.outputs if name not in labels]
     return Comparison([SAMPLE_TIME, *(ids or keys)], others, exempt)
-
-
-def _subjects(differences: Differences) -> list[str]:
-    return [*differences.changed, *([ROWS] if differences.unmatched else [])]
-
-
-def _rows(differences: Differences, name: str) -> Indices:
-    if name == ROWS:
-        return np.concatenate([differences.only_first, differences.only_second])
-    return differences.changed[name].first if name in differences.changed else np.empty(0, np.intp)
 
 
 def _beyond_chance(changed: Indices, reruns: list[Indices], name: str) -> Indices:

@@ -9,14 +9,15 @@ from pitlint.engines.duck import DuckEngine
 from pitlint.engines.scripts import runnable
 from pitlint.errors import PitlintError
 from pitlint.findings import FileResult, Status
+from pitlint.replay.comparing import ROWS
 from pitlint.replay.locating import Locator
 from pitlint.replay.preparing import prepare
-from pitlint.replay.remote_stage import RemoteStage
+from pitlint.replay.remote_stage import RemoteStage, remote_sql
 from pitlint.replay.replayer import Replayer
 from pitlint.replay.report import Coverage, VerifyReport
 from pitlint.replay.rules import NOT_REPLAYED
 from pitlint.replay.stages import DuckStage, Stage
-from pitlint.replay.trial import ROWS, Outcome, Trial
+from pitlint.replay.trial import Outcome, Trial
 from pitlint.replay.wording import Wording
 
 
@@ -36,7 +37,7 @@ def replay(
     """
     if cutoffs is not None and cutoffs < 1:
         raise PitlintError("--cutoffs must be at least 1.")
-    with closing(_stage(engine, runnable(text, path, config, engine.dialect), config)) as stage:
+    with closing(_stage(engine, text, path, config)) as stage:
         replayer = prepare(stage)
         outcome = Trial(replayer, cutoffs, seed).run()
     wording = Wording(replayer, path, Locator(text, path, config, replayer.outputs), guessed)
@@ -53,10 +54,10 @@ def replay(
     )
 
 
-def _stage(engine: Engine, sql: str, config: Config) -> Stage:
-    return (
-        DuckStage(engine, config, sql) if isinstance(engine, DuckEngine) else RemoteStage(engine, config, sql)
-    )
+def _stage(engine: Engine, text: str, path: str, config: Config) -> Stage:
+    if isinstance(engine, DuckEngine):
+        return DuckStage(engine, config, runnable(text, path, config))
+    return RemoteStage(engine, config, remote_sql(text, path, config, engine.dialect))
 
 
 def _coverage(replayer: Replayer, outcome: Outcome, seed: int) -> Coverage:
@@ -82,4 +83,4 @@ def _assumptions(replayer: Replayer) -> Iterator[str]:
         if rewinder.lags:
             yield f"Where `{name}` is read as the samples, its rows at a sample's own time count as known."
     if not isinstance(replayer.stage, DuckStage):
-        yield f"Views and functions stored in {replayer.stage.engine.dialect} read the tables and the clock of today."
+        yield "The engine's own views and functions read the tables and the clock of today."

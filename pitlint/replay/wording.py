@@ -1,18 +1,20 @@
 """From the outcome of the replays to findings."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+import shlex
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from pitlint.findings import Finding, Rule, Severity, Source
 from pitlint.replay.anchors import SAMPLE_TIME
+from pitlint.replay.comparing import ROWS
+from pitlint.replay.locating import Locator, Place
 from pitlint.replay.replayer import Replayer
 from pitlint.replay.report import Leak
 from pitlint.replay.rewinding import Cause
 from pitlint.replay.rules import CHANGED_ROWS, CHANGED_VALUE, NONDETERMINISTIC, NOT_REPLAYED
-from pitlint.replay.trial import ROWS, Outcome, Proof
+from pitlint.replay.trial import Outcome, Proof
 from pitlint.report.terminal import counted
 
-Locate = Callable[[str], tuple[str, dict[str, int]]]
 _LONGEST_VALUE = 60
 _SOURCES = {
     "rows": "later rows of `{}`",
@@ -25,7 +27,7 @@ _SOURCES = {
 class Wording:
     """`guessed` holds the tables whose time column was inferred: what rests on them is only a warning."""
 
-    def __init__(self, replayer: Replayer, path: str, locate: Locate, guessed: Collection[str]):
+    def __init__(self, replayer: Replayer, path: str, locate: Locator, guessed: Collection[str]):
         self._replayer = replayer
         self._samples = replayer.stage.config.samples
         self._path = path
@@ -37,7 +39,7 @@ class Wording:
         value, value_then = _values(column, proof)
         changed = len(differences.changed[column].first)
         return Leak(
-            column=self._locate(column)[0],
+            column=self._locate(column).name,
             rows_changed=changed,
             share=changed / differences.compared,
             sample=self._sample(proof),
@@ -69,44 +71,38 @@ class Wording:
     def _changed_value(self, column: str, proof: Proof) -> Finding:
         leak = self.leak(column, proof)
         share = f"{leak.share:.0%}" if leak.share >= 0.01 else "under 1%"
+        rows = f"{leak.rows_changed:,} of {counted(proof.differences.compared, 'checked row')} ({share})"
         message = (
-            f"`{leak.column}` changes in {leak.rows_changed:,} of {counted(proof.differences.compared, 'checked row')} "
-            f"({share}) on the data as it stood."
+            f"`{leak.column}` changes in {rows} on the data as it stood. For {_listed(leak.sample)}, "
+            f"it is {_shown(leak.value)} now and was {_shown(leak.value_then)} then."
         )
-        example = f"For {_listed(leak.sample)}, it is {_shown(leak.value)} now and was {_shown(leak.value_then)} then."
-        return self._finding(CHANGED_VALUE, f"{message} {example}", self._next_step(), column, proof.causes)
+        return self._finding(CHANGED_VALUE, message, self._next_step(), column, proof.causes)
 
     def _changed_rows(self, proof: Proof) -> Finding:
-        vanish, appear = len(proof.differences.only_first), len(proof.differences.only_second)
-        parts = (
-            [f"{counted(vanish, 'row')} of the output {'vanishes' if vanish == 1 else 'vanish'}"]
-            if vanish
-            else []
+        vanished, appeared = proof.differences.only_first, proof.differences.only_second
+        counts = {"loses": len(vanished), "gains": len(appeared)}
+        changes = " and ".join(f"{verb} {counted(count, 'row')}" for verb, count in counts.items() if count)
+        message = (
+            f"On the data as it stood, the output {changes}. "
+            f"One for {_listed(self._sample(proof))} {'vanishes' if proof.row in vanished else 'appears'}."
         )
-        parts += (
-            [f"{counted(appear, 'row')} {'appears' if appear == 1 else 'appear'} that it lacks today"]
-            if appear
-            else []
-        )
-        which = "vanishes" if proof.row in proof.differences.only_first else "appears"
-        message = f"On the data as it stood, {' and '.join(parts)}. The one for {_listed(self._sample(proof))} {which}."
-        advice = "Keep or drop a sample only on what was known at its time. The values in these rows were not compared."
+        advice = "Keep or drop a sample only on what was known at its time. Such rows' values go unchecked."
         return self._finding(CHANGED_ROWS, message, advice, ROWS, proof.causes)
 
     def _unstable(self, column: str, proof: Proof) -> Finding:
+        subject, values = "The set of rows", ""
+        if column != ROWS:
+            subject = f"`{self._locate(column).name}`"
+            values = ": " + ", then ".join(map(_shown, _values(column, proof)))
         sample = _listed(self._sample(proof))
-        if column == ROWS:
-            message = f"The set of rows differs between runs on the same data, such as the one for {sample}."
-        else:
-            one, other = map(_shown, _values(column, proof))
-            message = f"`{self._locate(column)[0]}` differs between runs on the same data: {one}, then {other}, for {sample}."
-        advice = "Replay cannot tell a leak from chance here. Break ties in ORDER BY, order lists, and drop random()."
+        message = f"{subject} differs between runs on the same data, as for {sample}{values}."
+        advice = "Replay cannot tell a leak from chance. Break ties in ORDER BY, order lists, drop random()."
         return self._finding(NONDETERMINISTIC, message, advice, column)
 
     def _finding(
         self, rule: Rule, message: str, help: str, column: str = ROWS, causes: Sequence[Cause] = ()
     ) -> Finding:
-        name, place = self._locate(column) if column else ("", {})
+        place = self._locate(column) if column else Place("")
         if causes:
             sources = dict.fromkeys(_SOURCES[cause.what].format(self._table(cause)) for cause in causes)
             message += f" Source: {' and '.join(sources)}."
@@ -122,8 +118,11 @@ class Wording:
             message=message,
             help=help,
             path=self._path,
-            columns=(name,) if name else (),
-            **place,
+            columns=(place.name,) if column else (),
+            line=place.line,
+            column=place.column,
+            end_line=place.end_line,
+            end_column=place.end_column,
         )
 
     def _sample(self, proof: Proof) -> dict[str, str]:
@@ -147,7 +146,7 @@ class Wording:
     def _next_step(self) -> str:
         if self._path.startswith("<"):
             return ""
-        return f"`pitlint lint {self._path}` shows the cause, and `pitlint fix {self._path}` a rewrite."
+        return f"Run `pitlint lint {shlex.quote(self._path)}` for the cause, and `pitlint fix` for a rewrite."
 
 
 def _values(column: str, proof: Proof) -> tuple[str | None, str | None]:

@@ -40,9 +40,11 @@ def run(orders):
         'SELECT count(*) FROM shop.orders JOIN "prod".shop.orders USING (id)',
         "CREATE TABLE mart.t AS FROM orders; CREATE VIEW v AS FROM mart.t; SELECT count(*) FROM v",
         "DROP TABLE IF EXISTS f; CREATE TABLE f AS SELECT count(*) FROM orders",
-        "BEGIN; CREATE TABLE t (n INT); INSERT INTO t SELECT count(*) - 1 FROM orders; UPDATE t SET n = n + 1; COMMIT",
+        "BEGIN; CREATE TABLE t (n INT); INSERT INTO t SELECT count(*) - 1 FROM orders; "
+        "UPDATE t SET n = n + 1; COMMIT",
         "INSERT INTO warehouse.features (n) SELECT count(*) FROM orders",
-        "CREATE MACRO every() AS TABLE FROM orders; SET VARIABLE k = 0; SELECT count(*) + getvariable('k') FROM every()",
+        "CREATE MACRO every() AS TABLE FROM orders; SET VARIABLE k = 0; "
+        "SELECT count(*) + getvariable('k') FROM every()",
         "CREATE OR REPLACE TABLE orders AS SELECT max(id) AS id FROM orders; FROM orders",
         "PIVOT (SELECT 'a' AS k FROM orders) ON k USING count(*)",
         "SET threads = 1; SELECT {'a': count(*)}.a FROM orders WHERE [1, 2][1:1] = [1]",
@@ -102,13 +104,19 @@ def test_a_database_file_with_views_and_macros(run, tmp_path):
     with duckdb.connect(path) as connection:
         connection.execute("""
             CREATE TYPE mood AS ENUM ('ok'); CREATE SCHEMA raw; CREATE SEQUENCE serial;
-            CREATE TABLE users (id INT PRIMARY KEY DEFAULT nextval('serial'), m mood); INSERT INTO users VALUES (1, 'ok');
-            CREATE TABLE visits (id INT REFERENCES users); CREATE INDEX by_id ON visits (id); INSERT INTO visits VALUES (1);
-            CREATE TABLE raw.clicks AS SELECT 1 AS id; CREATE VIEW seen AS FROM visits JOIN raw.clicks USING (id);
+            CREATE TABLE users (id INT PRIMARY KEY DEFAULT nextval('serial'), m mood);
+            INSERT INTO users VALUES (1, 'ok');
+            CREATE TABLE visits (id INT REFERENCES users); CREATE INDEX by_id ON visits (id);
+            INSERT INTO visits VALUES (1);
+            CREATE TABLE raw.clicks AS SELECT 1 AS id; CREATE VIEW seen AS FROM visits
+            JOIN raw.clicks USING (id);
             CREATE MACRO twice(x, factor := 2) AS x * factor;
         """)
     before = path.read_bytes()
-    sql = "CREATE TABLE visits2 AS FROM seen; SELECT twice(id), m FROM visits2 JOIN shop.main.users USING (id) JOIN orders USING (id)"
+    sql = (
+        "CREATE TABLE visits2 AS FROM seen; SELECT twice(id), m FROM visits2 "
+        "JOIN shop.main.users USING (id) JOIN orders USING (id)"
+    )
     assert run(sql, database=str(path)) == [(2, "ok")]
     with pytest.raises(PitlintError, match="Refusing"):
         run("INSERT INTO visits VALUES (1)", database=str(path))
@@ -132,7 +140,10 @@ def coded(run, coding, sql):
 
 @pytest.mark.parametrize("coding", list(STORED)[:-1])
 def test_sql_for_a_clean_file_works_on_coded_times(run, coding):
-    sql = "SELECT count(*) FROM a, b WHERE b.dt BETWEEN a.dt - INTERVAL 15 DAY AND a.dt AND a.dt >= '2025-01-02'"
+    sql = (
+        "SELECT count(*) FROM a, b WHERE b.dt BETWEEN a.dt - INTERVAL 15 DAY AND a.dt "
+        "AND a.dt >= '2025-01-02'"
+    )
     assert coded(run, coding, sql) == [(3,)]
 
 
@@ -185,7 +196,8 @@ def test_an_ambiguous_column_stops_only_those_who_read_it(run, tmp_path):
         ("spark", "SELECT unix_timestamp(min(dt)) + cast(min(dt) AS long) FROM orders", 2 * 1735732800),
         (
             "spark",
-            "CACHE TABLE t AS SELECT id FROM orders; INSERT OVERWRITE TABLE f PARTITION (d='1') SELECT mean(id) FROM t",
+            "CACHE TABLE t AS SELECT id FROM orders; "
+            "INSERT OVERWRITE TABLE f PARTITION (d='1') SELECT mean(id) FROM t",
             2,
         ),
         (
@@ -251,7 +263,10 @@ def script(orders, body):
 
 
 def test_a_parquet_job_loads_no_frame_library(orders, tmp_path):
-    body = "e.write(e.run_script('FROM orders'), 'o.parquet'); print({'pandas', 'pyarrow', 'numpy', 'sqlglot'} & set(sys.modules))"
+    body = (
+        "e.write(e.run_script('FROM orders'), 'o.parquet'); print({'pandas', 'pyarrow', 'numpy', "
+        "'sqlglot'} & set(sys.modules))"
+    )
     assert subprocess.check_output(script(orders, body), cwd=tmp_path, text=True) == "set()\n"
 
 

@@ -16,7 +16,8 @@ from pitlint.config import Config
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 SETTINGS = tomllib.loads((FIXTURES / "shop.toml").read_text())
 AS_IT_STOOD = {
-    "samples": "* REPLACE (if(event_time + INTERVAL 7 DAY <= $t, label, NULL) AS label) FROM {} WHERE event_time <= $t",
+    "samples": "* REPLACE (if(event_time + INTERVAL 7 DAY <= $t, label, NULL) AS label) "
+    "FROM {} WHERE event_time <= $t",
     "orders": "* REPLACE (if(delivered_at <= $t, delivered_at, NULL) AS delivered_at) FROM {} WHERE dt <= $t",
     "payments": "* FROM {} WHERE paid_at <= $t",
     "scores": "* FROM {} WHERE scored_at <= $t",
@@ -60,7 +61,7 @@ def tables():
         row | {"sample_id": n, "merchant_id": n % 2, "label": int(n % 3 == 0)}
         for n, row in enumerate(moments + moments[:2])
     ]
-    orders = events(600, "dt") + [{"user_id": 1, "dt": moments[4]["event_time"], "amount": 7.5}]
+    orders = [*events(600, "dt"), {"user_id": 1, "dt": moments[4]["event_time"], "amount": 7.5}]
     orders = [row | {"order_id": n, "channel": chance.choice(["web", "app"])} for n, row in enumerate(orders)]
     opens = [[*sorted(time() for _ in range(4)), None] for _ in range(3)]
     days = [datetime(2024, 12, 1).date() + timedelta(n) for n in range(100)]

@@ -34,7 +34,8 @@ def test_the_share_and_the_example_are_true(verify):
 
 
 def test_each_column_names_its_own_source(verify):
-    report = verify("""SELECT sample_id, count(DISTINCT o.dt) AS n, max(c.score) FILTER (scored_at <= event_time) AS fine,
+    report = verify("""SELECT sample_id, count(DISTINCT o.dt) AS n,
+        max(c.score) FILTER (scored_at <= event_time) AS fine,
         max(c.scored_at), count(DISTINCT o.delivered_at) FILTER (o.dt <= event_time) AS delivered
         FROM samples s LEFT JOIN orders o USING (user_id) LEFT JOIN scores c USING (user_id) GROUP BY 1""")
     sources = {leak.column: leak.sources for leak in report.leaks}
@@ -47,7 +48,10 @@ def test_each_column_names_its_own_source(verify):
     ["random()", "random() < 0.5", "uuid()", "any_value(amount)", "list(amount)", "arg_max(amount, channel)"],
 )
 def test_chance_is_not_called_a_leak(verify, value):
-    sql = f"SELECT sample_id, {value} AS x, count(dt) AS n FROM samples JOIN (FROM orders ORDER BY random()) o USING (user_id) WHERE dt <= event_time GROUP BY 1"
+    sql = (
+        f"SELECT sample_id, {value} AS x, count(dt) AS n FROM samples "
+        "JOIN (FROM orders ORDER BY random()) o USING (user_id) WHERE dt <= event_time GROUP BY 1"
+    )
     [finding] = verify(sql).findings
     assert (finding.code, finding.columns, finding.severity) == ("PIT103", ("x",), "warning")
 
@@ -65,7 +69,10 @@ def test_identical_samples_without_an_id(verify):
     """field fault 1, field fault 2"""
     twice = pa.concat_tables([shop.tables()["samples"].drop_columns("sample_id")] * 2)
     count = "(SELECT count(*) FROM orders o WHERE o.user_id = s.user_id {})"
-    sql = f"SELECT merchant_id, {count.format('')} AS ever, {count.format('AND dt <= event_time')} AS past FROM samples s"
+    sql = (
+        f"SELECT merchant_id, {count.format('')} AS ever, "
+        f"{count.format('AND dt <= event_time')} AS past FROM samples s"
+    )
     report = verify(sql, {"samples": twice})
     assert (found(report), report.coverage.rows_compared) == ({"ever"}, len(twice))
 
@@ -73,6 +80,13 @@ def test_identical_samples_without_an_id(verify):
 def test_a_column_named_like_the_time_is_not_taken_for_it(verify):
     sql = f"SELECT s.sample_id AS k, max(o.dt) AS event_time {JOINED} GROUP BY 1"
     assert found(verify(sql)) == {"event_time"}
+
+
+def test_joined_samples_are_not_taken_for_the_rows_own(verify):
+    sql = """SELECT s.user_id, count(*) FILTER (p.event_time < s.event_time) AS before, max(p.event_time) AS t
+        FROM (SELECT DISTINCT user_id, event_time FROM samples) s JOIN samples p USING (user_id)
+        GROUP BY s.user_id, s.event_time"""
+    assert found(verify(sql)) == {"t"}
 
 
 def test_rows_that_belong_to_no_one_sample(verify):
@@ -86,7 +100,10 @@ def test_nothing_compared_is_not_clean(verify):
 
 
 def test_a_pivot_whose_columns_come_later(verify):
-    sql = f"PIVOT (SELECT sample_id, month(dt) AS m {JOINED} WHERE dt < '2025-01-01' OR month(dt) = 3) ON m USING count(*)"
+    sql = (
+        f"PIVOT (SELECT sample_id, month(dt) AS m {JOINED} "
+        "WHERE dt < '2025-01-01' OR month(dt) = 3) ON m USING count(*)"
+    )
     assert found(verify(sql)) == {"3"}
 
 

@@ -193,7 +193,10 @@ def test_values_are_still_checked_when_the_clock_drops_every_sample():
     ],
 )
 def test_one_cutoff(cutoff, head, value):
-    sql = f"{head} SELECT hour(ts) AS h, count(*) FILTER (ts <= {value}) AS past, max(ts) AS last FROM e GROUP BY 1"
+    sql = (
+        f"{head} SELECT hour(ts) AS h, count(*) FILTER (ts <= {value}) AS past, "
+        "max(ts) AS last FROM e GROUP BY 1"
+    )
     report = run(sql, samples=None, anchor={"cutoff": cutoff, "table": None}, vars={"day": "2025-01-10"})
     assert (found(report), report.coverage.rows_compared) == ({"last"}, 4)
 
@@ -227,7 +230,8 @@ PURCHASES = {"id": list(range(8)), "ts": [day for day in DAYS[:4] for _ in "ab"]
     ],
 )
 def test_samples_drawn_from_a_table_of_whole_days(head, table, anchor):
-    sql = f"""{head} SELECT s.id, s.y, count(*) FILTER (p.ts < s.ts) AS before, count(*) FILTER (p.ts <= s.ts) AS today,
+    sql = f"""{head} SELECT s.id, s.y, count(*) FILTER (p.ts < s.ts) AS before,
+        count(*) FILTER (p.ts <= s.ts) AS today,
         sum(p.y) FILTER (p.ts <= s.ts - 2) AS ripe, sum(p.y) FILTER (p.ts < s.ts) AS unripe
         FROM {table} s LEFT JOIN e p ON true GROUP BY ALL"""
     report = run(sql, PURCHASES, samples=None, anchor={"label": "y", "label_delay": "2d", **anchor})
@@ -235,7 +239,8 @@ def test_samples_drawn_from_a_table_of_whole_days(head, table, anchor):
 
 
 def test_a_label_computed_in_the_samples():
-    sql = """WITH s AS (SELECT ts AS t, ts::DATE + 2 IN (SELECT ts::DATE FROM e) AS y, count(*) OVER () AS n FROM e WHERE hour(ts) = 0)
+    sql = """WITH s AS (SELECT ts AS t, ts::DATE + 2 IN (SELECT ts::DATE FROM e) AS y,
+        count(*) OVER () AS n FROM e WHERE hour(ts) = 0)
         SELECT t, y, n, (SELECT sum(y::INT) FROM s p WHERE p.t + INTERVAL 3 DAY <= s.t) AS ripe,
         (SELECT count(y) FROM s p WHERE p.t < s.t) AS unripe FROM s"""
     assert found(run(sql, samples=None, anchor={"label": "y", "label_delay": "3d"})) == {"n", "unripe"}
