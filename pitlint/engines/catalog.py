@@ -21,6 +21,7 @@ from pitlint.errors import PitlintError, did_you_mean
 
 _MISSING_TABLE = re.compile(r'Table with name "?(.+?)"? does not exist')
 _MISSING_SCHEMA = re.compile(r'Schema with name "?(.+?)"? does not exist')
+_CIRCULAR = re.compile(r'Circular reference to CTE "(.+?)"')
 _PART = r'(?:"[^"]+"|\w+)'
 
 
@@ -55,6 +56,10 @@ class Catalog:
         if schema := _MISSING_SCHEMA.search(str(error)):
             self._connection.execute(f"CREATE SCHEMA {identifier(schema[1])}")
             return True
+        # DuckDB takes `WITH orders AS (FROM orders)` for recursion as long as there is no such table.
+        if circular := _CIRCULAR.search(str(error)):
+            name = self.resolve(circular[1])
+            return name is not None and self._expose(name, circular[1])
         missing = _MISSING_TABLE.search(str(error))
         if not missing:
             return False

@@ -123,7 +123,7 @@ class DuckEngine(Engine):
             while True:
                 try:
                     return self._sandbox.interruptible(partial(run, sql))
-                except duckdb.CatalogException as error:
+                except (duckdb.CatalogException, duckdb.BinderException) as error:
                     if _REPLACES_VIEW in str(error) and _REPLACE_TABLE.search(sql):
                         # A script may replace an input for its own later steps: a temporary table hides it.
                         sql = _REPLACE_TABLE.sub("REPLACE TEMP TABLE", sql, count=1)

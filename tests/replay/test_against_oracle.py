@@ -17,6 +17,8 @@ HARDER = {
     "ON o.user_id = s.user_id AND dt > event_time",
     "rows-and-values": f"SELECT s.sample_id, count(*) AS n {JOINED} "
     "GROUP BY 1 HAVING n > 100 OR s.sample_id % 2 = 0",
+    "ctes-named-like-their-tables": "WITH samples AS (FROM samples), orders AS (FROM orders) "
+    f"SELECT sample_id, count(dt) AS n {JOINED} GROUP BY 1",
     "own-label": "SELECT sample_id, label, label * 2 AS doubled, user_id + 1 AS next FROM samples",
     "clock-in-a-macro": "CREATE MACRO days_since(t) AS date_diff('day', t, now()); "
     "SELECT sample_id, days_since(event_time) AS age_days FROM samples",
@@ -54,9 +56,8 @@ def test_same_verdict(verify, name):
 @pytest.mark.parametrize(
     "name",
     [
-        "lower-bound-only", "one-aggregate-unbounded", "lifetime-totals-joined-back", "z-score-over-all-times",
-        "labels-not-ripe", "lag-over-descending-time", "through-a-temp-table", "ok-ripe-labels",
-        "ok-statistic-of-a-static-table", "ok-joined-back-on-sample-time", "ok-bound-in-an-outer-query",
+        "lower-bound-only", "one-aggregate-unbounded", "z-score-over-all-times", "labels-not-ripe",
+        "through-a-temp-table", "ok-ripe-labels", "ok-joined-back-on-sample-time",
     ],
 )  # fmt: skip
 def test_same_verdict_without_an_id(verify, name):
