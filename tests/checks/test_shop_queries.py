@@ -1,0 +1,29 @@
+"""Lint names exactly the columns that read the future, and replay finds no others."""
+
+import tomllib
+
+import pytest
+
+import pitlint
+from tests.replay.shop import FIXTURES, config, true_leaks
+
+CASES = {
+    name: case
+    for file in ("shop.toml", "idioms.toml")
+    for name, case in tomllib.loads((FIXTURES / "queries" / file).read_text()).items()
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_tainted_columns(name):
+    case = CASES[name]
+    report = pitlint.lint(text=case["sql"], config=config())
+    named = {c for f in report.findings if f.severity != "note" for c in f.columns or ["<rows>"]}
+    assert named == set(case.get("leaks", ()))
+    assert report.exit_status() == int(bool(named))
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "CREATE" not in case["sql"]])
+def test_no_other_column_changes_under_replay(name):
+    case = CASES[name]
+    assert {column or "<rows>" for column in true_leaks(case["sql"])} <= set(case.get("leaks", ()))
