@@ -82,6 +82,11 @@ class Dataset(Struct, frozen=True, kw_only=True):
     def show_time(self, time: float) -> str:
         return show_time(time) if self.dated else f"{time:.10g}"
 
+    def variety(self, column: str) -> int:
+        """How many distinct values a few thousand of its rows hold."""
+        values = self.sample.values[column]
+        return len(np.unique(values[:: 1 + len(values) // 5000]))
+
     def note_for(self, column: str) -> str:
         notes = self.settings.notes
         return next((notes[name] for name in notes if name.casefold() == column.casefold()), "")

@@ -9,7 +9,13 @@ from sqlglot.errors import SqlglotError
 from pitlint.auditing.arrays import Mask, undictionary
 from pitlint.auditing.dataset import Dataset, prepare
 from pitlint.auditing.loading import Loaded, common_columns, read_rows, with_times
-from pitlint.auditing.overlap import FINGERPRINTS, Relation, compared_columns, count_overlap
+from pitlint.auditing.overlap import (
+    FINGERPRINTS,
+    Relation,
+    compared_columns,
+    count_overlap,
+    identifying_column,
+)
 from pitlint.auditing.request import SIDE, Request
 from pitlint.config import TableSource
 from pitlint.engines.base import Engine
@@ -51,6 +57,7 @@ def load_remote(
         label=quoted(roles.label),
         time=roles.time and quoted(roles.time),
         group=roles.group and quoted(roles.group),
+        id=None if (named := identifying_column(data)) is None else quoted(named),
         compared=list(map(quoted, compared_columns(data))),
     )
     times = ("first_time", "last_time") if data.dated else ()

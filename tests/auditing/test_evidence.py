@@ -71,3 +71,46 @@ def test_sparse_columns_are_not_taken_for_label_means(frame):
 
 def test_rows_sorted_by_label(frame):
     assert ("PIT212",) in raised(pitlint.audit(frame.sort_values("y"), label="y"))
+
+
+@pytest.fixture
+def contracts():
+    """Mostly categories, with a crowd of new customers whose rows coincide."""
+    random, rows = np.random.default_rng(0), 4000
+    new = random.random(rows) < 0.15
+    frame = pd.DataFrame({f"option{number}": random.integers(2, size=rows) * ~new for number in range(12)})
+    frame["monthly"] = np.where(
+        new, 20 + random.integers(60, size=rows) / 4, random.uniform(20, 90, rows)
+    ).round(2)
+    frame["total"] = (frame.monthly * np.where(new, 1, random.uniform(2, 60, rows))).round(2)
+    frame["y"] = tables.draw(random, new - frame.option0 - 0.5)
+    return frame.assign(side=np.where(random.random(rows) < 0.25, "test", "train"))
+
+
+def test_copies_are_told_from_coincidences(contracts):
+    assert raised(pitlint.audit(contracts, label="y", **SPLIT)) == set()
+    again = contracts[contracts.side == "train"].head(80).assign(side="test")
+    assert raised(pitlint.audit(pd.concat([contracts, again]), label="y", **SPLIT)) == {("PIT207",)}
+
+
+def test_a_shared_id_makes_a_copy_unless_each_side_was_numbered_apart(contracts):
+    contracts["id"] = np.arange(len(contracts))
+    again = contracts[contracts.side == "train"].head(2).assign(side="test")
+    assert "2 of" in pitlint.audit(pd.concat([contracts, again]), label="y", **SPLIT).findings[0].message
+    contracts = contracts.drop(contracts.index[contracts.side == "test"][200:])
+    contracts["id"] = contracts.groupby("side").cumcount()
+    assert raised(pitlint.audit(contracts, label="y", **SPLIT)) == set()
+
+
+def test_interpolated_rows_are_found_though_whole_number_columns_were_rounded_again(contracts):
+    random = np.random.default_rng(1)
+    ends = [contracts[contracts.y == 1].sample(1500, replace=True, random_state=random) for _ in range(2)]
+    step = random.random((1500, 1))
+    made = ends[0].copy()
+    made[["monthly", "total"]] = sum(
+        end[["monthly", "total"]].to_numpy() * weight
+        for end, weight in zip(ends, (step, 1 - step), strict=True)
+    )
+    report = pitlint.audit(pd.concat([contracts, made]).sample(frac=1, random_state=0), label="y", **SPLIT)
+    assert raised(report) == {("PIT204",)}
+    assert report.steps[-1].test_rows == pytest.approx((contracts.side == "test").sum(), rel=0.01)

@@ -20,9 +20,10 @@ from pitlint.findings import Finding, Severity
 _REFERENCE = 8
 """How near a copy is, is measured against the distance to this neighbour."""
 _EXACT = 1e-4
-_NEARNESS = (0.5, 0.3, 0.1, 0.03, _EXACT)
+_NEARNESS = (0.5, 0.3, 0.1, 0.03)
+_ISOLATING_COLUMNS = 3
 _DISTANCES = 200_000_000
-_COPIED_LABELS = 0.1
+_COPIED_LABELS = 0.15
 """Copies disagree on the label at most this often, as a share of what chance gives."""
 
 
@@ -37,22 +38,32 @@ class Copies(NamedTuple):
 
 
 def find_copies(data: Dataset, is_test: Mask, overlap: Overlap) -> Copies:
-    exact = overlap.twins if _beyond_coincidence(data, overlap) else 0
+    exact = overlap.twins if _beyond_coincidence(data, overlap) else overlap.repeats
     space, train = _space(data), np.flatnonzero(~is_test)
     if space is None or len(train) < 2 * _REFERENCE:
         return Copies(exact)
     queries = even_queries(data, is_test, int(np.clip(_DISTANCES / len(train), 400, 3000)))
     distances, rows = nearest(space.points, queries.rows, train, _REFERENCE)
     ratios = _ratios(distances)
-    differs, by_chance = (data.rows.target.differs(queries.rows, rows[:, place]) for place in (0, -1))
-    for nearness in _NEARNESS:
-        close = ratios <= nearness
-        stands_apart = np.count_nonzero(ratios <= max(0.5, 1.5 * nearness)) <= 1.2 * close.sum()
+    differs = data.rows.target.differs(queries.rows, rows[:, 0])
+    by_chance = data.rows.target.differs(queries.rows[:, None], rows[:, _REFERENCE // 2 :]).mean(axis=1)
+
+    def copy_labels(close: Mask, *, stand_apart: bool) -> bool:
         expected = by_chance[close].sum()
-        if expected >= (6 if stands_apart else 20) and differs[close].sum() <= _COPIED_LABELS * expected:
-            near = close & (ratios > _EXACT)
-            near_share = float(queries.weights[near].sum()) if by_chance[near].sum() >= 6 else 0
-            return Copies(overlap.twins if (close & ~near).any() else exact, near_share, nearness)
+        return bool(
+            expected >= (7 if stand_apart else 20) and differs[close].sum() <= _COPIED_LABELS * expected
+        )
+
+    twins = ratios <= _EXACT
+    if copy_labels(twins, stand_apart=False) or copy_labels(
+        _isolated(data, twins, queries.rows, rows), stand_apart=True
+    ):
+        exact = overlap.twins
+    for nearness in _NEARNESS:
+        near = ~twins & (ratios <= nearness)
+        around = np.count_nonzero(~twins & (ratios <= max(0.5, 1.5 * nearness)))
+        if copy_labels(near, stand_apart=bool(around <= 1.2 * near.sum())):
+            return Copies(exact, float(queries.weights[near].sum()), nearness)
     return Copies(exact)
 
 
@@ -78,10 +89,11 @@ def copies_finding(data: Dataset, copies: Copies, overlap: Overlap) -> Finding:
 
 
 def later_copies(data: Dataset, copies: Copies) -> Mask:
-    """The rows of the sample that repeat an earlier one; training rows count as earlier than test rows."""
+    """The rows of the sample that repeat an earlier one. Chance orders the rows of one time."""
     sample = data.sample
-    by = [key for key in (sample.positions, sample.rows.times, sample.rows.is_test) if key is not None]
-    order: Ints = np.lexsort(by)
+    order: Ints = data.random().permutation(len(sample.positions))
+    if sample.rows.times is not None:
+        order = order[np.argsort(sample.rows.times[order], kind="stable")]
     table = pd.DataFrame({name: sample.values[name][order] for name in compared_columns(data)})
     repeats = table.duplicated().to_numpy(copy=True)
     if copies.near_share and (space := _space(data)):
@@ -104,6 +116,21 @@ def _beyond_coincidence(data: Dataset, overlap: Overlap) -> bool:
         overlap.lookalikes <= overlap.twins / 4
         and overlap.conflicting_twins <= 2 * _COPIED_LABELS * by_chance * overlap.twins
     )
+
+
+def _isolated(data: Dataset, twins: Mask, queries: Ints, rows: Ints) -> Mask:
+    """The twins that every other neighbour differs from in several columns. Coincidences come in crowds."""
+    isolated = twins.copy()
+    if twins.any():
+        involved = np.column_stack([queries, rows])[twins]
+        differing = np.zeros(rows[twins].shape, int)
+        for name in compared_columns(data):
+            values = np.nan_to_num(data.columns[name].values(involved.ravel()), nan=np.inf).reshape(
+                involved.shape
+            )
+            differing += values[:, 1:] != values[:, :1]
+        isolated[twins] = ((differing == 0) | (differing >= _ISOLATING_COLUMNS)).all(axis=1)
+    return isolated
 
 
 def _space(data: Dataset) -> Space | None:

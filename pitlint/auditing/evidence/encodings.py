@@ -115,28 +115,38 @@ def _misfit(means: _Means, *terms: Floats) -> float:
 
 
 def _follows_luck(means: _Means) -> bool:
-    keys, unexplained = len(means.rows), _misfit(means, 1 / means.rows)
-    if not np.ptp(means.value) or unexplained < 0.3 * (keys - 2):
-        return False  # the means are even by design, as with three on each podium
+    keys = len(means.rows)
+    if not np.ptp(means.value) or _is_even(means):
+        return False
     plain = float(np.sum(means.rows * (means.label - means.value) ** 2) / means.noise)
     # Undoing any smoothing (s + m * prior) / (n + m), and any rescaling, is linear in these terms.
     value = (means.value - means.value.mean()) / means.value.std()
-    smoothed = _misfit(means, 1 / means.rows, value, value / means.rows)
-    fits = ((plain, keys), (smoothed, keys - 4))
+    terms = [1 / means.rows, value, value / means.rows]
+    terms += [value**2, value**3] if keys > 15 else []  # log odds
+    smoothed = _misfit(means, *terms)
+    fits = ((plain, keys), (smoothed, keys - 1 - len(terms)))
     too_close = any(
         misfit < _CLOSE * free and chdtr(free, misfit) < _CHANCE for misfit, free in fits if free > 0
     )
-    return too_close and smoothed < _CLOSE * unexplained
+    return too_close and smoothed < _CLOSE * _misfit(means, 1 / means.rows)
+
+
+def _is_even(means: _Means) -> bool:
+    """Whether the keys show no luck to follow, as with three on each podium. The largest few have no vote."""
+    voting = np.argsort(means.rows, kind="stable")[: max(8, len(means.rows) - 8)]
+    smaller = _Means(means.rows[voting], means.label[voting], means.value[voting], means.noise)
+    return _misfit(smaller, 1 / smaller.rows) < 0.3 * (len(voting) - 2)
 
 
 def _is_shrunken_mean(means: _Means) -> bool:
     """Whether each value lies between the overall mean and its rows' mean, where luck would push many out."""
     lead, own = means.value - means.prior, means.label - means.prior
-    slack = 0.01 * float(np.median(np.abs(lead)))
-    outside = np.count_nonzero((own - lead) * np.sign(lead) < -slack)
+    outside = (own - lead) * np.sign(lead) < -0.01 * np.median(np.abs(lead))
     slope = max(1.0, float(np.sum(means.rows * lead * own) / (np.sum(means.rows * lead**2) or 1)))
     expected = float(np.sum(ndtr(-(slope - 1) * np.abs(lead) * np.sqrt(means.rows / means.noise))))
-    return bool(expected >= 8 and outside <= 0.03 * expected)
+    return bool(
+        expected >= 8 and outside.sum() <= 0.03 * expected and np.average(outside, weights=means.rows) < 0.1
+    )
 
 
 def _leaves_one_out(key: Key, values: Floats, outcome: Floats) -> bool:

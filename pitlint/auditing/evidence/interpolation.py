@@ -18,35 +18,27 @@ from pitlint.findings import Finding
 
 _NEIGHBOURS = 24
 _QUERIES = 150
-_FEWEST_QUERIES = 15
+_FEWEST_ROWS = 15
 _FEWEST_AXES = 3
 _FEWEST_VALUES = 20
 _CHANCE = 1e-4
 _BATCH = 500
 _PASSES = 4
+_MOST_DECIMALS = 4
 
 
 class Interpolated(NamedTuple):
     place: int
     """Which class."""
     share: float
-    """Of that class's test rows, those in line with two training rows."""
+    """Of that class's test rows, those that show the trace."""
+    trace: str
 
 
 def find_interpolated(data: Dataset, is_test: Mask) -> list[Interpolated]:
-    space = _space(data)
-    if space is None:
+    if not data.rows.target.classes:
         return []
-    tested = []
-    for place in range(len(data.rows.target.classes)):
-        member = data.rows.target.values == place
-        test, train = np.flatnonzero(member & is_test), np.flatnonzero(member & ~is_test)
-        if len(test) >= _FEWEST_QUERIES and len(train) > _NEIGHBOURS:
-            queries = test[spread(len(test), _QUERIES)]
-            lined = np.concatenate([lines.any(axis=(1, 2)) for lines, _ in _lines(space, queries, train)])
-            tested.append((Interpolated(place, float(lined.mean())), lined.sum()))
-    usual = min((found.share for found, _ in tested), default=0)
-    return [found for found, count in tested if count >= 10 and found.share >= 0.1 + 4 * usual]
+    return _in_line(data, is_test) or _between_steps(data, is_test[data.sample.positions])
 
 
 def interpolated_finding(data: Dataset, found: list[Interpolated]) -> Finding:
@@ -55,34 +47,82 @@ def interpolated_finding(data: Dataset, found: list[Interpolated]) -> Finding:
         rules.INTERPOLATED_ROWS,
         "warning",
         ("In a random split, " if data.rows.is_test is None else "")
-        + f"{percent(most.share)} of the test rows with {target.name} = {target.classes[most.place]} lie on "
-        "a line with two training rows, as when SMOTE runs before the split.",
+        + f"{percent(most.share)} of the test rows with {target.name} = {target.classes[most.place]} "
+        f"{most.trace}, as when SMOTE runs before the split.",
         "Split first, and resample only the training rows, inside the pipeline.",
     )
 
 
 def made_up_rows(data: Dataset, found: list[Interpolated]) -> Mask:
-    """The rows of the sample that lie between two others."""
+    """The rows of the sample that lie between two others, or between the steps of a rounded column."""
     space, between = _space(data), np.zeros(len(data), bool)
-    assert space is not None
     for one in found:
         members = data.sample.positions[data.sample.rows.target.values == one.place]
         for _ in range(_PASSES):
+            if space is None or len(members) <= _NEIGHBOURS:
+                break
             for lines, middles in _lines(space, members, members):
                 between[middles[lines]] = True
             # With the made-up rows gone, each search reaches farther.
             searched, members = len(members), members[~between[members]]
-            if len(members) > 0.98 * searched or len(members) <= _NEIGHBOURS:
+            if len(members) > 0.98 * searched:
                 break
-    return between[data.sample.positions]
+    return between[data.sample.positions] | (_unrounded_columns(data) > 0)
+
+
+def _in_line(data: Dataset, is_test: Mask) -> list[Interpolated]:
+    space, lined = _space(data), {}
+    for place in range(len(data.rows.target.classes)):
+        member = data.rows.target.values == place
+        test, train = np.flatnonzero(member & is_test), np.flatnonzero(member & ~is_test)
+        if space and len(test) >= _FEWEST_ROWS and len(train) > _NEIGHBOURS:
+            batches = _lines(space, test[spread(len(test), _QUERIES)], train)
+            lined[place] = np.concatenate([lines.any(axis=(1, 2)) for lines, _ in batches])
+    return _standing_out(lined, "lie on a line with two training rows")
+
+
+def _between_steps(data: Dataset, is_test: Mask) -> list[Interpolated]:
+    """Rounding some columns after SMOTE bends its lines, but the other columns still tell."""
+    unrounded, target = _unrounded_columns(data) >= 2, data.sample.rows.target
+    tested = {place: unrounded[is_test & (target.values == place)] for place in range(len(target.classes))}
+    tested = {place: rows for place, rows in tested.items() if len(rows) >= _FEWEST_ROWS}
+    return _standing_out(tested, "fall between the steps of columns that are otherwise rounded")
+
+
+def _standing_out(traces: dict[int, Mask], trace: str) -> list[Interpolated]:
+    usual = min((rows.mean() for rows in traces.values()), default=0)
+    return [
+        Interpolated(place, float(rows.mean()), trace)
+        for place, rows in traces.items()
+        if rows.sum() >= 10 and rows.mean() >= 0.07 + 4 * usual
+    ]
+
+
+def _unrounded_columns(data: Dataset) -> Ints:
+    """For each row of the sample, in how many columns it has more decimals than one whole class ever does."""
+    target = data.sample.rows.target
+    classes = [target.values == place for place in np.flatnonzero(target.counts() >= _FEWEST_ROWS)]
+    counts = np.zeros(len(target.values), int)
+    for name in _measures(data):
+        values = np.nan_to_num(data.sample.values[name], posinf=0, neginf=0)
+        for decimals in range(_MOST_DECIMALS + 1):
+            off = np.abs(values - values.round(decimals)) > 1e-7 * np.abs(values)
+            if any(not off[rows].any() and np.ptp(values[rows]) for rows in classes):
+                counts += off & (len(np.unique(values[off])) >= _FEWEST_VALUES)
+                break
+    return counts
+
+
+def _measures(data: Dataset) -> list[str]:
+    return [
+        name
+        for name in compared_columns(data)
+        if data.columns[name].ordered and data.variety(name) >= _FEWEST_VALUES
+    ]
 
 
 def _space(data: Dataset) -> Space | None:
-    measures = [
-        name
-        for name in compared_columns(data)
-        if data.columns[name].ordered and len(np.unique(data.sample.values[name][:5000])) >= _FEWEST_VALUES
-    ]
+    measures = _measures(data)
     return Space(data, measures) if len(measures) >= _FEWEST_AXES else None
 
 
