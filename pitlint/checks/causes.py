@@ -65,13 +65,18 @@ def _late_bound(timing: Timing) -> Cause | None:
         return Cause(
             rules.FIXED_WINDOW if timing.start and timing.start.site is end.site else rules.FUTURE_BOUND, site
         )
-    if isinstance(site.node, exp.Window) and end.offset.most > 0:
+    if (
+        isinstance(site.node, exp.Window)
+        and end.offset.most > 0
+        and not (end.coarse and need.step and need.step.looks_back)
+    ):
         return Cause(rules.FORWARD_WINDOW, site)
     if end.offset.most <= 0:
         if read.day_grain and end.offset.most + DAY > 0:
             return Cause(rules.UNFINISHED_PERIOD, site)
         return Cause(rules.NOT_YET_LOADED if read.declared.delay else rules.FUTURE_BOUND, site)
-    return Cause(rules.UNFINISHED_PERIOD if end.coarse else rules.FUTURE_BOUND, site)
+    is_its_day = read.day_grain and not read.is_dated and end.offset.most <= DAY
+    return Cause(rules.UNFINISHED_PERIOD if end.coarse or is_its_day else rules.FUTURE_BOUND, site)
 
 
 def _chosen_row(timing: Timing) -> Cause | None:

@@ -64,7 +64,7 @@ def _is_likely(analysis: Analysis, read: Read, timing: Timing, cause: Cause) -> 
     own_ids = (column for column, _, _ in read.joins if names.is_own_id(read.name, column))
     if any((read.name, column) not in evidence.repeating for column in own_ids) and not _is_statistic(timing):
         return False
-    if not is_limited and _inherits_bound(analysis, read, set()):
+    if not is_limited and not _is_total_by_entity(read, timing) and _inherits_bound(analysis, read, set()):
         return False
     return need.counted or (is_limited and (timing.fixed_end is None or need.pooled or bool(read.joins)))
 
@@ -72,6 +72,17 @@ def _is_likely(analysis: Analysis, read: Read, timing: Timing, cause: Cause) -> 
 def _is_statistic(timing: Timing) -> bool:
     step = timing.need.step
     return step is not None and not step.anchored and not step.keyed
+
+
+def _is_total_by_entity(read: Read, timing: Timing) -> bool:
+    """It is added up on its own, for each user or the like, which nobody does to a lookup."""
+    step, select = timing.need.step, read.site.node.parent_select
+    is_alone = (
+        step is not None and select is step.site.node.parent_select and not select.args.get("joins")
+        if select
+        else False
+    )
+    return is_alone and all(names.is_entity_id(column) for column, _, _ in read.joins)
 
 
 def _inherits_bound(analysis: Analysis, read: Read, seen: set[Read]) -> bool:

@@ -166,7 +166,9 @@ class _Search:
             only_multiplies = need.pooled and not need.first and bool(subjects) and leak.read not in subjects
             if leak.rule is rules.NO_UPPER_BOUND and only_multiplies:
                 leak.rule = rules.FUTURE_FAN_OUT
-            if need.origin.inferred and any(not home.formula for home in column.value.homes):
+            if need.origin.inferred and any(
+                home.column == need.origin.column and not home.formula for home in column.value.homes
+            ):
                 # It is only carried along, perhaps for the record.
                 leak.severity = "note"
             if leak.rule is rules.LABEL_IN_FEATURE and column.site:
@@ -222,12 +224,12 @@ class _Search:
             }
 
         wanted = varying(value)
-        same_text = value.site and value.site.node
+        text = value.site.node.unnest() if value.site and not value.homes else None
         return [
             column
             for column in self._features
             if (wanted and varying(column.value) == wanted)
-            or (same_text and column.value.site and column.value.site.node == same_text)
+            or (column.site and column.site.node.unalias().unnest() == text)
         ]
 
     def _unanchored(self) -> Iterator[Leak]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from sqlglot import exp
@@ -12,10 +12,10 @@ from pitlint.timeline import names
 from pitlint.timeline.claims import HIGH, LOW, SET, TRUE, both, claim
 from pitlint.timeline.facts import Edge
 from pitlint.timeline.keys import Purpose, identifies_row, partition_by
-from pitlint.timeline.needs import NO_NEEDS, Need, Needs, Reason, Step, StepKind
+from pitlint.timeline.needs import NO_NEEDS, Need, Needs, Read, Reason, Step, StepKind
 from pitlint.timeline.pooling import Pool, Target, marked
 from pitlint.timeline.predicates import condition
-from pitlint.timeline.relations import Claim, Home, Row, Value, needs_of
+from pitlint.timeline.relations import Claim, Empty, Home, Row, Value, needs_of
 from pitlint.timeline.scope import Scope
 from pitlint.timeline.terms import NONE, Term, Var
 
@@ -131,11 +131,13 @@ def pooled_result(pool: Pool, call: Call, own: Needs, company: Needs) -> Needs:
     subjects = {need.origin.read for need in own}
     if not subjects or (all(read is None or read.is_samples for read in subjects) and not call.arguments):
         # COUNT(*) is about the events in the join; those that are bounded are the ones meant.
-        events = {
+        events: set[Read | None] = {
             need.origin.read for need in company if need.origin.read and not need.origin.read.is_samples
         }
         subjects = (
-            {read for read in events if read.bounded} or events or {need.origin.read for need in company}
+            {read for read in events if read and read.bounded}
+            or events
+            or {need.origin.read for need in company}
         )
     adds_up = call.name not in _IGNORE_REPEATS or call.name in ("arg_max", "arg_min", "max", "min", "last")
     about = frozenset(
@@ -159,6 +161,7 @@ class Grouping:
         self.is_per_sample = bool(self.anchors) and all(
             row is None or row.time in self.anchors or scope.owner[row.time].single for row in rows
         )
+        self.results: dict[exp.Expr, Value] = {}
         self._pools: dict[tuple[Edge, ...], Pool] = {}
         self._earliest: dict[Var, Target] = {}
         keeps_all = (
@@ -229,6 +232,8 @@ class Grouping:
         scope = self._scope
         counting, guard = guards(scope, call)
         own, company = contributing(call, self._rows, self._copies)
+        if self._is_constant(call):
+            company = NO_NEEDS
         term, last = self._result(call, guard)
         needs = pooled_result(self._pool(guard, last), call, own, company)
         if last or _is_greatest_age(call):
@@ -257,8 +262,16 @@ class Grouping:
             needs |= marked(self._pool(counting).needs(company), blank=True, first=True)
         site = scope.context.site(node)
         self.step.uses.append((site, needs))
-        empty: Literal["null", "zero"] = "zero" if call.name in _COUNTS or guard != counting else "null"
-        return Value(term, needs, self._picked_row(call, guard), empty=(self.step, empty), site=site)
+        reads = frozenset(need.origin.read for need in own)
+        empty = Empty(self.step, reads, is_zero=call.name in _COUNTS or guard != counting)
+        return Value(term, needs, self._picked_row(call, guard), empty=empty)
+
+    def _is_constant(self, call: Call) -> bool:
+        """MAX or ANY_VALUE of what is the same in the whole group doesn't depend on the group's rows."""
+        if not self.step.keyed or call.name not in _IGNORE_REPEATS or len(call.inputs) != 1:
+            return False
+        value = call.inputs[0]
+        return value.term.minus is None and (value.var.fixed or value.var in self.partition.shared)
 
     def _picked_row(self, call: Call, guard: tuple[Edge, ...]) -> tuple[Home, ...]:
         """An id that an aggregate picks still leads to its row, which has the bounds that all the rows had."""
@@ -304,7 +317,11 @@ def _is_greatest_age(call: Call) -> bool:
 
 
 def aggregate(scope: Scope, node: exp.Expr) -> Value:
+    # The same call twice is the same value, which is how a label is matched with a feature.
+    if scope.grouping is not None and node in scope.grouping.results:
+        return scope.grouping.results[node]
     call = read_call(scope, node)
     if scope.grouping is None:
         scope.grouping = Grouping(scope, [], node)
-    return scope.grouping.apply(call, node)
+    value = scope.grouping.results[node] = scope.grouping.apply(call, node)
+    return value

@@ -1,7 +1,6 @@
 """The value of a scalar expression: its time term, and what it needs."""
 
 from collections.abc import Callable
-from functools import cache
 
 from msgspec.structs import replace
 from sqlglot import exp
@@ -229,6 +228,7 @@ _HANDLERS: dict[type[exp.Expr], Handler] = {
 }
 
 
-@cache
 def _handler(kind: type[exp.Expr]) -> Handler:
-    return next((_HANDLERS[base] for base in kind.__mro__ if base in _HANDLERS), _call)
+    if kind not in _HANDLERS:
+        _HANDLERS[kind] = next((_HANDLERS[base] for base in kind.__mro__ if base in _HANDLERS), _call)
+    return _HANDLERS[kind]

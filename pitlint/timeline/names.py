@@ -8,13 +8,13 @@ _ID_WORDS = frozenset("id ids key uuid guid sk pk".split())
 _ROW_IDS = frozenset("row record sample example instance event obs observation".split())
 _DATE_WORDS = frozenset("date day dt ds dat pt month week year dia data fecha".split())
 _INSTANT_WORDS = frozenset("time ts timestamp datetime dttm at epoch unix hour ms utc".split())
-_TIME_ENDINGS = ("time", "date", "timestamp", "dttm")
+_TIME_ENDINGS = ("time", "date", "timestamp", "dttm", "edat", "edon")
 _TIME_STARTS = frozenset("created updated modified cutoff asof".split())
 _ORDINAL_WORDS = frozenset(
     "seq sequence step round index idx number num no nr rn rank period cycle season".split()
 )
 _TABLE_NOISE = frozenset(
-    "raw clean cleaned stg staging src data dataset table tbl base all train test fact".split()
+    "raw clean cleaned stg staging src data dataset table tbl base all train test fact dim info master profile meta metadata lookup".split()
 )
 _ENTITIES = frozenset(
     """user customer cust client member account acct merchant seller vendor shop store device card

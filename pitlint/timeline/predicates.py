@@ -43,7 +43,8 @@ def _truth(logic: Callable[[Outcome], Claim], operands: list[Value], needs: Need
 
 def ordering(scope: Scope, node: exp.Expr) -> Value:
     swap, strict = _ORDERINGS[type(node)]
-    sides = scope.value(node.this), scope.value(node.expression)
+    parts = node.this, node.expression
+    sides = [replace(scope.value(part), site=scope.context.site(part)) for part in parts]
     return less(scope, sides[swap], sides[not swap], node, strict=strict)
 
 
@@ -111,7 +112,7 @@ def _thresholds(one: Value, other: Value) -> tuple[Value, ...] | None:
     def is_threshold(value: Value) -> bool:
         steps = [need.step for need in value.needs]
         return (
-            value.var.fixed
+            (value.var.fixed and value.term.minus is None)
             or value.constant is not None
             or bool(steps and all(s and not s.keyed and not s.anchored for s in steps))
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -82,6 +82,15 @@ class Partition(NamedTuple):
     """The times of the stored rows that it singles out."""
 
 
+class Empty(NamedTuple):
+    """What an aggregate comes to when none of the rows that it reads contributes."""
+
+    step: Step
+    reads: frozenset[Read | None]
+    is_zero: bool
+    """Else it is NULL."""
+
+
 class Value(Struct, eq=False):
     term: Term
     needs: Needs = NO_NEEDS
@@ -93,13 +102,13 @@ class Value(Struct, eq=False):
     """NULL was replaced by a time after every other."""
     filled: bool = False
     """It falls back on a constant where its inputs are NULL."""
-    empty: tuple[Step, Literal["null", "zero"]] | None = None
-    """For an aggregate: its grouping, and what it comes to when no row contributes."""
+    empty: Empty | None = None
     ranks: Partition | None = None
     """For a row number: the rows that it counts within."""
     thresholds: tuple[Value, ...] | None = None
     """The values that decide it, if it does nothing but compare them with constants."""
     site: Site | None = None
+    """For a side of a comparison: where it is written."""
 
     @property
     def var(self) -> Var:

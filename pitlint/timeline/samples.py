@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.timeline.context import Context
-from pitlint.timeline.facts import Facts, at_most, same_time
-from pitlint.timeline.needs import NO_NEEDS, Read, Reason
+from pitlint.timeline.facts import Bound, Facts, at_most, same_time
+from pitlint.timeline.needs import NO_NEEDS, Needs, Read, Reason
 from pitlint.timeline.relations import Home, Relation, Row, Value
 from pitlint.timeline.renaming import mapped_columns
 from pitlint.timeline.scope import Scope, Source
@@ -36,6 +36,18 @@ def as_samples(context: Context, relation: Relation, name: str, node: exp.Expr) 
         at_most(Term(home.row.time), time.term) for home in time.homes if home.row and not home.read.is_dated
     ]
 
+    def as_known(needs: Needs) -> Needs:
+        """A sample that sums up a day or a month is made when that period is over."""
+        return frozenset(
+            replace(need, upper=(*need.upper, Bound(anchor)))
+            if any(
+                b.var is time.var and b.coarse and time.var.grain and b.offset.most < time.var.grain.most
+                for b in need.upper
+            )
+            else need
+            for need in needs
+        )
+
     @cache
     def sampled(name: str, value: Value) -> Value:
         homes = (Home(row.read, name, row), *value.homes)
@@ -43,12 +55,13 @@ def as_samples(context: Context, relation: Relation, name: str, node: exp.Expr) 
             # A sample's own time is known to it, however it was worked out.
             return Value(Term(anchor), NO_NEEDS, homes)
         label = {label_need(context, row.read, node, name, anchor)} if context.is_label(name) else NO_NEEDS
-        return replace(value, needs=value.needs | label, homes=homes)
+        return replace(value, needs=as_known(value.needs) | label, homes=homes)
 
     keys = [frozenset(anchor if var is time.var else var for var in key) for key in relation.keys]
     return replace(
         mapped_columns(relation, sampled),
         edges=edges,
+        rows=as_known(relation.rows),
         anchors=[anchor],
         keys=[*keys, frozenset({row.identity})],
         per_sample=True,

@@ -52,11 +52,9 @@ class Source:
         presence = self.presence
         if value.empty:
             # Whether a group exists makes no difference to an aggregate that is NULL without rows.
-            step, result = value.empty
-            existence = {need for need in presence if need.first and need.step is step}
-            presence = (presence - existence) | (
-                marked(existence, blank=True) if result == "zero" else NO_NEEDS
-            )
+            step, reads, is_zero = value.empty
+            existence = {n for n in presence if n.first and n.step is step and n.origin.read in reads}
+            presence = (presence - existence) | (marked(existence, blank=True) if is_zero else NO_NEEDS)
         if not self.padded:
             return replace(value, needs=value.needs | presence)
         for home in value.homes:

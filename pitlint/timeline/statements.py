@@ -150,7 +150,7 @@ def _is_hash_table(table: exp.Expr) -> bool:
 
 def _separate_inserts(node: exp.Expr) -> list[exp.Expr]:
     """Hive's `FROM t INSERT ... SELECT ... INSERT ...` as ordinary statements."""
-    inserts = [insert.copy() for insert in node.find_all(exp.Insert)]
+    inserts: list[exp.Expr] = [insert.copy() for insert in node.find_all(exp.Insert)]
     for insert in inserts:
         source = node.args["source"].copy()
         if isinstance(insert.expression, exp.Select):

@@ -38,7 +38,11 @@ class _StoredTable:
         self._time = (
             (context.anchor.time if is_samples else declared.time) or declared.available_at or ""
         ).lower()
-        is_date = declared.grain is None and not is_samples and self._schema.get(self._time, False)
+        is_date = (
+            declared.grain is None
+            and not is_samples
+            and (self._schema.get(self._time, False) if self._time else any(self._schema.values()))
+        )
         self._read = Read(name, context.site(node), declared, is_samples, declared.grain == "day" or is_date)
         context.evidence.reads.append(self._read)
         self._known_at = {column.lower(): time.lower() for column, time in declared.known_at.items()}
@@ -77,9 +81,10 @@ class _StoredTable:
         is_date = (
             self._read.day_grain if name == self._time and declared.grain else self._schema.get(name, False)
         )
+        used_as_times = self._context.evidence.time_uses.get(self._read.name, ())
         return Var(
             name,
-            timely=is_time or dates_others or names.is_time(name),
+            timely=is_time or dates_others or is_date or names.is_time(name) or name in used_as_times,
             grain=ONE_DAY if is_date else None,
             late=not is_time and (dates_others or name in self._known_at or self._looks_late(name)),
         )
@@ -99,7 +104,7 @@ class _StoredTable:
             return NO_NEEDS
         delay = Offset.parse(declared.delay)
         strict = TICK if self._context.config.bound == "<" else NONE
-        lag = delay.plus(ONE_DAY if self._read.day_grain else strict)
+        lag = delay.plus(ONE_DAY if self._read.day_grain and self._time else strict)
         happened = self._need(Reason.ROW, self._row.time, self._time, lag)
         if not declared.available_at:
             return frozenset({happened})

@@ -131,8 +131,13 @@ class Verdict:
 
     def _is_in_time(self, need: Need) -> bool:
         origin, end = need.origin, self._end(need)
-        if origin.reason is Reason.CLOCK:
-            return self.time is not None and self.time.var is CLOCK
+        if (
+            self.time is not None
+            and self.time.var is CLOCK
+            and origin.reason not in (Reason.LABEL, Reason.UNKNOWN)
+        ):
+            # A prediction made now may read whatever is stored now.
+            return True
         if origin.read and origin.read.is_samples and origin.reason in (Reason.ROW, Reason.LOAD):
             if not need.pooled and (len(self.result.relation.anchors) <= 1 or (end and end.site is None)):
                 return True

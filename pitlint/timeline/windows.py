@@ -90,7 +90,8 @@ def _reach(scope: Scope, call: Call, order: list[Key], spec: exp.Expr | None) ->
     if not by_value:
         reach = Reach(NONE if start.side >= 0 else None, NONE if end.side <= 0 else None, before)
     if excluded == "GROUP" or (before and spec.text("kind").upper() == "GROUPS"):
-        reach = Reach(*(NONE.minus(TICK) if edge == NONE else edge for edge in reach[:2]), True)
+        back, ahead = (NONE.minus(TICK) if edge == NONE else edge for edge in (reach.back, reach.ahead))
+        reach = Reach(back, ahead, without_current=True)
     if call.name == "first_value" and reach.back is None and not call.skips_nulls and start.side < 0:
         # However far its frame goes, the first row of it is no later than the current one.
         return reach if reach.ahead is not None and reach.ahead.most <= 0 else UP_TO_CURRENT
@@ -197,7 +198,7 @@ def over(
         scope.facts.extend(edge for edge in pool.edges_to(result, picked.var) if edge.high is not result)
     step.uses.append((site, needs))
     term = picked._replace(var=result) if picked and is_time else Term(result)
-    return Value(term, needs, ranks=partition if call.name in _RANKS else None, site=site)
+    return Value(term, needs, ranks=partition if call.name in _RANKS else None)
 
 
 def _has_no_ties(scope: Scope, partition: Partition, order: Var) -> bool:

@@ -13,7 +13,13 @@ from tests.replay.shop import config, true_leaks
 PAGES = Path(__file__).parents[2] / "rules"
 NOT_IN_THE_SHOP = re.compile("bureau|tickets|order_items")
 BEYOND_REPLAY = (rules.LABEL_IN_FEATURE, rules.NO_SAMPLE_TIME, rules.UNCHECKED_QUERY)
-HELP_ONLY = (*BEYOND_REPLAY, rules.SNAPSHOT_TABLE, rules.UNDATED_TABLE, rules.FORWARD_ASOF)
+HELP_ONLY = (
+    *BEYOND_REPLAY,
+    rules.SNAPSHOT_TABLE,
+    rules.UNDATED_TABLE,
+    rules.FORWARD_ASOF,
+    rules.FUTURE_SAMPLE_FILTER,
+)
 each_rule = pytest.mark.parametrize("rule", rules.RULES, ids=lambda rule: rule.code)
 
 
@@ -52,7 +58,9 @@ def test_the_fixed_example_and_the_look_alikes_pass(rule):
         assert not can_replay(rule, sql) or not true_leaks(sql), sql
 
 
-@pytest.mark.parametrize("rule", [rule for rule in rules.RULES if rule not in HELP_ONLY], ids=lambda rule: rule.code)
+@pytest.mark.parametrize(
+    "rule", [rule for rule in rules.RULES if rule not in HELP_ONLY], ids=lambda rule: rule.code
+)
 def test_fix_mends_the_leaky_example(rule):
     (sql,) = blocks(rule, "Leaky")
     fixed = pitlint.fix(text=sql, config=settings(rule)).text
