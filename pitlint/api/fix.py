@@ -12,12 +12,13 @@ from pitlint.config.loading import ConfigResolver
 from pitlint.config.project import shown
 from pitlint.errors import PitlintError
 from pitlint.files import encode, read_text, replacing
-from pitlint.linting.discovery import discover
+from pitlint.linting.discovery import discover, is_code
 from pitlint.linting.lineage import Lineage
 from pitlint.linting.linter import Linter
 from pitlint.linting.source import Source
-from pitlint.rewrite.fixing import rewrite
+from pitlint.rewrite.fixing import Unfixed, rewrite
 from pitlint.rewrite.result import FixResult
+from pitlint.sql.dialects import dialect_named
 
 AnyPath = str | PathLike[str]
 
@@ -71,7 +72,7 @@ def fix_paths(
 
 def save(result: FixResult, file: Path) -> FixResult:
     """Put a fix in the place of its file, in the file's encoding."""
-    if not result.changed or result.status == "unanalysed":
+    if not result.changed or result.is_withheld:
         return result
     saved = read_text(file)
     if saved.text != result.original:
@@ -84,12 +85,41 @@ def save(result: FixResult, file: Path) -> FixResult:
 
 def _fixed(linter: Linter, source: Source, to: str | None, verify: bool, options: Options) -> FixResult:
     linter.check_config(source.path)
+    to = to and dialect_named(to)
     done = rewrite(source.text, lambda text: linter.lint(Source(text, source.path)))
-    return FixResult(
+    result = FixResult(
         path=source.name,
         original=source.text,
         text=done.text,
         status=done.linted.file.status,
         fixed=done.fixed,
         left=done.left,
+    )
+    if result.status in ("unanalysed", "skipped") or done.linted.script is None:
+        return result
+    if verify:
+        result = _verified(result, source, options)
+    if to:
+        from pitlint.join.emit import translate
+
+        if is_code(source.name):
+            raise PitlintError(f"--to translates SQL files, and {source.name} is not one.")
+        result = replace(result, text=translate(done.linted.script, to))
+    return result
+
+
+def _verified(result: FixResult, source: Source, options: Options) -> FixResult:
+    """A leak that replay finds where lint sees none keeps the fix from being written."""
+    from pitlint.api.verify import verify
+
+    report = verify(source.path, text=result.text, **options)
+    known = {column for one in result.left for column in one.finding.columns or [""]}
+    found = [
+        Unfixed(finding, "The replay found it.")
+        for finding in report.findings
+        if finding.severity != "note" and not known.issuperset(finding.columns or [""])
+    ]
+    status = "unanalysed" if report.exit_status() == 2 else "findings" if found else result.status
+    return replace(
+        result, status=status, left=[*result.left, *found], verified=not found and status != "unanalysed"
     )

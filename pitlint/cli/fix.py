@@ -49,7 +49,7 @@ def _output(found: "dict[Path, FixResult]", output: str) -> None:
     target = Path(output)
     if output != "-" and target.exists() and target.samefile(file):
         raise PitlintError(f"{output} is the input. Use --write to edit it in place.")
-    if result.status == "unanalysed":
+    if result.is_withheld:
         return
     if output == "-":
         _print(result.text)

@@ -1,5 +1,7 @@
 """Cutting a table's rows to those that were known at the sample time."""
 
+from itertools import pairwise
+
 from sqlglot import exp
 
 from pitlint.rewrite import joins, samples
@@ -9,12 +11,12 @@ from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
 from pitlint.rewrite.guards import guard_aggregates
 from pitlint.rewrite.outline import Item
-from pitlint.rewrite.routes import level_of
-from pitlint.rewrite.syntax import arms, filters, holder, merges_rows, windows
+from pitlint.rewrite.routes import Hop, level_of
+from pitlint.rewrite.syntax import arms, filters, holder, merges_rows
 from pitlint.rewrite.times import Knowledge
 from pitlint.timeline import Analysis
 from pitlint.timeline.from_items import table_name
-from pitlint.timeline.needs import Read, Reason
+from pitlint.timeline.needs import Read, Reason, StepKind
 from pitlint.timeline.terms import Offset
 
 
@@ -26,60 +28,91 @@ def row_time(analysis: Analysis, read: Read) -> str:
 
 
 def knowledge(analysis: Analysis, read: Read, reason: Reason) -> Knowledge:
-    samples, is_strict = analysis.config.samples, analysis.config.bound == "<"
     if reason is Reason.LABEL:
-        delay = Offset.parse(samples.label_delay).plus(Offset.parse(samples.offset))
-        return Knowledge(delay, is_strict=not samples.label_delay)
+        return label_knowledge(analysis)
     by_day = read.day_grain and reason is not Reason.LOAD
-    return Knowledge(Offset.parse(read.declared.delay), by_day, is_strict)
+    return Knowledge(Offset.parse(read.declared.delay), by_day, analysis.config.bound == "<")
+
+
+def label_knowledge(analysis: Analysis) -> Knowledge:
+    samples = analysis.config.samples
+    delay = Offset.parse(samples.label_delay).plus(Offset.parse(samples.offset))
+    return Knowledge(delay, is_strict=not samples.label_delay)
 
 
 def bound_rows(case: Case) -> None:
     draft, need = case.draft, case.leak.timings[0].need
-    reason, read = need.origin.reason, case.read
-    if need.regrouped and need.step and (level := level_of(case.route, need.step.site.node)):
-        _bound_regrouped(case, level)
+    level = level_of(case.route, need.step.site.node) if need.step else None
+    if level and (need.regrouped or case.leak.read is None or _is_over_samples(case, level)):
+        _bound_samples(case, level)
         return
-    if reason is Reason.ROW and read.declared.available_at and not case.leak.timings[0].end:
-        reason = Reason.LOAD if _is_load_late(case) else reason
+    read = case.read
+    reason = Reason.LOAD if _is_load_late(case) else need.origin.reason
     stored = read.declared.available_at if reason is Reason.LOAD else row_time(draft.analysis, read)
     assert stored is not None
-    level = bounding_level(case)
-    name = carried(case, level, stored)
-    _cut(case, level, name, knowledge(draft.analysis, read, reason))
+    known = knowledge(draft.analysis, read, reason)
+    level = _bounding_level(case, stored, known)
+    _cut(case, level, carried(case, level, stored), known)
+
+
+def _is_over_samples(case: Case, level: int) -> bool:
+    item = case.route[level].item
+    return case.read.is_samples and item is not None and samples.has_samples(case.draft.outline, item)
 
 
 def _is_load_late(case: Case) -> bool:
+    """A row has happened once it is loaded, so one bound on the load time does for both."""
+    if case.leak.timings[0].need.origin.reason is Reason.LOAD:
+        return True
     needs = (need for column in case.leak.columns for need in column.value.needs)
     loads = frozenset(n for n in needs if n.origin.read is case.read and n.origin.reason is Reason.LOAD)
-    return bool(case.leak.verdict.overdue(loads))
+    return not case.leak.timings[0].end and bool(case.leak.verdict.overdue(loads))
 
 
-def _bound_regrouped(case: Case, level: int) -> None:
+def _bound_samples(case: Case, level: int) -> None:
     """Rows that each belong to a sample are themselves history, as of their sample's time."""
-    item = case.route[level].item
-    if item is not None and not samples.has_samples(case.draft.outline, item):
-        item = samples.own_sample(case.draft.outline, item.select)
+    draft, (select, item) = case.draft, case.route[level]
+    if item is None or not samples.has_samples(draft.outline, item):
+        item = samples.own_sample(draft.outline, select)
     if item is None:
         raise NoFixError("Rows of several samples are mixed here, and they carry no time.")
-    case.route[level] = case.route[level]._replace(item=item)
+    case.route[level] = Hop(select, item)
     if not case.has_time(level):
         case.meet(level, item.node)
-    offset = Offset.parse(case.draft.analysis.config.samples.offset)
-    _cut(case, level, samples.time_column(case.draft, item), Knowledge(offset))
+    known = Knowledge(Offset.parse(draft.analysis.config.samples.offset))
+    known = label_knowledge(draft.analysis) if case.is_about_labels else known
+    _cut(case, level, samples.time_column(draft, item), known)
 
 
-def bounding_level(case: Case) -> int:
-    """The first query that either knows the sample time or needs it, as it merges rows."""
+def _bounding_level(case: Case, name: str, known: Knowledge) -> int:
+    """The first query that either knows the sample time, or needs it because no later one could cut the rows."""
+    outline, route = case.draft.outline, case.route
     steps = (timing.need.step for timing in case.leak.timings)
-    pooling = {level_of(case.route, step.site.node) for step in steps if step}
-    for level, (select, _) in enumerate(case.route):
-        is_last = level + 1 == len(case.route) or case.route[level + 1].item is None
-        needs_time = merges_rows(select) or level in pooling
-        is_shared = not is_last and len(case.draft.outline.readers(select)) > 1 and not windows(select)
-        if is_last or needs_time or (case.has_time(level) and not (is_shared and case.sharers)):
+    pooling = {level_of(route, step.site.node) for step in steps if step and step.kind is not StepKind.ASOF}
+    for level, ((select, item), (_, reader)) in enumerate(pairwise(route)):
+        assert item is not None
+        if reader is None or merges_rows(select) or level in pooling:
             return level
-    raise AssertionError
+        if case.has_time(level) and not (len(outline.readers(select)) > 1 and case.sharers):
+            return level
+        onward = outline.passed_on(item, name)
+        if not _union_can_wait(case.draft, select, known, is_selected=bool(onward)):
+            return level
+        if reader.join and reader.join.method == "ASOF" and name == case.read.declared.available_at:
+            return level
+        name = onward or name
+    return len(route) - 1
+
+
+def _union_can_wait(draft: Draft, select: exp.Select, known: Knowledge, *, is_selected: bool) -> bool:
+    """Whether one bound on a whole union is right for this arm, and for the others."""
+    whole = holder(select)
+    if len(arms(whole)) == 1:
+        return True
+    if known.by_day or known.lag.most or whole.find(exp.Except, exp.Intersect):
+        return False
+    is_distinct = any(union.args.get("distinct") for union in whole.find_all(exp.Union))
+    return is_selected or (not is_distinct and all(_time_of(draft, arm) for arm in arms(whole)))
 
 
 def carried(case: Case, level: int, name: str) -> str:
@@ -87,26 +120,27 @@ def carried(case: Case, level: int, name: str) -> str:
     draft = case.draft
     if level and not case.has_time(level):
         case.meet(level, case.route[level].select)
-    for (select, item), (_, reader) in zip(case.route[:level], case.route[1:], strict=False):
+    for (select, item), (_, reader) in pairwise(case.route[: level + 1]):
         assert item is not None and reader is not None
-        known = draft.outline.passed_on(item, name)
-        columns = [
-            (item, name) if arm is select else _time_of(draft, arm)
-            for arm in arms(holder(select))
-            if not known
-        ]
-        name = known or carry(draft, columns, reader)
+        if onward := draft.outline.passed_on(item, name):
+            name = onward
+            continue
+        columns = [(item, name) if arm is select else _time_of(draft, arm) for arm in arms(holder(select))]
+        if None in columns:
+            raise NoFixError(f"The rewrite needs `{name}` in every arm of the union.")
+        name = carry(draft, [column for column in columns if column], reader)
     return name
 
 
-def _time_of(draft: Draft, arm: exp.Select) -> tuple[Item, str]:
+def _time_of(draft: Draft, arm: exp.Select) -> samples.ItemColumn | None:
     """The column that says when the rows of a union's arm became known."""
-    for item in draft.outline.items(arm):
-        name = table_name(item.node) if isinstance(item.node, exp.Table) else ""
-        declared = draft.analysis.config.table(name)
-        if time := (declared and declared.available_at) or draft.analysis.table_times.get(name):
-            return item, time
-    raise NoFixError("One arm of the union has no time to bound it by.")
+    items = draft.outline.items(arm)
+    if len(items) != 1 or not isinstance(items[0].node, exp.Table) or merges_rows(arm):
+        return None
+    name = table_name(items[0].node)
+    declared = draft.analysis.config.table(name)
+    time = (declared and declared.available_at) or draft.analysis.table_times.get(name)
+    return (items[0], time) if time else None
 
 
 def _cut(case: Case, level: int, name: str, known: Knowledge) -> None:
@@ -114,31 +148,35 @@ def _cut(case: Case, level: int, name: str, known: Knowledge) -> None:
     assert item is not None
     late = _late_bound(case, item, name)
     is_guard = late is not None and not any(late is part for part in filters(item.select))
-    if (
-        (case.sharers or _shares_with_plain_count(case))
-        and not is_guard
-        and guard_aggregates(case, level, name, known)
-    ):
+    is_shared = case.sharers or _shares_with_plain_count(case)
+    if is_shared and not is_guard and guard_aggregates(case, level, name, known):
         return
     meeting = case.meet(level, late) if late and is_guard else case.meet_to_filter(level, name)
-    column = draft.column(item, name, may_be_bare=True)
     if late is not None and _tighten(case, late, (item, name), known, meeting):
         return
     if item.join and item.join.method == "ASOF":
-        raise NoFixError("An ASOF JOIN takes one inequality, and this table needs a second.")
-    condition = known.known(column, meeting.time)
+        _as_subquery(draft, item)
+        return
+    condition = known.known(draft.column(item, name, may_be_bare=True), meeting.time)
     if any(draft.script.written(part).lower() == condition.lower() for part in filters(item.select)):
         raise NoFixError("The rows are bounded here already, and still reach the output from the future.")
     joins.restrict(draft, item, condition, meeting.sample)
 
 
+def _as_subquery(draft: Draft, item: Item) -> None:
+    """An ASOF JOIN takes one inequality, so a second one needs a query of its own."""
+    if draft.outline.body(item) is not None:
+        raise NoFixError("An ASOF JOIN takes one inequality, and this table needs a second.")
+    subquery = f"(SELECT * FROM {draft.table_text(item)})"
+    draft.replace(item.node, draft.style.aliased(subquery, draft.qualifier(item)))
+
+
 def _shares_with_plain_count(case: Case) -> bool:
     """Whether unripe labels sit in rows that other features rightly read."""
-    if case.leak.timings[0].need.origin.reason is not Reason.LABEL:
-        return False
-    for column in case.leak.verdict.columns:
-        reasons = {n.origin.reason for n in column.value.needs if n.origin.read is case.read and n.counted}
-        if reasons == {Reason.ROW}:
+    for column in case.leak.verdict.columns if case.is_about_labels else ():
+        steps = {timing.need.step for timing in case.leak.timings}
+        needs = [need for need in column.value.needs if need.pooled and need.step in steps]
+        if any(need.counted for need in needs) and all(n.origin.reason is not Reason.LABEL for n in needs):
             return True
     return False
 

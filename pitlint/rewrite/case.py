@@ -13,7 +13,7 @@ from pitlint.rewrite.outline import Item
 from pitlint.rewrite.routes import Route, level_of
 from pitlint.rewrite.syntax import enclosing, sees_groups
 from pitlint.rewrite.times import Time, as_time, cutoff_time
-from pitlint.timeline.needs import Read, StepKind
+from pitlint.timeline.needs import Read, Reason, StepKind
 from pitlint.timeline.relations import Column
 
 
@@ -44,9 +44,19 @@ class Case(Struct):
         return {column.name for column in self.leak.columns}
 
     @property
+    def is_about_labels(self) -> bool:
+        return self.leak.timings[0].need.origin.reason is Reason.LABEL
+
+    @property
     def sharers(self) -> list[Column]:
         """The protected columns that read the same rows."""
-        return [c for c in self.protected if any(n.origin.read is self.leak.read for n in c.value.needs)]
+        read = self.leak.read
+        return [
+            column
+            for column in self.protected
+            if read
+            and any(n.origin.read is read and (n.pooled or not read.is_samples) for n in column.value.needs)
+        ]
 
     def sample_at(self, level: int) -> Item | None:
         select, item = self.route[level]
@@ -57,19 +67,28 @@ class Case(Struct):
             return None
         found = samples.visible_sample(outline, select, item)
         is_optional = found is not None and found.is_padded and item is not None and not item.is_padded
+        if found is None and level and item and self.leak.read and not self.leak.read.is_samples:
+            # The rows were paired with their samples further down.
+            return item if samples.has_samples(outline, item) else None
         return None if is_optional else found
 
+    @property
+    def _has_cutoff(self) -> bool:
+        return (
+            self.draft.analysis.context.cutoff is not None and not self.leak.verdict.result.relation.anchors
+        )
+
     def has_time(self, level: int) -> bool:
-        return bool(self.draft.analysis.anchor.cutoff or self.sample_at(level))
+        return self._has_cutoff or self.sample_at(level) is not None
 
     def meet(self, level: int, user: exp.Expr) -> Meeting:
         """The sample time as `user`, a node of that hop's query, can name it."""
         draft, select = self.draft, self.route[level].select
-        if draft.analysis.anchor.cutoff:
-            return Meeting(cutoff_time(draft), None)
+        if self._has_cutoff:
+            return Meeting(cutoff_time(draft, select), None)
         sample = self.sample_at(level)
         if sample is None:
-            anchor(draft, self.route[level:])
+            anchor(draft, self.route[level:], {column.name for column in self.sharers})
             raise PreparedError
         if sample.select is not select:
             samples.unshadow(draft, sample, select)
@@ -84,8 +103,8 @@ class Case(Struct):
         """Like `meet`, for a condition that takes rows away from the hop's item."""
         item = self.route[level].item
         assert item is not None
-        sample = None if self.draft.analysis.anchor.cutoff else self.sample_at(level)
-        if sample and joins.keep_samples(self.draft, item, sample, witness):
+        sample = None if self._has_cutoff else self.sample_at(level)
+        if sample and sample is not item and joins.keep_samples(self.draft, item, sample, witness):
             raise PreparedError
         if sample and sample.select is not item.select:
             self._keep_lateral(level)

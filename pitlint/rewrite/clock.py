@@ -4,33 +4,68 @@ from sqlglot import exp
 
 from pitlint.rewrite.case import Case
 from pitlint.rewrite.edits import NoFixError
-from pitlint.rewrite.syntax import filters, lineage
+from pitlint.rewrite.routes import Hop, level_of
+from pitlint.rewrite.syntax import conjunction_of, filters, lineage, own_nodes
+from pitlint.rewrite.times import Time
 from pitlint.sql import readings, spelling
 from pitlint.sql.dates import read_time
 
+_TODAY = readings.Truncate(readings.Clock(), "day")
 
-def replace_clock(case: Case) -> None:
-    draft, node = case.draft, case.leak.site.node
-    select = case.route[0].select
-    reading = read_time(node, draft.dialect)
+
+def replace_clock(case: Case, site: exp.Expr) -> None:
+    """Replace the clock at `site`, and its other mentions in the same condition."""
+    draft, level = case.draft, level_of(case.route, site)
+    if level is None:
+        raise NoFixError("The clock is read outside the queries that lead to the output.")
+    select = case.route[level].select
+    predicate = next((step for step in lineage(site, select) if isinstance(step, exp.Predicate)), None)
+    region = conjunction_of(predicate) if predicate else site
+    clocks = [node for node in own_nodes(region) if _is_clock(node, draft.dialect)]
+    if not clocks:
+        raise NoFixError("The clock is read in a variable or another query. Set that from the sample time.")
+    _keep_samples(case, level, site)
+    for node in clocks:
+        _replace(case, node, case.meet(level, node).time)
+
+
+def _is_clock(node: exp.Expr, dialect: str) -> bool:
+    """Whether it is the innermost node that reads the clock, like the `'now'` in SQLite's `date('now')`."""
+    reads = [_reads_clock(read_time(one, dialect)) for one in (node, *node.iter_expressions())]
+    return reads[0] and not any(reads[1:])
+
+
+def _reads_clock(reading: readings.Operand | None) -> bool:
+    return isinstance(reading, readings.Clock) or (
+        not isinstance(reading, exp.Expr | None) and _reads_clock(getattr(reading, "operand", None))
+    )
+
+
+def _keep_samples(case: Case, level: int, site: exp.Expr) -> None:
+    """A filter on the clock picks other rows once it follows the sample, and may leave a sample none."""
+    outline, select = case.draft.outline, case.route[level].select
     parts = filters(select)
-    condition = next((step for step in lineage(node, select) if any(step is part for part in parts)), None)
-    items = [i for i in draft.outline.items(select) if condition and draft.outline.mentions(condition, i)]
-    filtered = next((item for item in reversed(items) if item is not case.sample_at(0)), None)
-    if filtered and condition:
-        case.route[0] = case.route[0]._replace(item=filtered)
-        witness = next(c for c in condition.find_all(exp.Column) if filtered in draft.outline.owners(c))
-        case.meet_to_filter(0, witness.name)
-    time = case.meet(0, node).time
+    condition = next((step for step in lineage(site, select) if any(step is part for part in parts)), None)
+    columns = list(condition.find_all(exp.Column)) if condition else []
+    for item in reversed(outline.items(select)):
+        own = [column for column in columns if item in outline.owners(column)]
+        if own and item is not case.sample_at(level):
+            case.route[level] = Hop(select, item)
+            case.meet_to_filter(level, outline.first_column(item) or own[0].name)
+            return
+
+
+def _replace(case: Case, node: exp.Expr, time: Time) -> None:
+    draft = case.draft
+    reading = read_time(node, draft.dialect)
     if isinstance(reading, readings.Clock):
         sql = time.at()
-    elif reading == readings.Truncate(readings.Clock(), "day"):
+    elif reading == _TODAY:
         sql = time.day()
-    elif isinstance(reading, readings.Count) and reading.unit == "second":
+    elif reading == readings.Count(readings.Clock(), "second"):
         sql = time.at() if time.unit else spelling.to_epoch(time.at(), draft.dialect)
-    elif literal := next((one for one in node.find_all(exp.Literal) if one.name.lower() == "now"), None):
-        node, sql = literal, time.at()
     else:
         raise NoFixError(f"`{draft.script.written(node)}` has no spelling in terms of the sample time.")
-    is_operand = isinstance(node.parent, exp.Sub | exp.Cast | exp.Mul | exp.Div) and node.arg_key != "this"
-    draft.replace(node, f"({sql})" if is_operand and (" + " in sql or " - " in sql) else sql)
+    is_tight = isinstance(node.parent, exp.Cast | exp.Mul | exp.Div) or node.arg_key == "expression"
+    is_sum = (" + " in sql or " - " in sql) and not isinstance(node.parent, exp.Predicate)
+    draft.replace(node, f"({sql})" if is_tight and is_sum else sql)

@@ -5,10 +5,10 @@ from itertools import count
 
 from sqlglot import exp
 
-from pitlint.rewrite.edits import Edit, NoFixError
+from pitlint.rewrite.edits import Edit, NoFixError, applied
 from pitlint.rewrite.outline import Item, Outline
 from pitlint.rewrite.style import Style
-from pitlint.rewrite.syntax import conjuncts, group_keys, is_grouped, is_star_of
+from pitlint.rewrite.syntax import conjuncts, group_keys, is_grouped, is_star_of, whole_call
 from pitlint.sql.clauses import Clause, clause_spans, insertion_point
 from pitlint.sql.script import Span
 from pitlint.sql.spelling import quote_identifier
@@ -32,6 +32,17 @@ class Draft:
     def insert(self, offset: int, sql: str, *, is_copy: bool = False) -> None:
         self.edit(Span(offset, offset), sql, is_copy=is_copy)
 
+    def lead(self, offset: int, sql: str) -> None:
+        """Insert ahead of whatever else is inserted at the same place."""
+        self.edits.insert(0, Edit(offset, offset, self.style.cased(sql)))
+
+    def take(self, span: Span, *, with_end: bool = False) -> str:
+        """The text of a span that is about to move, with the edits that were drafted inside it."""
+        start, end = span
+        inside = [edit for edit in self.edits if start <= edit.start < end + with_end and edit.end <= end]
+        self.edits[:] = [edit for edit in self.edits if edit not in inside]
+        return applied(self.text(span), (Edit(e.start - start, e.end - start, e.text) for e in inside))
+
     def replace(self, node: exp.Expr, sql: str) -> None:
         self.edit(self.script.span(node), sql)
 
@@ -39,6 +50,20 @@ class Draft:
         start, end = self.script.span(node)
         self.insert(start, before)
         self.insert(end, after)
+
+    def text(self, span: Span) -> str:
+        return self.script.text[span.start : span.end]
+
+    def spare_division(self, call: exp.Expr) -> None:
+        """A count that was never 0 can be once it counts only the past, and some engines refuse to divide."""
+        whole = whole_call(call)
+        whole = whole.parent if isinstance(whole.parent, exp.Window) else whole
+        if (
+            isinstance(call, exp.Count)
+            and isinstance(whole.parent, exp.Div)
+            and whole.arg_key == "expression"
+        ):
+            self.wrap(whole, "NULLIF(", ", 0)")
 
     def append(self, offset: int, gap: str, sql: str) -> None:
         """Continue after `offset`. A comment that ends the line stays on it."""
@@ -63,6 +88,14 @@ class Draft:
         same = next((one for one in known if one.name.lower() == name.lower()), None)
         is_written = same is not None and name.lower() in self.script.written(same).lower()
         return self.script.written(same) if same and is_written else quote_identifier(name, self.dialect)
+
+    def table_text(self, table: Item) -> str:
+        """A table as it is written, template and all, without its alias."""
+        start, end = self.script.span(table.node)
+        if table.node.alias and table.identifier:
+            word = self.word_before(self.script.span(table.identifier).start)
+            end = word.start if self.text(word).upper() == "AS" else word.end
+        return self.script.text[start:end].rstrip()
 
     def unused_name(self, wanted: str, region: exp.Expr | None = None) -> str:
         trees = [region] if region else self.script.statements
@@ -143,6 +176,20 @@ class Draft:
         )
         self.append(insertion_point(self.script, select, clause), gap, f"{clause} {sql}")
 
+    def unfold(self, select: exp.Select) -> str:
+        """Give the clauses of a one-line query, which is about to grow, a line each. Returns the line break."""
+        style, clauses = self.style, clause_spans(self.script, select)
+        start = clauses["SELECT"].start
+        if style.opens_line(clauses["FROM"].start):
+            return style.gap_before(clauses["FROM"].start)
+        if not style.may_break(select.root()):
+            return " "
+        gap = style.newline + style.indent_at(start) + ("" if style.opens_line(start) else style.step)
+        for name, span in clauses.items():
+            if name not in ("WITH", "SELECT") and not style.opens_line(span.start):
+                self.edit(Span(len(self.script.text[: span.start].rstrip()), span.start), gap)
+        return gap
+
     def clause(self, select: exp.Select, clause: Clause) -> Span:
         found = clause_spans(self.script, select).get(clause)
         if found is None:
@@ -171,8 +218,9 @@ class Draft:
         if group is None:
             if is_grouped(select):
                 self.add_clause(select, "GROUP BY", sql)
-        elif group.expressions:
-            self.extend_list(group.expressions, sql)
+        elif keys := group.expressions:
+            is_numbered = all(key.is_int for key in keys) and not any(s.is_star for s in select.expressions)
+            self.extend_list(keys, str(len(select.expressions) + 1) if is_numbered and is_selected else sql)
         elif not group.args.get("all"):
             raise NoFixError("The query groups with ROLLUP, CUBE or GROUPING SETS.")
         elif not is_selected:

@@ -8,15 +8,17 @@ from sqlglot import exp
 from pitlint.rewrite.bounds import bound_rows, knowledge
 from pitlint.rewrite.case import Case
 from pitlint.rewrite.edits import NoFixError
+from pitlint.rewrite.outline import Item
 from pitlint.rewrite.routes import level_of
-from pitlint.rewrite.syntax import conjunction_of, filters, own_nodes
+from pitlint.rewrite.samples import source_of
+from pitlint.rewrite.syntax import conjunction_of, filters, merges_rows, own_nodes, select_of
 from pitlint.rewrite.times import Time
 from pitlint.sql import readings, spelling
-from pitlint.sql.dates import read_time
+from pitlint.sql.dates import parse_moment, read_time
 from pitlint.timeline.arithmetic import as_time
 from pitlint.timeline.needs import Reason
 from pitlint.timeline.scope import Scope
-from pitlint.timeline.terms import DAY, NONE, ONE_DAY, SECOND, TICK, UNITS, Offset, Term
+from pitlint.timeline.terms import DAY, ONE_DAY, SECOND, TICK, UNITS, Offset, Term
 
 _OPERATORS: dict[type[exp.Expr], tuple[str, str]] = {
     exp.LT: ("<", ">"),
@@ -26,6 +28,10 @@ _OPERATORS: dict[type[exp.Expr], tuple[str, str]] = {
     exp.EQ: ("=", "="),
 }
 """Each comparison as read from its left, and from its right."""
+
+
+_Region = tuple[exp.Expr, Item | None, str]
+"""A piece of SQL, and the column whose window it may hold."""
 
 
 class _Edge(NamedTuple):
@@ -54,37 +60,116 @@ class _Edge(NamedTuple):
 def slide_window(case: Case) -> None:
     site = case.leak.site.node
     level = level_of(case.route, site)
-    own = [edge for edge in _edges(case, site) if edge.operator[0] != ">"]
-    if level is None or not own:
-        raise NoFixError("The window's end is not a plain comparison with a date.")
+    if level is None:
+        raise NoFixError("The window is not on the way from these rows to the output.")
     select, item = case.route[level]
     is_filter = any(site is part for part in filters(select))
-    column = next(own[0].subject.find_all(exp.Column))
-    if case.sharers and is_filter and not _is_unshared(case, level):
+    if is_filter and _is_needed_as_it_is(case, level):
         bound_rows(case)
         return
-    region = select if is_filter else conjunction_of(site)
-    owners = case.draft.outline.owners(column)
-    edges = [
-        edge
-        for node in own_nodes(region)
-        for edge in _edges(case, node)
-        if _is_same_column(case, next(edge.subject.find_all(exp.Column)), column)
-    ]
-    if any(edge.term.var is not own[0].term.var for edge in edges):
+    end = next((edge for edge in _edges(case, site) if edge.operator[0] != ">"), None)
+    if end is None:
+        _slide_difference(case, level, site)
+        return
+    column = next(end.subject.find_all(exp.Column))
+    owner = next(iter(case.draft.outline.owners(column)), item)
+    regions = _regions(case, level, column.name) if is_filter and owner is item else []
+    found = {
+        at: _edges_in(case, *place)
+        for at, place in regions or [(level, (conjunction_of(site), owner, column.name))]
+    }
+    has_start = any(edge.operator[0] != "<" and _is_filter(edge) for edge in found[level])
+    found = {at: edges for at, edges in found.items() if edges and (at >= level or not has_start)}
+    if any(edge.term.var is not end.term.var for edges in found.values() for edge in edges):
         raise NoFixError("The window's width is unknown, as its edges are separate parameters. Give --var.")
-    takes_rows = is_filter and item is not None and item in owners
-    time = (case.meet_to_filter(level, column.name) if takes_rows else case.meet(level, site)).time
-    _Slide(case, time, own[0]).write(edges)
+    for at, edges in found.items():
+        takes_rows = bool(regions) and any(map(_is_filter, edges))
+        name = next(edges[0].subject.find_all(exp.Column)).name
+        meeting = case.meet_to_filter(at, name) if takes_rows else case.meet(at, edges[0].predicate)
+        _Slide(case, meeting.time, end).write(edges)
+    for at, (region, holder, name) in regions:
+        for date, term in _reference_dates(case, region, holder, name) if at >= level else ():
+            if term.var is end.term.var and abs(term.offset.minus(end.term.offset).most) <= DAY:
+                _replace_date(case, at, date)
 
 
-def _is_unshared(case: Case, level: int) -> bool:
-    return any(len(case.draft.outline.readers(hop.select)) > 1 for hop in case.route[level:])
+def _is_filter(edge: _Edge) -> bool:
+    return any(edge.predicate is part for part in filters(select_of(edge.predicate)))
 
 
-def _is_same_column(case: Case, one: exp.Column, other: exp.Column) -> bool:
+def _regions(case: Case, level: int, name: str) -> list[tuple[int, _Region]]:
+    """Each query on the route that sees the window's column."""
+    outline, route = case.draft.outline, case.route
+    found: list[tuple[int, _Region]] = []
+    for at in range(level, 0, -1):
+        source = source_of(outline, route[at - 1].select, name) if route[at].item else None
+        if source is None or source[0] is not route[at - 1].item or merges_rows(source[0].select):
+            break
+        level, name = at - 1, source[1]
+    onward: str | None = name
+    for at, (select, item) in enumerate(route[level:], level):
+        if item is None or onward is None:
+            break
+        found.append((at, (select, item, onward)))
+        onward = outline.passed_on(item, onward)
+    return found
+
+
+def _edges_in(case: Case, region: exp.Expr, item: Item | None, name: str) -> list[_Edge]:
+    edges = (edge for node in own_nodes(region) for edge in _edges(case, node))
     outline = case.draft.outline
-    return one.name.lower() == other.name.lower() and outline.owners(one) == outline.owners(other)
+    return [e for e in edges if item and outline.is_column(next(e.subject.find_all(exp.Column)), item, name)]
+
+
+def _is_needed_as_it_is(case: Case, level: int) -> bool:
+    """Whether the label, or a column with a bound of its own, reads the same fixed range of rows."""
+    if any(len(case.draft.outline.readers(hop.select)) > 1 for hop in case.route[level:]):
+        return False
+    verdict, site = case.leak.verdict, case.leak.site.node
+    for column in verdict.columns:
+        timings = [verdict.timing(n) for n in column.value.needs if n.origin.read is case.read and n.counted]
+        if timings and all(
+            t.in_time and t.end and t.end.site and t.end.site.node is not site for t in timings
+        ):
+            return True
+    return bool(case.sharers)
+
+
+def _reference_dates(
+    case: Case, region: exp.Expr, item: Item | None, name: str
+) -> Iterator[tuple[exp.Expr, Term]]:
+    """The fixed dates from which the age of a column is measured."""
+    outline = case.draft.outline
+    for node in own_nodes(region):
+        reading = read_time(node, case.draft.dialect)
+        is_difference = isinstance(reading, readings.Difference) or (
+            isinstance(node, exp.Sub) and not reading
+        )
+        parts = list(node.iter_expressions()) if is_difference else []
+        if item and any(outline.is_column(inner, item, name) for part in parts for inner in part.walk()):
+            yield from (
+                (part, term) for part in parts if not part.is_number and (term := _fixed_term(case, part))
+            )
+
+
+def _slide_difference(case: Case, level: int, predicate: exp.Expr) -> None:
+    """`DATEDIFF('2025-01-31', dt) < 30` counts back from a date that stands for the sample time."""
+    item, columns = case.route[level].item, list(predicate.find_all(exp.Column))
+    dates = [date for c in columns for date, _ in _reference_dates(case, predicate, item, c.name)]
+    if not dates:
+        raise NoFixError("The window's end is not a plain comparison with a date.")
+    if any(predicate is part for part in filters(case.route[level].select)):
+        case.meet_to_filter(level, columns[0].name)
+    for date in dates:
+        _replace_date(case, level, date)
+
+
+def _replace_date(case: Case, level: int, date: exp.Expr) -> None:
+    time, literal = case.meet(level, date).time, date.find(exp.Literal)
+    moment = parse_moment(literal.name) if literal else None
+    is_date = moment is not None and moment.date_only and not date.is_type("timestamp", "timestampntz")
+    inner = literal if isinstance(read_time(date, case.draft.dialect), readings.Count) else None
+    case.draft.replace(inner or date, time.day() if is_date else time.at())
 
 
 def _edges(case: Case, node: exp.Expr) -> list[_Edge]:
@@ -147,6 +232,8 @@ class _Slide:
         self._draft, self._time = case.draft, time
         self._known = knowledge(case.draft.analysis, case.read, Reason.ROW)
         self._by_day = self._known.by_day or (_is_compact(end) and end.period is None)
+        # SQLite compares text, and '2025-01-01' sorts before '2025-01-01 00:00:00'.
+        self._is_date_text = case.draft.dialect == "sqlite" and case.leak.verdict.time_is_a_date
         operator, self._end = list(end.limits())[-1]
         if self._by_day:
             last = self._end.minus(TICK) if operator == "<" else self._end
@@ -172,15 +259,30 @@ class _Slide:
 
     def _moved(self, edge: _Edge, at: Offset) -> str:
         time, dialect, offset = self._time, self._draft.dialect, at.minus(self._end)
-        is_number = edge.value.unnest().is_number
+        is_number, is_alike = edge.value.unnest().is_number, self._is_like_sample_time(edge)
+        if _is_compact(edge) and is_alike:
+            time = time.from_yyyymmdd()
         if self._by_day:
             day = time.day(offset.nanos // DAY, Offset(offset.months).minus(self._known.lag))
             return spelling.to_yyyymmdd(day, dialect, is_number) if _is_compact(edge) else day
+        if self._is_date_text and offset.nanos and not offset.months and offset.nanos % DAY == 0:
+            return spelling.shift_days(time.at(), offset.nanos // DAY, dialect)
         if not is_number or time.unit:
             return time.at(offset)
         scale = 1000 ** ((len(edge.value.name) - 9) // 3)
-        epoch = spelling.to_epoch(time.at(NONE), dialect) + (f" * {scale}" if scale > 1 else "")
-        return Time(epoch, dialect, unit=Offset(nanos=SECOND // scale)).at(offset)
+        unit = Offset(nanos=SECOND // scale)
+        if is_alike:
+            return Time(time.sql, dialect, time.offset, unit=unit).at(offset)
+        epoch = spelling.to_epoch(time.at(), dialect) + f" * {scale}" * (scale > 1)
+        return Time(epoch, dialect, unit=unit).at(offset)
+
+    def _is_like_sample_time(self, edge: _Edge) -> bool:
+        """Two columns of one name are spelled the same way; otherwise the sample time is taken for a timestamp."""
+        anchor = self._draft.analysis.anchor
+        is_namesake = (
+            isinstance(edge.subject, exp.Column) and edge.subject.name.lower() == (anchor.time or "").lower()
+        )
+        return is_namesake or (anchor.cutoff or "").isdecimal()
 
 
 def _is_compact(edge: _Edge) -> bool:

@@ -5,6 +5,7 @@ lint then finds less of the future in the columns concerned, and nothing else ha
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -12,6 +13,7 @@ from pitlint.checks.leaks import Leak
 from pitlint.findings import Finding
 from pitlint.linting.linter import Linted
 from pitlint.rewrite.edits import Edit, NoFixError, applied, collide
+from pitlint.rewrite.entities import for_every_sample
 from pitlint.rewrite.taint import Taint, taints_of
 from pitlint.rewrite.version import Version, place_of
 
@@ -39,9 +41,7 @@ def rewrite(text: str, lint: Callable[[str], Linted]) -> Rewrite:
     if linted.analysis is None:
         return Rewrite(text, linted, [], [Unfixed(finding, "") for finding in linted.findings])
     first = Version(text, linted)
-    fixer = _Fixer(first, lint)
-    while fixer.improve():
-        pass
+    fixer = _for_every_sample(first, lint) or _Fixer(first, lint)
     last = fixer.version
     reasons = {place_of(finding): fixer.reason(leak) for leak, finding in last.leaks.items()}
     left = [Unfixed(f, reasons.get(place_of(f), "")) for f in last.linted.findings if f.severity != "note"]
@@ -54,10 +54,23 @@ def rewrite(text: str, lint: Callable[[str], Linted]) -> Rewrite:
     return Rewrite(last.text, last.linted, [f for f in linted.findings if place_of(f) in gone], left)
 
 
+def _for_every_sample(version: Version, lint: Callable[[str], Linted]) -> "_Fixer | None":
+    """A leaky query for one entity becomes a join with the samples, if that lets all of it be fixed."""
+    with suppress(NoFixError):
+        if version.leaks and (text := for_every_sample(version.draft())):
+            fixer = _Fixer(Version(text, lint(text)), lint)
+            return fixer if fixer.version.linted.file.status == "clean" else None
+    return None
+
+
 class _Fixer:
+    """Holds the best version that repairs lead to, and the reasons for what they leave."""
+
     def __init__(self, version: Version, lint: Callable[[str], Linted]) -> None:
         self.version, self._lint = version, lint
         self._refusals: dict[tuple[Goal, str], str] = {}
+        while self._improve():
+            pass
 
     def reason(self, leak: Leak) -> str:
         return self._refusals.get(self._key(leak), "")
@@ -65,7 +78,7 @@ class _Fixer:
     def _key(self, leak: Leak) -> tuple[Goal, str]:
         return taints_of(self.version.analysis, leak), leak.rule.code
 
-    def improve(self) -> bool:
+    def _improve(self) -> bool:
         """One pass over the leaks. Returns whether the text changed."""
         start, self._refusals = self.version, {}
         goals = []

@@ -8,12 +8,12 @@ from pitlint.rewrite import samples
 from pitlint.rewrite.case import Case
 from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
+from pitlint.rewrite.ranks import among_the_past
 from pitlint.rewrite.routes import level_of
-from pitlint.rewrite.syntax import lineage, windows
+from pitlint.rewrite.syntax import lineage, select_of, windows
 from pitlint.sql import spelling
 from pitlint.sql.functions import aggregate_name
 from pitlint.sql.script import Span
-from pitlint.timeline.needs import Reason
 from pitlint.timeline.terms import ONE_SECOND, SECOND, Offset
 
 _NUMERIC_RANGES = ("bigquery", "sqlite", "hive")
@@ -52,26 +52,34 @@ def _definition(window: exp.Window) -> exp.Window:
 
 
 def cut_frame(case: Case, window: exp.Window) -> None:
-    draft = case.draft
+    draft, definition = case.draft, _definition(window)
     call = window.this.this if isinstance(window.this, exp.Filter | exp.IgnoreNulls) else window.this
-    if not aggregate_name(call) and not isinstance(call, exp.FirstValue | exp.LastValue | exp.NthValue):
+    order, step = definition.args.get("order"), case.leak.timings[0].need.step
+    is_by_time = order and step and step.order and step.order.timely
+    if isinstance(call, exp.Lag | exp.Lead):
         raise NoFixError(
-            f"`{draft.script.written(call)}` has no frame to cut, and which earlier rows were meant is unclear."
+            f"`{draft.script.written(call)}` has no frame to cut, and which row was meant is unclear."
         )
-    if case.leak.timings[0].need.origin.reason is Reason.LABEL:
-        shown = list(lineage(window, window.parent_select or window))[-1]
-        for each in windows(shown):
+    if not _takes_frame(call, draft.dialect) or (order and not is_by_time and not case.is_about_labels):
+        among_the_past(case, window)
+    elif case.is_about_labels:
+        for each in windows(list(lineage(window, select_of(window)))[-1]):
             _wait_for_labels(case, each)
-        return
-    definition = _definition(window)
-    order = definition.args.get("order")
-    step = case.leak.timings[0].need.step
-    if order is None:
-        draft.insert(*_closing(draft, definition, f"ORDER BY {_time(case, window)}"))
-    elif step and step.order and step.order.timely:
-        _cut_edge(draft, definition, bool(order.expressions[0].args.get("desc")))
+            draft.spare_division(each.this)
+    elif order is None:
+        frame = " ROWS UNBOUNDED PRECEDING" if draft.dialect == "redshift" else ""
+        draft.insert(*_closing(draft, definition, f"ORDER BY {_time(case, window)}{frame}"))
     else:
-        raise NoFixError("The window is ordered by something other than time.")
+        _cut_edge(draft, definition)
+
+
+def _takes_frame(call: exp.Expr, dialect: str) -> bool:
+    """Most engines compute ranks, quantiles and distinct counts only over a whole partition."""
+    name = aggregate_name(call)
+    if name is None:
+        return isinstance(call, exp.FirstValue | exp.LastValue | exp.NthValue)
+    is_holistic = re.search("median|percentile|quantile|mode", name) or call.find(exp.Distinct)
+    return dialect == "duckdb" or not is_holistic
 
 
 def _time(case: Case, window: exp.Window) -> str:
@@ -89,7 +97,7 @@ def _closing(draft: Draft, window: exp.Window, sql: str) -> tuple[int, str]:
     if spec := window.args.get("spec"):
         raise NoFixError(f"`{draft.script.written(spec)}` has no order to count in.")
     last = draft.word_before(draft.script.span(window).end - 1)
-    return last.end, sql if draft.script.text[last.start : last.end] == "(" else f" {sql}"
+    return last.end, sql if draft.text(last) == "(" else f" {sql}"
 
 
 def _frame(draft: Draft, window: exp.Window) -> re.Match[str] | None:
@@ -97,11 +105,14 @@ def _frame(draft: Draft, window: exp.Window) -> re.Match[str] | None:
     return _FRAME.match(draft.script.text, *draft.script.span(spec)) if spec else None
 
 
-def _cut_edge(draft: Draft, window: exp.Window, is_descending: bool) -> None:
-    frame = _frame(draft, window)
-    past, future, side = (3, 2, "following") if is_descending else (2, 3, "preceding")
+def _cut_edge(draft: Draft, window: exp.Window) -> None:
+    frame, keys = _frame(draft, window), window.args["order"].expressions
+    past, future, side = (3, 2, "following") if keys[0].args.get("desc") else (2, 3, "preceding")
     if frame is None or not frame[past].lower().endswith(side):
         raise NoFixError("The frame holds no earlier row, so cutting it at the sample time would empty it.")
+    if len(keys) == 1 and all(edge.lower().startswith("unbounded") for edge in frame.group(2, 3)):
+        # Rows of one time all counted before, and ROWS would now split them at random.
+        draft.edit(Span(*frame.span(1)), "ROWS" if draft.dialect == "redshift" else "RANGE")
     draft.edit(Span(*frame.span(future)), "CURRENT ROW")
 
 

@@ -8,7 +8,6 @@ from pitlint.rewrite.edits import NoFixError
 from pitlint.rewrite.routes import feeding
 from pitlint.rewrite.syntax import aggregates, whole_call
 from pitlint.rewrite.times import Knowledge
-from pitlint.timeline.needs import Reason
 
 _HAS_FILTER = ("duckdb", "postgres", "sqlite", "spark", "databricks", "trino", "presto", "athena")
 
@@ -18,8 +17,7 @@ def guard_aggregates(case: Case, level: int, name: str, known: Knowledge) -> boo
     draft, outline, item = case.draft, case.draft.outline, case.route[level].item
     assert item is not None
     spared = feeding(outline, case.route, {column.name for column in case.sharers})[level]
-    is_label = case.leak.timings[0].need.origin.reason is Reason.LABEL
-    if not spared and not is_label:
+    if not spared and not case.is_about_labels:
         return False
     shown = feeding(outline, case.route, case.columns)[level]
     calls = [call for one in shown for call in aggregates(one)]
@@ -32,6 +30,7 @@ def guard_aggregates(case: Case, level: int, name: str, known: Knowledge) -> boo
     for call in calls:
         if condition.lower() not in draft.script.written(whole_call(call)).lower():
             guard(draft, call, condition)
+            draft.spare_division(call)
     return True
 
 

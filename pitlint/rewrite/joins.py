@@ -1,58 +1,53 @@
 """Putting a condition on one item of a FROM clause, without losing a sample."""
 
-import re
-
 from sqlglot import exp
 
 from pitlint.rewrite.carrying import hide
 from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
 from pitlint.rewrite.outline import Item, Outline
-from pitlint.rewrite.syntax import aggregates, conjuncts, is_grouped, using_names
+from pitlint.rewrite.syntax import aggregates, conjuncts, is_grouped, is_total, select_of, using_names
 from pitlint.sql.script import Span
-
-_JOIN_WORDS = re.compile(r"(?i),\s*|(?:(?:inner|cross)\s+)?join\s*")
 
 
 def restrict(draft: Draft, item: Item, sql: str, sample: Item | None) -> None:
     """Keep only an item's rows for which `sql`, which names `sample`, holds."""
-    join = _meeting(item, sample)
-    if join is None or (join.side == "LEFT" and join is not item.join):
+    is_later = sample is not None and sample.select is item.select and sample.position > item.position
+    second = sample if sample and is_later else item
+    join, where = second.join, item.select.args.get("where")
+    if join is None or (join.side == "LEFT" and is_later):
         draft.add_where(item.select, sql)
     elif join.side == "FULL" or join.method == "NATURAL":
         raise NoFixError(f"A {join.method or join.side} JOIN can't take a bound.")
     elif on := join.args.get("on"):
         draft.add_condition(on, sql)
-    elif join.args.get("using") and join.side:
-        spell_out_using(draft, draft.outline.items(item.select)[(join.index or 0) + 1], [sql])
-    elif join.kind == "CROSS" and not draft.outline.mentions(join.parent.args.get("where") or join, item):  # type: ignore[union-attr]
+    elif join.args.get("using") and (join.side or join.kind in ("SEMI", "ANTI")):
+        spell_out_using(draft, second, [sql])
+    elif join.kind == "CROSS" and not (where and draft.outline.mentions(where, item)):
         set_join(draft, join, "JOIN", [sql])
     else:
         draft.add_where(item.select, sql)
 
 
-def _meeting(item: Item, sample: Item | None) -> exp.Join | None:
-    """The first join that sees both."""
-    is_later = sample is not None and sample.select is item.select and sample.position > item.position
-    return sample.join if sample and is_later else item.join
-
-
 def set_join(draft: Draft, join: exp.Join, words: str | None, conditions: list[str]) -> None:
     """Change the kind of an inner join, and add to its ON."""
     script, style = draft.script, draft.style
-    start, end = script.span(join)
-    old = _JOIN_WORDS.match(script.text, start)
-    if words and old:
-        first = draft.clause(join.parent, "FROM").start  # type: ignore[arg-type]
-        gap = style.gap_before(first) if old[0].startswith(",") and not style.opens_line(start) else ""
-        draft.edit(Span(*old.span()), f"{gap}{words} ")
+    table = script.span(join.this)
+    last = draft.word_before(table.start)
+    if words and draft.text(last) == ",":
+        first = draft.clause(select_of(join), "FROM").start
+        gap = style.gap_before(first) if draft.style.may_break(select_of(join)) else " "
+        is_inline = not style.opens_line(table.start) and not script.text[last.end : table.start].strip()
+        draft.edit(Span(last.start, table.start) if is_inline else last, "")
+        draft.insert(table.start, f"{gap if is_inline else ''}{words} ")
     elif words:
-        draft.insert(script.span(join).start + len(join.method) + bool(join.method), "LEFT ")
-    if not (on := join.args.get("on")):
-        if not join.args.get("using"):
-            draft.insert(end, f" ON {' AND '.join(conditions) or '1 = 1'}")
-    elif conditions:
-        draft.add_condition(on, " AND ".join(conditions))
+        kind = draft.word_before(last.start)
+        draft.edit(Span(kind.start if join.kind in ("INNER", "CROSS") else last.start, last.end), words)
+    if on := join.args.get("on"):
+        if conditions:
+            draft.add_condition(on, " AND ".join(conditions))
+    elif not join.args.get("using"):
+        draft.insert(table.end, f" ON {' AND '.join(conditions) or '1 = 1'}")
 
 
 def spell_out_using(draft: Draft, item: Item, conditions: list[str]) -> None:
@@ -160,6 +155,7 @@ def _closes_version(outline: Outline, condition: exp.Expr) -> bool:
 def take_from_where(draft: Draft, select: exp.Select, taken: list[exp.Expr]) -> list[str]:
     """Remove conditions from WHERE, and return their text. Comments between them stay."""
     script, parts = draft.script, conjuncts(select.args.get("where"))
+    texts = [draft.take(script.span(part)) for part in taken]
     gone = [any(part is one for one in taken) for part in parts]
     for at, part in enumerate(parts):
         start, end = script.span(part)
@@ -169,14 +165,18 @@ def take_from_where(draft: Draft, select: exp.Select, taken: list[exp.Expr]) -> 
             _remove(draft, keyword.end if is_needed else keyword.start, end)
         elif at and all(gone[:at]):
             _remove(draft, *keyword)
-    return [f"({script.written(p)})" if isinstance(p, exp.Or) else script.written(p) for p in taken]
+    return [
+        f"({text})" if isinstance(part, exp.Or) else text for part, text in zip(taken, texts, strict=True)
+    ]
 
 
 def _remove(draft: Draft, start: int, end: int) -> None:
     """Remove text with the white space before it, unless that ends a comment."""
     before = draft.script.text[:start].rstrip()
     last_line = before[draft.style.line_start(len(before)) :]
-    draft.edit(Span(start if "--" in last_line else len(before), end), "")
+    span = Span(start if "--" in last_line else len(before), end)
+    draft.take(span)
+    draft.edit(span, "")
 
 
 def count_matches(draft: Draft, item: Item, witness: str | None) -> None:
@@ -189,6 +189,7 @@ def count_matches(draft: Draft, item: Item, witness: str | None) -> None:
             column = draft.column(item, witness)
             if counts_rows:
                 draft.replace(call.this, column)
+                draft.spare_division(call)
             else:
                 draft.wrap(call.this, f"CASE WHEN {column} IS NOT NULL THEN ", " END")
 
@@ -198,9 +199,8 @@ def keep_lateral(draft: Draft, item: Item | None) -> bool:
     body = draft.outline.body(item) if item else None
     if item is None or item.join is None or item.is_padded or not isinstance(body, exp.Select):
         return False
-    is_total = is_grouped(body) and not body.args.get("group")
     applies = item.node.args.get("cross_apply")
-    if is_total or applies is False or not must_keep_samples(draft.outline, item.select):
+    if is_total(body) or applies is False or not must_keep_samples(draft.outline, item.select):
         return False
     if applies:
         start = draft.script.span(item.node).start
@@ -213,7 +213,7 @@ def keep_lateral(draft: Draft, item: Item | None) -> bool:
 def drop_condition(draft: Draft, condition: exp.Expr) -> None:
     start, end = draft.script.span(condition)
     keyword = draft.word_before(start)
-    if draft.script.text[keyword.start : keyword.end].upper() == "AND":
+    if draft.text(keyword).upper() == "AND":
         _remove(draft, keyword.start, end)
     else:
         draft.replace(condition, "1 = 1")

@@ -122,6 +122,10 @@ class Outline:
         renamed = [name.lower() for name in column_list(item.node) or column_list(body.parent)]
         return renamed + self.outputs(arms(body)[0])[len(renamed) :]
 
+    def first_column(self, item: Item) -> str | None:
+        """A column to tell by whether an outer join found a row: for a stored table, its time."""
+        return next((name for name in self.columns(item) if name not in ("", "*")), None)
+
     def outputs(self, select: exp.Select) -> list[str]:
         if id(select) not in self._columns:
             self._columns[id(select)] = [name for shown in select.expressions for name in self._names(shown)]

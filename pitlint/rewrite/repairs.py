@@ -1,8 +1,10 @@
 """Choosing the rewrite for a leak."""
 
+import re
+
 from pitlint.checks import rules
 from pitlint.checks.leaks import Leak
-from pitlint.rewrite import late_columns
+from pitlint.rewrite import versions
 from pitlint.rewrite.bounds import bound_rows
 from pitlint.rewrite.case import Case, PreparedError
 from pitlint.rewrite.clock import replace_clock
@@ -10,12 +12,15 @@ from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import Edit, NoFixError
 from pitlint.rewrite.fixed_windows import slide_window
 from pitlint.rewrite.frames import cut_frame, leaky_window
+from pitlint.rewrite.late_columns import mask_late_column
 from pitlint.rewrite.outline import Outline
-from pitlint.rewrite.routes import Hop, routes
+from pitlint.rewrite.routes import Hop, Route, feeding, level_of, routes
+from pitlint.rewrite.samples import own_sample
 from pitlint.rewrite.style import Style
 from pitlint.sql.script import Script, Span
 from pitlint.timeline.needs import Reason
 from pitlint.timeline.relations import Column
+from pitlint.timeline.terms import CLOCK
 from pitlint.timeline.verdict import Timing
 
 _UNCLEAR = {
@@ -29,12 +34,18 @@ _UNCLEAR = {
 }
 
 
+_TAG = re.compile(r"\{[^{}]*\}")
+_MISSING_BOUNDS = (rules.NO_UPPER_BOUND, rules.FUTURE_FAN_OUT, rules.NOT_YET_LOADED)
+
+
 def objection(leak: Leak) -> str | None:
     """Why the author's intent can't be known, if it can't."""
     if leak.rule in _UNCLEAR:
         return _UNCLEAR[leak.rule]
     if leak.verdict.time is None:
         return _UNCLEAR[rules.NO_SAMPLE_TIME]
+    if all(timing.in_time for timing in leak.timings):
+        return "How long a label takes to be known is not declared. Set `samples.label_delay`."
     if leak.rule is not rules.FIXED_WINDOW and all(map(starts_too_late, leak.timings)):
         return "The window starts after the last known row, so cutting it would leave it empty."
     return None
@@ -50,7 +61,7 @@ def starts_too_late(timing: Timing) -> bool:
 def next_step(outline: Outline, style: Style, leak: Leak, protected: list[Column]) -> list[Edit]:
     """The edits that repair a leak, or that have to come before those."""
     refusals = []
-    for route in routes(outline, _origin(outline, leak), {column.name for column in leak.columns}):
+    for route in _routes(outline, leak):
         draft = Draft(outline, style)
         try:
             _repair(Case(draft, leak, route, protected))
@@ -65,31 +76,49 @@ def next_step(outline: Outline, style: Style, leak: Leak, protected: list[Column
     raise refusals[0] if refusals else NoFixError("pitlint has no rewrite for SQL of this shape.")
 
 
-def _origin(outline: Outline, leak: Leak) -> Hop:
-    site = leak.read.site if leak.read else leak.timings[0].need.origin.site
-    steps = [timing.need.step for timing in leak.timings if timing.need.step]
+def _routes(outline: Outline, leak: Leak) -> list[Route]:
+    """The ways by which the leaky rows may reach the output, the likeliest first."""
+    step, columns = leak.timings[0].need.step, {column.name for column in leak.columns}
+
+    def doubt(route: Route) -> tuple[int, ...]:
+        level = level_of(route, step.site.node) if step else 0
+        select, item = route[level or 0]
+        is_the_sample = item is not None and own_sample(outline, select) is item
+        return level is None, is_the_sample, sum(not shown for shown in feeding(outline, route, columns))
+
+    return sorted((route for first in _origins(outline, leak) for route in routes(outline, first)), key=doubt)
+
+
+def _origins(outline: Outline, leak: Leak) -> list[Hop]:
+    read = leak.read
+    site = read.site if read else leak.timings[0].need.origin.site
     if site.script is not outline.script:
-        is_here = leak.read and all(step.site.script is outline.script for step in steps)
-        if not is_here or (leak.site.script is not outline.script and leak.rule is not rules.NO_UPPER_BOUND):
-            raise NoFixError(f"The cause is in {site.script.path}, which has no sample time.")
+        steps = [timing.need.step for timing in leak.timings if timing.need.step]
+        is_pooled_here = all(step.site.script is outline.script for step in steps)
+        is_caused_here = leak.site.script is outline.script or leak.rule in _MISSING_BOUNDS
+        if not (read and is_pooled_here and is_caused_here):
+            raise NoFixError(f"The cause is in {site.script.path}, which this file only reads.")
         site = outline.analysis.entries[site.script.path]
     select, item = site.node.parent_select, outline.item_at(site.node)
-    if select is None or (leak.read and item is None):
-        raise NoFixError("pitlint has no rewrite for SQL of this shape.")
-    return Hop(select, item)
+    if select is None or (read and item is None):
+        return []
+    body = outline.body(item) if item else None
+    # All mentions of a CTE share what the analysis knows of it.
+    return [Hop(each.select, each) for each in outline.readers(body)] if body else [Hop(select, item)]
 
 
 def _repair(case: Case) -> None:
     leak = case.leak
     reason = leak.timings[0].need.origin.reason
+    end = leak.timings[0].fixed_end
     if reason is Reason.CLOCK:
-        replace_clock(case)
-    elif leak.read is None:
-        _repair_computed_label(case)
-    elif late_columns.current_tests(case)[1]:
-        late_columns.use_version_then(case)
+        replace_clock(case, leak.site.node)
+    elif end and end.site and end.var is CLOCK:
+        replace_clock(case, end.site.node)
+    elif leak.read and versions.current_tests(case)[1]:
+        versions.use_version_then(case)
     elif reason in (Reason.LATE, Reason.VERSION_END):
-        late_columns.mask_late_column(case)
+        mask_late_column(case)
     elif leak.rule is rules.FIXED_WINDOW:
         slide_window(case)
     elif window := leaky_window(case):
@@ -98,18 +127,13 @@ def _repair(case: Case) -> None:
         bound_rows(case)
 
 
-def _repair_computed_label(case: Case) -> None:
-    window = leaky_window(case)
-    if window is None:
-        raise NoFixError("The label is computed in this query. Store the samples with it first.")
-    cut_frame(case, window)
-
-
 def _check_editable(script: Script, edits: list[Edit]) -> None:
-    if all(script.is_literal(Span(edit.start, edit.end)) for edit in edits):
-        return
-    changes = dict.fromkeys(_suggestion(script, edit) for edit in edits)
-    raise NoFixError(f"A template generates this text, so change it yourself: {'; '.join(changes)}.")
+    spans = (Span(edit.start, edit.end) for edit in edits if edit.start < len(script.text))
+    removed = [tag for edit in edits for tag in _TAG.findall(script.text, edit.start, edit.end)]
+    keeps_tags = all(any(tag in edit.text for edit in edits) for tag in removed)
+    if not (keeps_tags and all(map(script.is_literal, spans))):
+        changes = dict.fromkeys(_suggestion(script, edit) for edit in edits if not edit.text.isspace())
+        raise NoFixError(f"A template generates this text, so change it yourself: {'; '.join(changes)}.")
 
 
 def _suggestion(script: Script, edit: Edit) -> str:

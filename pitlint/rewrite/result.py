@@ -20,7 +20,14 @@ class FixResult(Struct, frozen=True, kw_only=True):
     """The findings that are gone, placed in `original`."""
     left: list[Unfixed] = []
     """The errors and warnings that remain, placed in `text`."""
+    verified: bool | None = None
+    """Whether a replay of `text` found no leak beyond those in `left`; None if there was no replay."""
     written: bool = False
+
+    @property
+    def is_withheld(self) -> bool:
+        """Text that went partly unchecked, or that failed its replay, is never written."""
+        return self.status == "unanalysed" or self.verified is False
 
     @property
     def changed(self) -> bool:

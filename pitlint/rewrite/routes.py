@@ -21,10 +21,8 @@ class Hop(NamedTuple):
 Route = list[Hop]
 
 
-def routes(outline: Outline, first: Hop, columns: Collection[str]) -> list[Route]:
-    """The routes that begin at `first`, led by those that plainly feed the output's `columns`."""
-    found = list(islice(_routes(outline, first), _MOST_ROUTES))
-    return sorted(found, key=lambda route: sum(not shown for shown in feeding(outline, route, columns)))
+def routes(outline: Outline, first: Hop) -> list[Route]:
+    return list(islice(_routes(outline, first), _MOST_ROUTES))
 
 
 def _routes(outline: Outline, first: Hop) -> Iterator[Route]:

@@ -6,7 +6,7 @@ from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import Edit, NoFixError, applied
 from pitlint.rewrite.outline import Item, stored_as
 from pitlint.rewrite.routes import Route
-from pitlint.rewrite.syntax import holder
+from pitlint.rewrite.syntax import holder, is_grouped, using_names
 from pitlint.sql.script import Span
 from pitlint.timeline.from_items import table_name
 
@@ -85,4 +85,33 @@ def bring_samples_forward(draft: Draft, select: exp.Select) -> bool:
     is_commented = script.text[comma.end : start].strip()
     draft.edit(comma, "")
     draft.edit(Span(start if is_commented else comma.end, end), "")
+    return True
+
+
+def join_twice(draft: Draft, reader: Item, spared: list[exp.Expr]) -> bool:
+    """Give the select items that have to stay as they are, such as the label, a join of their own."""
+    outline, script, select, join = draft.outline, draft.script, reader.select, reader.join
+    uses = [c for shown in spared for c in shown.find_all(exp.Column) if outline.owners(c) == [reader]]
+    if not uses:
+        return False
+    on, using = (join.args.get(key) if join else None for key in ("on", "using"))
+    is_lookup = isinstance(reader.node, exp.Table) and (on or using) and not is_grouped(select)
+    has_star = any(isinstance(shown, exp.Star) for shown in select.expressions)
+    if join is None or not is_lookup or has_star or any(use.is_star for use in uses):
+        raise NoFixError(f"The label reads `{reader.name}` too. Give it a CTE of its own.")
+    alias = draft.unused_name(f"{reader.name}_later", select)
+    for name in set(outline.columns(reader)) - set(using_names(join)):
+        if outline.candidates(select, name) == [reader]:
+            draft.qualify(select, name, reader)
+    copied = [c for c in join.find_all(exp.Column) if on and outline.owners(c) == [reader]]
+    condition = Draft(outline, draft.style)
+    for target, columns in ((draft, uses), (condition, copied)):
+        for column in columns:
+            target.take(script.span(column))
+            target.replace(column, f"{alias}.{script.written(column.this)}")
+    keys = ", ".join(map(script.written, using or ()))
+    match = f"ON {condition.take(script.span(on))}" if on else f"USING ({keys})"
+    table = draft.style.aliased(draft.table_text(reader), alias)
+    start, end = script.span(join)
+    draft.append(end, draft.style.gap_before(start), f"LEFT JOIN {table} {match}")
     return True

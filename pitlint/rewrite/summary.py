@@ -24,8 +24,11 @@ def _lines(result: FixResult) -> list[str]:
         lines += [
             f"      {label}: {text}" for label, text in (("why", reason), ("help", finding.help)) if text
         ]
-    if result.status == "unanalysed" and result.changed:
-        lines.append(f"{result.path} was not written, as part of it could not be checked.")
+    if result.verified:
+        lines.append(f"The replay of {result.path} found no {'other ' * bool(result.left)}leak.")
+    if result.is_withheld and result.changed:
+        cause = "part of it went unchecked" if result.status == "unanalysed" else "it failed its replay"
+        lines.append(f"The fix of {result.path} is not written anywhere, as {cause}.")
     return lines
 
 

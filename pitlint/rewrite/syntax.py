@@ -145,3 +145,29 @@ def enclosing(select: exp.Select) -> exp.Select | None:
         return outer
     is_table = isinstance(way[-1], exp.From | exp.Join) and way[-2].arg_key == "this"
     return enclosing(outer) if is_table or isinstance(way[-1], exp.With) else outer
+
+
+def select_of(node: exp.Expr) -> exp.Select:
+    select = node.parent_select
+    assert select is not None
+    return select
+
+
+def is_total(select: exp.Select) -> bool:
+    """Whether it aggregates all its rows into one."""
+    return is_grouped(select) and not select.args.get("group")
+
+
+def counts(select: exp.Select) -> bool:
+    return any(isinstance(call, exp.Count) for call in aggregates(select))
+
+
+def own_windows(select: exp.Select) -> list[exp.Window]:
+    """The windows that have their own PARTITION BY, as opposed to that of a named one."""
+    return [window for window in windows(select) if not window.args.get("alias")]
+
+
+def distinct_on(select: exp.Select) -> list[exp.Expr]:
+    distinct = select.args.get("distinct")
+    on = distinct.args.get("on") if distinct else None
+    return on.expressions or [on.unnest()] if on else []

@@ -8,10 +8,12 @@ from sqlglot import exp
 from pitlint.durations import DAY, Duration
 from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
+from pitlint.rewrite.syntax import is_grouped
 from pitlint.sql import spelling
 from pitlint.sql.dates import parse_moment
+from pitlint.sql.dialects import grammar
 from pitlint.timeline.parameters import bare_name
-from pitlint.timeline.terms import NONE, SECOND, Offset
+from pitlint.timeline.terms import NONE, ONE_SECOND, SECOND, Offset
 
 _TYPED_LITERALS = ("duckdb", "postgres", "redshift", "trino", "presto", "athena")
 """Dialects that don't guess the type of a string or parameter in arithmetic."""
@@ -45,6 +47,12 @@ class Time(Struct, frozen=True):
         if self.unit:
             raise NoFixError("The sample time is a number, and the rewrite needs its date.")
         return spelling.shift_days(spelling.to_date(self.at(offset), self.dialect), days, self.dialect)
+
+    def from_yyyymmdd(self) -> "Time":
+        """The same time, if `sql` spells it like 20250131."""
+        text = exp.cast(exp.var(self.sql), "text")
+        date = exp.StrToDate(this=text, format=exp.Literal.string("%Y%m%d")).sql(grammar(self.dialect))
+        return Time(date, self.dialect, self.offset)
 
     @property
     def _typed(self) -> str:
@@ -80,25 +88,46 @@ def _unit_of_number(draft: Draft) -> Offset | None:
     return Offset(nanos=SECOND) if re.search("epoch|unix", name) else None
 
 
-def cutoff_time(draft: Draft) -> Time:
-    """The one prediction time of a run, spelled as the file or the user spells it."""
-    cutoff = draft.analysis.anchor.cutoff or ""
-    if parse_moment(cutoff) and not cutoff.isdecimal():
-        return as_time(draft, spelling.string_literal(cutoff, draft.dialect), is_untyped=True)
+def cutoff_time(draft: Draft, select: exp.Select) -> Time:
+    """The one prediction time of a run, as `select` can name it."""
+    anchor, script = draft.analysis.anchor, draft.script
+    cutoff = anchor.cutoff or anchor.time or ""
     if cutoff.isdecimal():
-        return Time(cutoff, draft.dialect, unit=Offset(nanos=SECOND))
+        return Time(cutoff, draft.dialect, unit=None if parse_moment(cutoff) else ONE_SECOND)
+    if parse_moment(cutoff):
+        return as_time(draft, spelling.string_literal(cutoff, draft.dialect), is_untyped=True)
     name = bare_name(cutoff)
-    for tree in draft.script.statements:
-        for node in tree.find_all(exp.Placeholder, exp.Parameter):
-            if bare_name(node.name) == name:
-                return as_time(draft, draft.script.written(node), is_untyped=True)
+    if not name.strip("?").strip("0123456789") or cutoff == "%s":
+        raise NoFixError(
+            "One more positional parameter would shift the others. Name it: --cutoff :event_time."
+        )
+    parameters = (
+        node for tree in script.statements for node in tree.find_all(exp.Placeholder, exp.Parameter)
+    )
+    if same := next((node for node in parameters if bare_name(node.name) == name), None):
+        return as_time(draft, script.written(same), is_untyped=True)
     if name != cutoff.lower():
-        return as_time(draft, cutoff, is_untyped=True)
-    for select in draft.outline.selects:
-        cte = select.parent
-        if isinstance(cte, exp.CTE) and name in draft.outline.outputs(select):
-            return as_time(draft, f"(SELECT {draft.name(name)} FROM {draft.name(cte.alias)})")
-    return as_time(draft, _SIGILS.get(draft.dialect, ":") + cutoff, is_untyped=True)
+        return as_time(draft, f"'{cutoff}'" if "{" in cutoff else cutoff, is_untyped=True)
+    column = _cutoff_column(draft, select, name)
+    return as_time(draft, column or _SIGILS.get(draft.dialect, ":") + cutoff, is_untyped=not column)
+
+
+def _cutoff_column(draft: Draft, select: exp.Select, name: str) -> str | None:
+    """The cutoff, if it is a column of a one-row CTE or table."""
+    outline, script = draft.outline, draft.script
+    holders = [
+        item for one in outline.selects for item in outline.items(one) if name in outline.columns(item)
+    ]
+    samples = draft.analysis.config.samples.table
+    if own := [item for item in holders if item.select is select and not is_grouped(select)]:
+        return draft.column(own[0], name)
+    for item in holders:
+        body = outline.body(item)
+        if body and isinstance(item.node, exp.Table) and script.span(body).end <= script.span(select).start:
+            return f"(SELECT {'DISTINCT ' * bool(body.args.get('from_'))}{draft.name(name)} FROM {draft.table_text(item)})"
+    if holders:
+        raise NoFixError(f"`{name}` is defined after this query, or where it can't be read.")
+    return f"(SELECT {draft.name(name)} FROM {samples})" if samples and draft.analysis.reads_samples else None
 
 
 class Knowledge(Struct, frozen=True):

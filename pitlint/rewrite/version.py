@@ -1,18 +1,22 @@
 """One version of a text, linted."""
 
+import os
 from collections import Counter
 from functools import cached_property
 
+from pitlint.checks import rules
 from pitlint.checks.leaks import Leak, find_leaks, is_label
 from pitlint.checks.reporting import describe
 from pitlint.findings import Finding
 from pitlint.linting.linter import Linted
 from pitlint.rewrite import taint
+from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import Edit, NoFixError
 from pitlint.rewrite.outline import Outline
 from pitlint.rewrite.repairs import next_step, objection, starts_too_late
 from pitlint.rewrite.style import Style
 from pitlint.rewrite.taint import Taint
+from pitlint.timeline.needs import Reason
 from pitlint.timeline.relations import Column
 
 Place = tuple[str, int, int]
@@ -53,22 +57,28 @@ class Version:
             if leak not in self.leaks:
                 found += leak.columns
             elif leak.timings and leak.verdict.time:
-                found += [column for column in leak.columns if self._looks_only_ahead(leak, column)]
+                found += [c for c in leak.columns if _looks_only_ahead(leak, c) or _holds_own_label(c)]
         return found
-
-    def _looks_only_ahead(self, leak: Leak, column: Column) -> bool:
-        needs = frozenset(need for need in column.value.needs if need.origin.read is leak.read)
-        late = [timing for timing in leak.verdict.overdue(needs) if timing.need.counted]
-        return any(map(starts_too_late, late))
 
     def next_step(self, leak: Leak) -> list[Edit]:
         if reason := objection(leak):
             raise NoFixError(reason)
         features = [c for c in leak.columns if not any(c is kept for kept in self.protected)]
         if leak.columns and not features:
-            raise NoFixError("The column also holds a leak that has to be settled first.")
+            raise NoFixError("The column also reads its own label, only later rows, or what is suppressed.")
         open_leak = Leak(leak.rule, leak.severity, leak.site, leak.verdict, leak.timings, features)
-        return next_step(self._outline, self._style, open_leak, self.protected)
+        try:
+            return next_step(self._outline, self._style, open_leak, self.protected)
+        except (AssertionError, AttributeError, LookupError, RecursionError) as error:
+            # SQL of a shape that no repair foresaw is no reason to give up on the other leaks.
+            if os.environ.get("PITLINT_DEBUG"):
+                raise
+            raise NoFixError(
+                f"pitlint failed here ({type(error).__name__}). PITLINT_DEBUG=1 shows where."
+            ) from error
+
+    def draft(self) -> Draft:
+        return Draft(self._outline, self._style)
 
     @cached_property
     def _outline(self) -> Outline:
@@ -97,3 +107,13 @@ class Version:
                     old_reach = taint.reach(was, column, with_end=is_kept)
                     if old_reach != taint.reach(now, columns[key], with_end=is_kept):
                         raise NoFixError(f"The rewrite would also change `{column.shown}`.")
+
+
+def _looks_only_ahead(leak: Leak, column: Column) -> bool:
+    needs = frozenset(need for need in column.value.needs if need.origin.read is leak.read and need.counted)
+    return leak.rule is not rules.FIXED_WINDOW and any(map(starts_too_late, leak.verdict.overdue(needs)))
+
+
+def _holds_own_label(column: Column) -> bool:
+    """A leave-one-out mean would still subtract a label that its sum no longer holds."""
+    return any(need.origin.reason is Reason.LABEL and not need.pooled for need in column.value.needs)
