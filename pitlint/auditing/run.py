@@ -1,12 +1,13 @@
 """One audit, from a prepared table to its report."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
-from pitlint.auditing.arrays import Mask
+from pitlint.auditing.arrays import Ints, Mask
 from pitlint.auditing.columns import Column
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.description import describe, skipped_columns, timeline
@@ -22,7 +23,7 @@ from pitlint.auditing.overlap import Overlap, count_in_memory
 from pitlint.auditing.probe import Probe, Trial
 from pitlint.auditing.report import AuditReport
 from pitlint.auditing.results import Feature, Gate
-from pitlint.auditing.rules import LABEL_MEAN, ONE_CLASS_VALUE
+from pitlint.auditing.rules import LABEL_MEAN, ONE_CLASS_VALUE, STRONG_FEATURE
 from pitlint.auditing.splits import TEST, claimed_split, random_split, regrouped
 from pitlint.auditing.strength import measure
 from pitlint.auditing.workers import in_parallel
@@ -30,92 +31,71 @@ from pitlint.findings import SEVERITIES, FileResult, Finding, Report, Rule, Sour
 from pitlint.progress import progress_bar
 
 
-class _Inspection(NamedTuple):
-    feature: Feature
+class _RowEvidence(NamedTuple):
+    overlap: Overlap
     findings: list[Finding]
-    preparation: str | None
+    spoilt: dict[Source, Mask]
+    """The rows of the sample that each source has added."""
+    any_spoilt: Mask
+
+
+class _ColumnEvidence(NamedTuple):
+    features: list[Feature]
+    """The strongest first."""
+    keys: list[Key]
+    findings: list[Finding]
 
 
 def run_audit(loaded: Loaded, pipeline: Gate, linted: Report) -> AuditReport:
     """`linted` is what the table's SQL and training code showed."""
     data = loaded.data
-    is_test = claimed_split(data, data.rows).parts == TEST
     probe = Probe(data)
-    with progress_bar("auditing", len(data.columns) * 2.5) as bar:
-        features, findings = _inspect_columns(data, bar.update)
-        overlap = loaded.overlap or count_in_memory(data, is_test)
-        bar.update(len(data.columns) * 0.1)
-        row_findings, bad_rows = _inspect_rows(data, is_test, overlap, probe)
-        bar.update(len(data.columns) * 0.8)
-        findings += _weigh_columns(data, features, findings, probe, bad_rows)
-        bar.update(len(data.columns) * 0.3)
-        steps, unscored = climb_down(
-            data, probe, overlap, suspects_of(data, [*findings, *linted.findings]), bad_rows
-        )
+    with progress_bar("Auditing", 100) as bar:
+        rows = _inspect_rows(loaded, probe, lambda: bar.update(15))
+        columns = _inspect_columns(data, rows, lambda: bar.update(35 / len(data.columns)))
+        findings = _weigh_columns(data, columns, rows, probe)
+        bar.update(8)
+        suspects = suspects_of(data, [*findings, *linted.findings])
+        steps, unscored = climb_down(data, probe, rows.overlap, suspects, rows.spoilt)
+        bar.update(8)
         time_gap, over_time = drift.time_gap_gate(data, probe), drift.contributions(data, probe)
     findings += [
-        *row_findings,
-        *sides.time_overlap(data, overlap),
-        *sides.shared_groups(data, overlap, features.ranked, steps),
-        *drift.time_gap(data, time_gap, overlap),
+        *rows.findings,
+        *sides.time_overlap(data, rows.overlap),
+        *sides.shared_groups(data, rows.overlap, columns.features, steps),
+        *drift.time_gap(data, time_gap, rows.overlap),
         *drift.role_jumps(data, over_time),
     ]
     findings.sort(key=lambda finding: (-SEVERITIES.index(finding.severity), finding.code))
     claimed = probe.fit(claimed_split(data, data.sample.rows))
     importance = claimed.importance() if claimed else {}
+    split = sides.split_gate(data, rows.overlap, findings, steps)
     return AuditReport(
         findings=[*findings, *linted.findings],
         files=[FileResult(data.path, "findings" if findings else "clean"), *linted.files],
-        table=describe(data, overlap, loaded.rows or len(data)),
-        gates=[
-            sides.split_gate(data, overlap, findings, steps),
-            proxies.single_feature_gate(data, features.ranked),
-            time_gap,
-            pipeline,
-        ],
+        table=describe(data, rows.overlap, loaded.rows or len(data)),
+        gates=[split, proxies.single_feature_gate(data, columns.features), time_gap, pipeline],
         steps=steps,
         unscored_steps=unscored,
-        features=[replace(one, importance=importance.get(one.name, 0.0)) for one in features.ranked],
+        features=[replace(one, importance=importance.get(one.name, 0.0)) for one in columns.features],
         skipped=skipped_columns(data),
         timeline=timeline(data),
         contributions=over_time,
     )
 
 
-class _Features(NamedTuple):
-    ranked: list[Feature]
-    keys: list[Key]
-
-
-def _inspect_columns(data: Dataset, advance: Callable[[], object]) -> tuple[_Features, list[Finding]]:
-    keys = find_keys(data)
-
-    def inspect(column: Column) -> _Inspection:
-        findings = [*label_mean(data, column, keys)] or [*one_class_value(data, column)]
-        inspection = _Inspection(measure(data, column), findings, statistics.preparation(data, column))
-        advance()
-        return inspection
-
-    inspections = in_parallel(inspect, data.columns.values(), len(data))
-    ranked = sorted((one.feature for one in inspections), key=lambda feature: -feature.auc)
-    return _Features(ranked, keys), [
-        *(finding for one in inspections for finding in one.findings),
-        *statistics.shared_statistics(data, {one.feature.name: one.preparation for one in inspections}),
-        *telling_pairs(data, ranked),
-        *proxies.telling_order(data, ranked),
-    ]
-
-
-def _inspect_rows(
-    data: Dataset, is_test: Mask, overlap: Overlap, probe: Probe
-) -> tuple[list[Finding], dict[Source, Mask]]:
-    """Findings about rows, and for each source the rows of the sample that it spoils."""
-    rows = data.sample.rows
-    trials = [Trial(claimed_split(data, rows)), Trial(random_split(data, rows)), *drift.time_gap_trials(data)]
+def _inspect_rows(loaded: Loaded, probe: Probe, advance: Callable[[], object]) -> _RowEvidence:
+    data, sampled = loaded.data, loaded.data.sample.rows
+    is_test = claimed_split(data, data.rows).parts == TEST
+    needed_later = [Trial(claimed_split(data, sampled)), *drift.time_gap_trials(data)]
     with ThreadPoolExecutor(1) as background:
-        fitting = background.submit(probe.fit_all, trials)
+        fitting = background.submit(probe.fit_all, needed_later)
+        overlap = loaded.overlap or count_in_memory(data, is_test)
+        advance()
         lined = interpolation.find_interpolated(data, is_test)
+        advance()
         copied = copies.find_copies(data, is_test, overlap)
+        advance()
         fitting.result()
     findings: list[Finding] = []
     spoilt: dict[Source, Mask] = {}
@@ -126,35 +106,49 @@ def _inspect_rows(
     if copied:
         findings.append(copies.copies_finding(data, copied, overlap))
         spoilt["duplicate"] = copies.later_copies(data, copied)
-    return findings, spoilt
+    nothing = np.zeros(len(data.sample.positions), bool)
+    return _RowEvidence(overlap, findings, spoilt, np.logical_or.reduce([nothing, *spoilt.values()]))
+
+
+def _inspect_columns(data: Dataset, rows: _RowEvidence, advance: Callable[[], object]) -> _ColumnEvidence:
+    keys = find_keys(data)
+    spoilt: Ints = data.sample.positions[rows.any_spoilt]
+
+    def inspect(column: Column) -> tuple[Feature, list[Finding], str | None]:
+        findings = [*label_mean(data, column, keys, spoilt)] or [*one_class_value(data, column)]
+        result = measure(data, column), findings, statistics.preparation(data, column)
+        advance()
+        return result
+
+    results = in_parallel(inspect, data.columns.values(), len(data))
+    features = sorted((feature for feature, _, _ in results), key=lambda feature: -feature.auc)
+    findings = [
+        *(finding for _, own, _ in results for finding in own),
+        *statistics.shared_statistics(data, {feature.name: how for feature, _, how in results}),
+        *telling_pairs(data, features),
+        *proxies.telling_order(data, features),
+    ]
+    return _ColumnEvidence(features, keys, findings)
 
 
 def _weigh_columns(
-    data: Dataset,
-    features: _Features,
-    earlier: Sequence[Finding],
-    probe: Probe,
-    bad_rows: Mapping[Source, Mask],
+    data: Dataset, columns: _ColumnEvidence, rows: _RowEvidence, probe: Probe
 ) -> list[Finding]:
-    """The findings that need a model. It is kept from the leaks already known, which would hide the next."""
-    split, groups = random_split(data, data.sample.rows), data.sample.rows.groups
-    for rows in bad_rows.values():
-        split = split.without(rows)
-    split = split if groups is None else regrouped(data, split, groups)
-    found = [
-        *proxies.strong_findings(data, features.ranked, probe, _named(earlier, LABEL_MEAN, ONE_CLASS_VALUE))
+    """Add the findings that need a model. It is kept from the known leaks, which would hide the next."""
+    encodings = _named(columns.findings, LABEL_MEAN)
+    strong = [*proxies.strong_findings(data, columns.features, probe, encodings)]
+    # A column that gives the label away throughout needs no finding for one of its values.
+    whole = set(_named([finding for finding in strong if finding.severity != "note"], STRONG_FEATURE))
+    found = strong + [
+        f for f in columns.findings if not (f.code == ONE_CLASS_VALUE.code and whole & {*f.columns})
     ]
-
-    def fair() -> Trial:
-        return Trial(split, suspects_of(data, [*earlier, *found]))
-
-    unexplained = [feature for feature in features.ranked if feature.name not in _named(earlier, LABEL_MEAN)]
-    found += snapshot_columns(data, unexplained, features.keys, probe, fair())
-    found += proxies.dominant_feature(data, features.ranked, probe, fair())
+    split, groups = random_split(data, data.sample.rows).without(rows.any_spoilt), data.sample.rows.groups
+    split = split if groups is None else regrouped(data, split, groups)
+    unexplained = [feature for feature in columns.features if feature.name not in encodings]
+    found += snapshot_columns(data, unexplained, columns.keys, probe, Trial(split, suspects_of(data, found)))
+    found += proxies.dominant_feature(data, columns.features, probe, Trial(split, suspects_of(data, found)))
     return found
 
 
-def _named(findings: Sequence[Finding], *rules: Rule) -> list[str]:
-    """The columns that these rules have already explained."""
-    codes = {rule.code for rule in rules}
-    return [name for finding in findings if finding.code in codes for name in finding.columns]
+def _named(findings: Sequence[Finding], rule: Rule) -> list[str]:
+    return [name for finding in findings if finding.code == rule.code for name in finding.columns]

@@ -44,20 +44,28 @@ class _Means(NamedTuple):
         return float(np.average(self.label, weights=self.rows))
 
 
-def label_mean(data: Dataset, column: Column, keys: Sequence[Key]) -> Iterator[Finding]:
+def label_mean(data: Dataset, column: Column, keys: Sequence[Key], spoilt: Ints) -> Iterator[Finding]:
+    """The `spoilt` rows are copies or made up, and may have been added after the mean was taken."""
     if column.kind != "number" or len(np.unique(data.sample.values[column.name])) < _FEWEST_KEYS:
         return
-    values = column.values()
+    views = [column.values()]
+    if len(spoilt):
+        views.append(views[0].copy())
+        views[1][spoilt] = np.nan
     others = [key for key in keys if key.name != column.name]
-    if how := next(_explanations(data, values, data.sample.values[column.name], others), None):
-        yield data.finding(rules.LABEL_MEAN, "error", f"`{column.name}` is {how}.", _REMEDY, [column.name])
+    for values in views:
+        if how := next(_explanations(data, values, others), None):
+            yield data.finding(
+                rules.LABEL_MEAN, "error", f"`{column.name}` is {how}.", _REMEDY, [column.name]
+            )
+            return
 
 
-def _explanations(data: Dataset, values: Floats, sampled: Floats, keys: Sequence[Key]) -> Iterator[str]:
+def _explanations(data: Dataset, values: Floats, keys: Sequence[Key]) -> Iterator[str]:
     label = f"`{data.rows.target.name}`"
     constant = [key for key in keys if is_constant_within(key, values)]
     groupings = [(f"each `{key.name}`", key_codes(data, key.name)) for key in constant]
-    if _could_be_mean(data, sampled):
+    if _could_be_mean(data, values[data.sample.positions]):
         groupings.append(("some key", pd.factorize(values)[0]))
     for outcome, _ in zip(data.rows.target.outcomes(), range(_MOST_OUTCOMES), strict=False):
         for name, codes in groupings:
