@@ -135,15 +135,15 @@ def run(
 def _run_here(
     request: Request, output: Path | None, tables: Mapping[str, Frame] | None, memory_limit: str | None
 ) -> Outcome:
-    from pitlint.engines.duck import DuckEngine
     from pitlint.engines.output import check_output
     from pitlint.join import results
+    from pitlint.join.lift.query import ScriptEngine
     from pitlint.join.sweep.resources import Resources
 
     if output:
         paths = [Path(data) for data in (tables or {}).values() if isinstance(data, str | PathLike)]
         check_output(output, request.config, [*paths, *filter(None, [request.path])])
-    with DuckEngine(request.config, tables, memory_limit) as engine:
+    with ScriptEngine(request.config, tables, memory_limit) as engine:
         direct = output is None or results.is_parquet(output)
         settings = results.Settings(Resources.of(engine), memory_limit is not None, direct)
         if request.spec:
@@ -151,9 +151,7 @@ def _run_here(
 
             built = build_spec(engine, request.spec, settings)
         else:
-            from pitlint.join.lift.query import build_query
-
-            built = build_query(engine, engine.run_script(request.text, request.name), settings)
+            built = engine.build(request.text, request.name, settings)
         if output:
             return Outcome(results.write(engine, built.result, output), None, built.explain(), built.warnings)
         table = results.fetch(engine, built.result)

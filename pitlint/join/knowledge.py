@@ -8,7 +8,7 @@ from sqlglot import exp
 from pitlint.config import Table
 from pitlint.durations import DAY, Duration
 from pitlint.errors import PitlintError
-from pitlint.join.plan import Late, Limit, Moment, Operator
+from pitlint.join.plan import OPPOSITE, Late, Limit, Moment, Operator
 
 
 def duration(text: str | None) -> Duration:
@@ -43,7 +43,7 @@ class Knowledge(NamedTuple):
     def after(self, column: str, moment: Moment) -> Limit:
         """The opposite of `until`, so that the two neither overlap nor leave a gap."""
         limit = self.until(column, moment)
-        return limit._replace(operator=">=" if limit.operator == "<" else ">")
+        return limit._replace(operator=OPPOSITE[limit.operator])
 
     def past(self, width: Duration | None, offset: Duration) -> tuple[Limit, ...]:
         """[now - offset - width, now - offset], or as many finished days, of the rows known by now."""

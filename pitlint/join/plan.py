@@ -13,6 +13,7 @@ from sqlglot import exp
 from pitlint.durations import Duration
 
 Operator = Literal["<", "<=", ">", ">="]
+OPPOSITE: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 Step = Duration | Literal["midnight"]
 
 

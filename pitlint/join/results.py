@@ -23,20 +23,27 @@ _SAME_IN_PARQUET = (
 """Types that Arrow writes to Parquet just as DuckDB does."""
 
 
-class Columns(NamedTuple):
+class Columns:
     """A result that only picks columns of the samples and features, and so needs no more SQL."""
 
-    sweep: Sweep
-    picks: Sequence[tuple[str, str]]
-    """Pairs of (output name, sample column or feature)."""
-    ordered: bool = True
+    def __init__(self, sweep: Sweep, picks: Sequence[tuple[str, str]], *, ordered: bool = True) -> None:
+        """`picks` pairs each output's name with its column. The data is read here, so bad rows fail here."""
+        self.rows, self._picks = sweep.samples, picks
+        self.of_samples = [name for name, column in picks if column not in sweep.types]
+        carried = dict.fromkeys(column for _, column in picks if column not in sweep.types)
+        self._batches = sweep.batches(list(carried), ordered=ordered)
+        self._first = self._picked(next(self._batches))
+        self.schema = self._first.schema
 
-    def tables(self) -> Iterator[pa.Table]:
-        carried = dict.fromkeys(column for _, column in self.picks if column not in self.sweep.types)
-        for table in self.sweep.batches(list(carried), ordered=self.ordered):
-            yield pa.Table.from_arrays(
-                [table[column] for _, column in self.picks], [name for name, _ in self.picks]
-            )
+    def __iter__(self) -> Iterator[pa.Table]:
+        return chain([self._first], map(self._picked, self._batches))
+
+    def close(self) -> None:
+        self._batches.close()
+
+    def _picked(self, table: pa.Table) -> pa.Table:
+        names, columns = zip(*self._picks, strict=True)
+        return pa.Table.from_arrays([table[column] for column in columns], names)
 
 
 Result = str | Columns
@@ -86,7 +93,8 @@ def with_features(engine: DuckEngine, sweep: Sweep, samples: str, *, on_disk: bo
 
 def fetch(engine: DuckEngine, result: Result) -> pa.Table:
     if isinstance(result, Columns):
-        return pa.concat_tables(result.tables())
+        with closing(result):
+            return pa.concat_tables(result)
     with engine.progress("Building"):
         return engine.fetch(result)
 
@@ -97,18 +105,17 @@ def write(engine: DuckEngine, result: Result, output: Path) -> int:
         return engine.write(result, output)
     import pyarrow.parquet as pq
 
-    with closing(result.tables()) as tables:  # type: ignore[type-var]
-        first = next(tables)
-        # Dictionaries and statistics are most of the cost of writing, and features gain little by them.
-        texts = [field.name for field in first.schema if "string" in str(field.type)]
-        own = [name for name, column in result.picks if column not in result.sweep.types]
-        with (
-            replacing(output) as target,
-            pq.ParquetWriter(target, first.schema, use_dictionary=texts, write_statistics=own) as writer,
-        ):
-            for group in _row_groups(chain([first], tables)):
-                writer.write_table(group)
-    return result.sweep.samples
+    # Dictionaries and statistics are most of the cost of writing, and features gain little by them.
+    texts = [field.name for field in result.schema if "string" in str(field.type)]
+    options = {"use_dictionary": texts, "write_statistics": result.of_samples}
+    with (
+        closing(result),
+        replacing(output) as target,
+        pq.ParquetWriter(target, result.schema, **options) as writer,
+    ):
+        for group in _row_groups(iter(result)):
+            writer.write_table(group)
+    return result.rows
 
 
 def _row_groups(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:

@@ -24,7 +24,8 @@ path = "events.parquet"
 time = "ts"
 """
 QUERY = """SELECT s.id, count(e.ts) AS seen, sum(e.amount) AS total
-FROM samples s LEFT JOIN events e ON e.key = s.key AND e.ts BETWEEN s.ts - INTERVAL 7 DAY AND s.ts GROUP BY s.id"""
+FROM samples s LEFT JOIN events e
+ON e.key = s.key AND e.ts BETWEEN s.ts - INTERVAL 7 DAY AND s.ts GROUP BY s.id"""
 SPEC = '[[features]]\ntable = "events"\ncolumn = "amount"\naggregates = ["sum"]\nwindows = ["7d"]\n'
 COMMAND = [sys.executable, "-m", "pitlint", "build", "features.sql", "--output", "out.parquet"]
 

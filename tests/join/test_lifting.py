@@ -42,7 +42,7 @@ def compare(query, data, timezone="UTC"):
         connection.execute(f"SET TimeZone = '{timezone}'")
         for name, table in data.items():
             connection.from_arrow(table).create(name)
-        wanted = connection.execute(query).to_arrow_table()
+        wanted = connection.sql(query).to_arrow_table()
     assert outcome.table.schema == wanted.schema, outcome.plans
     found, wanted = (rows(table, "LIMIT 9" in query) for table in (outcome.table, wanted))
     assert len(found) == len(wanted), outcome.plans

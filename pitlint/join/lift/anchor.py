@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from pitlint.durations import DAY, HOUR, MINUTE, WEEK, Duration
+from pitlint.durations import Duration
 from pitlint.engines.quoting import identifier
 from pitlint.join import types
-from pitlint.join.lift.conditions import Bound, Conditions
+from pitlint.join.lift.conditions import Bound, Conditions, fixed_seconds
 from pitlint.join.lift.scope import Item, Scope, owners
 from pitlint.join.lift.syntax import Unliftable, all_of, sql, standalone
 from pitlint.join.plan import Aggregation, Limit, Lookup, Moment, Plan, Rows, Source
 
-_SECONDS = {"SECOND": 1, "MINUTE": MINUTE, "HOUR": HOUR, "DAY": DAY, "WEEK": WEEK}
 _LONGEST_SHIFT = 10**10
 
 
@@ -113,11 +112,16 @@ class Anchor:
         if within and (within.keys or not within.anchors <= {self.item.alias}):
             raise Unliftable("an aggregate's own condition compares more than times")
         bounds = [*events.conditions.bounds, *(within.bounds if within else ())]
-        clocks = [bound.clock for bound in sorted(bounds, key=_is_unfit_to_sort_by)]
+        # The join's own bounds come first, so that all of its features share one scan.
+        ranked = [*sorted(events.conditions.bounds, key=_is_unfit_to_sort_by), *bounds]
+        clocks = [bound.clock for bound in ranked if not bound.null_passes]
         if time is not None and time not in clocks:
             raise Unliftable(f"the rows are ordered by {sql(time)}, which is not what bounds them")
         moments = {column for bound in bounds for column in bound.moment.find_all(exp.Column)}
-        if len(moments) > 1 and (in_step or len(set(clocks)) > 1):
+        open_ends = [bound.clock for bound in bounds if bound.null_passes]
+        if open_ends and not clocks:
+            raise Unliftable("its only bound lets NULL pass")
+        if len(moments) > 1 and (in_step or len({*clocks, *open_ends}) > 1):
             raise Unliftable("its bounds move independently of each other")
         limits = tuple(dict.fromkeys(self._limit(events, bound) for bound in bounds))
         on = tuple(self._key(events, own, theirs) for own, theirs in events.conditions.keys)
@@ -145,25 +149,18 @@ class Anchor:
         kinds = {self.type_of(events, bound.clock), self.type_of(events, start)}
         if not (kinds <= types.TIMES or kinds <= types.SMALL_INTEGERS):
             raise Unliftable(f"a bound compares {' with '.join(sorted(kinds))}, not times")
+        if bound.clock.meta.get("was_difference") and not kinds <= {"TIMESTAMP", "DATE", "INTEGER", "BIGINT"}:
+            raise Unliftable("a difference of times with zones or nanoseconds has rules of its own")
         self._moments.append(moment := Moment(self._sample_column(start)).then(shift))
-        return Limit(self._event_column(events, bound.clock), bound.operator, moment)
+        return Limit(self._event_column(events, bound.clock), bound.operator, moment, bound.null_passes)
 
     def _shifted(self, events: Events, moment: exp.Expr) -> tuple[exp.Expr, Duration]:
         """A plain shift is left to the sweep, which then needs one column for all windows."""
-        if isinstance(moment, exp.Add | exp.Sub) and isinstance(length := moment.expression, exp.Interval):
-            count = length.this.name if isinstance(length.this, exp.Literal) else ""
-            seconds = (
-                int(count) * _SECONDS.get(length.text("unit").upper().rstrip("S"), 0)
-                if count.isdecimal()
-                else 0
-            )
+        seconds = fixed_seconds(moment.expression) if isinstance(moment, exp.Add | exp.Sub) else None
+        if seconds and seconds < _LONGEST_SHIFT:
             kind = self.type_of(events, moment.this)
             # In a zone with daylight saving, DuckDB's days differ in length.
-            if (
-                0 < seconds < _LONGEST_SHIFT
-                and kind in types.TIMES
-                and (kind not in types.ZONED or self._timezone == "UTC")
-            ):
+            if kind in types.TIMES and (kind not in types.ZONED or self._timezone == "UTC"):
                 return moment.this, Duration(seconds if isinstance(moment, exp.Add) else -seconds)
         return moment, Duration()
 

@@ -1,16 +1,10 @@
-"""One aggregate call of a query, as features of each sample."""
+"""Reading the aggregate calls of a query."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from sqlglot import exp
 
-from pitlint.join import types
-from pitlint.join.aggregates import AGGREGATES
-from pitlint.join.lift.anchor import Anchor, Events
-from pitlint.join.lift.conditions import Conditions, read_conditions
-from pitlint.join.lift.scope import owners
-from pitlint.join.lift.syntax import Unliftable, call_name, conjuncts, own_nodes, raw, sql
+from pitlint.join.lift.syntax import Unliftable, call_name, own_nodes
 
 FUNCTIONS = {
     **{name: name for name in ("count", "sum", "avg", "min", "max", "variance", "stddev", "count_if")},
@@ -26,28 +20,10 @@ FUNCTIONS = {
 }
 
 
-class Lifted(NamedTuple):
-    """SQL for an aggregate's value."""
-
-    alone: str
-    """When its group is one sample."""
-    merged: str | None
-    """When its group is several; None if that cannot be worked out from each sample's."""
-    ignores_repeats: bool = False
-    """Whether samples that are all alike give the same value as one of them."""
-
-
-class _Extra(NamedTuple):
-    """Rows that all give one constant: those of a CASE's ELSE, or the padding of a LEFT JOIN."""
-
-    count_: str
-    value: str
-
-
 def aggregate_calls(root: exp.Expr) -> Iterator[exp.Expr]:
     """Calls of the aggregates named above, each with its FILTER. Window functions are not among them."""
     for node in list(own_nodes(root)):
-        if call_name(node) in FUNCTIONS and not is_windowed(node):
+        if call_name(node) in FUNCTIONS and not is_windowed(node) and not isinstance(node.parent, exp.Dot):
             yield node.parent if isinstance(node.parent, exp.Filter) and node.arg_key == "this" else node
 
 
@@ -57,136 +33,7 @@ def is_windowed(call: exp.Expr) -> bool:
     return isinstance(call.parent, exp.Window) and call.arg_key == "this"
 
 
-class CallLifter:
-    def __init__(self, anchor: Anchor, events: Events, aliases: frozenset[str], *, padded: bool) -> None:
-        """With `padded`, a sample that meets no row still has one, of NULLs."""
-        self._anchor, self._events, self._aliases, self._padded = anchor, events, aliases, padded
-
-    def lift(self, calls: list[exp.Expr]) -> list[Lifted]:
-        calls = [self._events.scope.qualified(call) for call in calls]
-        kinds = self._anchor.types_of(self._events, calls) if calls else []
-        return [self._cast(self._lift(call), kind) for call, kind in zip(calls, kinds, strict=True)]
-
-    def matches(self) -> str:
-        return self._anchor.aggregate(self._events, "count")
-
-    def _cast(self, lifted: Lifted, kind: str) -> Lifted:
-        merged = lifted.merged and f"CAST({lifted.merged} AS {kind})"
-        return lifted._replace(alone=f"CAST({lifted.alone} AS {kind})", merged=merged)
-
-    def _lift(self, whole: exp.Expr) -> Lifted:
-        call, kept = (
-            (whole.this, [*conjuncts(whole.expression)]) if isinstance(whole, exp.Filter) else (whole, [])
-        )
-        function, value, parameter, time = _read_call(call)
-        if function == "count_if" and value is not None:
-            return self._count_if(value, kept)
-        value, within, extra = self._split(value, kept)
-        self._check_type(function, value)
-        if function in ("count", "sum", "avg", "min", "max"):
-            return self._combining(function, value, within, extra)
-        if extra:
-            raise Unliftable(f"{call.name} also takes in rows outside the window")
-        feature = self._anchor.aggregate(self._events, function, value, parameter, within, time)
-        return Lifted(feature, None, function in ("count_distinct", "first", "last") or parameter == 0.5)
-
-    def _combining(
-        self, function: str, value: exp.Expr | None, within: Conditions, extra: _Extra | None
-    ) -> Lifted:
-        def part(name: str) -> str:
-            feature = self._anchor.aggregate(self._events, name, value, None, within)
-            if not extra:
-                return feature
-            others, constant = extra
-            if name == "count":
-                return f"({feature} + {others})"
-            joined = f"{'least' if name == 'min' else 'greatest'}({feature}, {constant})"
-            if name == "sum":
-                joined = f"coalesce({feature}, 0) + CAST({others} AS HUGEINT) * {constant}"
-            return f"CASE WHEN {others} > 0 THEN {joined} ELSE {feature} END"
-
-        if function == "avg" and extra:
-            total, count = part("sum"), part("count")
-            return Lifted(f"{total} / {count}", f"sum({total}) / sum({count})")
-        if function == "avg":
-            return Lifted(part("avg"), f"sum({part('avg')} * {part('count')}) / sum({part('count')})")
-        return Lifted(part(function), f"{'sum' if function == 'count' else function}({part(function)})")
-
-    def _count_if(self, test: exp.Expr, kept: list[exp.Expr]) -> Lifted:
-        """NULL, in DuckDB, when the test is NULL for every row."""
-        within = read_conditions(conjuncts(test), self._aliases)
-        if not within.anchors:
-            as_number = exp.Cast(this=exp.cast(test, "BOOLEAN"), to=exp.DataType.build("INT"))
-            return self._combining("sum", *self._split(as_number, kept))
-        joined = self._events.conditions.bounds
-        known = {
-            column
-            for bound in joined
-            for side in (bound.clock, bound.moment)
-            for column in side.find_all(exp.Column)
-        }
-        bare = (
-            side.this if isinstance(side, exp.Add | exp.Sub) else side
-            for b in within.bounds
-            for side in (b.clock, b.moment)
-        )
-        if kept or within.filters or not set(bare) <= known:
-            raise Unliftable("count_if tests more than the window's own times")
-        count = self._anchor.aggregate(self._events, "count", None, None, within)
-        alone = f"CASE WHEN {self.matches()} > 0 THEN {count} END"
-        return Lifted(alone, f"sum({alone})")
-
-    def _split(
-        self, value: exp.Expr | None, kept: list[exp.Expr]
-    ) -> tuple[exp.Expr | None, Conditions, _Extra | None]:
-        """Move what reads the sample out of the value and into the conditions."""
-        otherwise = None
-        if value is not None and not owners(value) <= self._aliases:
-            test, value, otherwise = _branches(value)
-            if not owners(value) <= self._aliases or (
-                otherwise is not None and (kept or not otherwise.is_number)
-            ):
-                raise Unliftable("an aggregate's value reads the sample")
-            kept = [*kept, *conjuncts(test)]
-        within = read_conditions(kept, self._aliases)
-        if self._padded and within.bounds and not any(self._is_null_padded(b.clock) for b in within.bounds):
-            raise Unliftable("a window may hold the row of NULLs that a LEFT JOIN adds")
-        if otherwise is not None:
-            total = f"greatest({self.matches()}, 1)" if self._padded else self.matches()
-            inside = self._anchor.aggregate(self._events, "count", None, None, within)
-            return value, within, _Extra(f"({total} - {inside})", sql(otherwise))
-        shown = exp.true() if value is None else value
-        shown = exp.case().when(exp.and_(*kept), shown) if kept and not within.bounds else shown
-        if not self._padded or within.bounds or self._is_null_padded(value) or self._is_null_padded(shown):
-            return value, within, None
-        return value, within, _Extra(f"CAST({self.matches()} = 0 AS BIGINT)", f"({self._on_padding(shown)})")
-
-    def _is_null_padded(self, value: exp.Expr | None) -> bool:
-        if value is None or isinstance(value, exp.Column):
-            return value is not None
-        return bool(self._events.scope.engine.rows(f"SELECT ({self._on_padding(value)}) IS NULL")[0][0])
-
-    def _on_padding(self, value: exp.Expr) -> str:
-        def blank(node: exp.Expr) -> exp.Expr:
-            return (
-                raw(f"CAST(NULL AS {self._events.scope.type_of(node)})")
-                if isinstance(node, exp.Column)
-                else node
-            )
-
-        return sql(value.transform(blank))
-
-    def _check_type(self, function: str, value: exp.Expr | None) -> None:
-        kind = "BOOLEAN" if value is None else self._anchor.type_of(self._events, value)
-        if function == "quantile":
-            fits = kind in types.INTEGERS or kind == "DOUBLE"
-        else:
-            fits = types.is_number(kind) or kind == "BOOLEAN" or not AGGREGATES[function].numeric
-        if not fits:
-            raise Unliftable(f"DuckDB has its own rules for the {function} of a {kind}")
-
-
-def _read_call(call: exp.Expr) -> tuple[str, exp.Expr | None, float | None, exp.Expr | None]:
+def read_call(call: exp.Expr) -> tuple[str, exp.Expr | None, float | None, exp.Expr | None]:
     """The function, its value, its parameter, and what orders its rows."""
     function, arguments = FUNCTIONS[call_name(call)], call.expressions
     if any(argument.find(exp.Order, exp.IgnoreNulls, exp.Columns) for argument in arguments):
@@ -207,7 +54,7 @@ def _read_call(call: exp.Expr) -> tuple[str, exp.Expr | None, float | None, exp.
     raise Unliftable(f"this form of {call.name} is not one that the sweep has")
 
 
-def _branches(value: exp.Expr) -> tuple[exp.Expr, exp.Expr, exp.Expr | None]:
+def branches(value: exp.Expr) -> tuple[exp.Expr, exp.Expr, exp.Expr | None]:
     value = value.unnest()
     if isinstance(value, exp.Case) and not value.this and len(value.args["ifs"]) == 1:
         choice, otherwise = value.args["ifs"][0], value.args.get("default")
@@ -216,3 +63,17 @@ def _branches(value: exp.Expr) -> tuple[exp.Expr, exp.Expr, exp.Expr | None]:
     else:
         raise Unliftable("an aggregate's value reads the sample")
     return choice.this, choice.args["true"], None if isinstance(otherwise, exp.Null) else otherwise
+
+
+def first_test(value: exp.Expr) -> exp.Expr:
+    test: exp.Expr = (value.args["ifs"][0] if isinstance(value, exp.Case) else value).this
+    return test
+
+
+def assuming(expression: exp.Expr, test: exp.Expr, holds: bool) -> exp.Expr:
+    """Only where a CASE or IF asks, since only there is NULL the same as false."""
+    copy = expression.copy()
+    for choice in copy.find_all(exp.If):
+        if choice.this == test:
+            choice.set("this", exp.Boolean(this=holds))
+    return copy

@@ -1,15 +1,18 @@
 """Reading a join's conditions as keys, bounds and filters. All expressions here are qualified."""
 
 from collections.abc import Iterable, Iterator
+from itertools import permutations
 from typing import NamedTuple
 
 from sqlglot import exp
 
+from pitlint.durations import DAY, HOUR, MINUTE, WEEK
 from pitlint.join.lift.scope import owners
 from pitlint.join.lift.syntax import Unliftable, call_name, sql
-from pitlint.join.plan import Operator
+from pitlint.join.plan import OPPOSITE, Operator
 
 _OPERATORS: dict[type[exp.Expr], Operator] = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+_SECONDS = {"SECOND": 1, "MINUTE": MINUTE, "HOUR": HOUR, "DAY": DAY, "WEEK": WEEK}
 _MIRRORED: dict[Operator, Operator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -19,6 +22,11 @@ class Bound(NamedTuple):
     clock: exp.Expr
     operator: Operator
     moment: exp.Expr
+    null_passes: bool = False
+
+    def opposite(self) -> "Bound":
+        """Holds wherever this one does not, provided that the moment is not NULL."""
+        return Bound(self.clock, OPPOSITE[self.operator], self.moment, not self.null_passes)
 
 
 class Conditions(NamedTuple):
@@ -43,14 +51,39 @@ def read_conditions(conditions: Iterable[exp.Expr], events: frozenset[str]) -> C
             own, theirs, _ = _sides(condition.this, condition.expression, events, condition)
             read.keys.append((own, theirs))
         else:
-            for left, operator, right in _comparisons(condition):
-                clock, moment, swapped = _sides(left, right, events, condition)
-                read.bounds.append(Bound(clock, _MIRRORED[operator] if swapped else operator, moment))
+            read.bounds.extend(_bounds(condition, events))
     return read
+
+
+def fixed_seconds(length: exp.Expr) -> int | None:
+    """The length of a literal interval with no months in it."""
+    if not (isinstance(length, exp.Interval) and isinstance(length.this, exp.Literal)):
+        return None
+    unit = _SECONDS.get(length.text("unit").upper().rstrip("S"))
+    return int(length.this.name) * unit if unit and length.this.name.isdecimal() else None
 
 
 def is_inequality(node: exp.Expr) -> bool:
     return type(node) in _OPERATORS or isinstance(node, exp.Between)
+
+
+def _bounds(condition: exp.Expr, events: frozenset[str]) -> Iterator[Bound]:
+    if isinstance(condition, exp.Or):
+        yield _open_ended(condition, events)
+        return
+    for left, operator, right in _comparisons(condition):
+        clock, moment, swapped = _sides(left, right, events, condition)
+        yield Bound(clock, _MIRRORED[operator] if swapped else operator, moment)
+
+
+def _open_ended(either: exp.Or, events: frozenset[str]) -> Bound:
+    """`valid_to IS NULL OR valid_to > t`."""
+    for test, other in permutations(side.unnest() for side in (either.this, either.expression)):
+        if isinstance(test, exp.Is) and isinstance(test.expression, exp.Null) and type(other) in _OPERATORS:
+            [bound] = _bounds(other, events)
+            if bound.clock == test.this and not test.args.get("negate"):
+                return bound._replace(null_passes=True)
+    raise Unliftable(f"{_shown(either)} is neither an equality nor a bound")
 
 
 def _comparisons(condition: exp.Expr) -> Iterator[tuple[exp.Expr, Operator, exp.Expr]]:
@@ -59,13 +92,24 @@ def _comparisons(condition: exp.Expr) -> Iterator[tuple[exp.Expr, Operator, exp.
         yield _rearranged(condition.this, "<=", condition.args["high"])
     elif type(condition) in _OPERATORS:
         yield _rearranged(condition.this, _OPERATORS[type(condition)], condition.expression)
+    elif isinstance(condition, exp.Not) and type(denied := condition.this.unnest()) in _OPERATORS:
+        yield _rearranged(denied.this, OPPOSITE[_OPERATORS[type(denied)]], denied.expression)
     else:
         raise Unliftable(f"{_shown(condition)} is neither an equality nor a bound")
 
 
 def _rearranged(left: exp.Expr, operator: Operator, right: exp.Expr) -> tuple[exp.Expr, Operator, exp.Expr]:
-    """`date_diff('day', a, b) <= 30` counts midnights, so it is `b::DATE - 30 <= a::DATE`."""
+    """`date_diff('day', a, b) <= 30` counts midnights, so it is `b::DATE - 30 <= a::DATE`.
+
+    Likewise `b - a <= length` is `b - length <= a`, for those types that `Anchor` then lets through.
+    """
     call = left.unnest()
+    is_length = fixed_seconds(right) is not None or sql(right).isdecimal()
+    if isinstance(call, exp.Sub) and is_length and len(owners(call)) > 1:
+        moved = exp.Sub(this=call.this.copy(), expression=right.copy())
+        for side in (moved, other := call.expression.unnest().copy()):
+            side.meta["was_difference"] = True
+        return moved, operator, other
     if call_name(call) in ("date_diff", "datediff") and len(call.expressions) == 3 and sql(right).isdecimal():
         unit, start, end = call.expressions
         if unit.is_string and unit.name.lower() in ("day", "days"):

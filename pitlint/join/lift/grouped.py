@@ -6,8 +6,9 @@ from sqlglot import exp
 
 from pitlint.engines.quoting import identifier
 from pitlint.join import types
+from pitlint.join.lift.aggregating import CallLifter, Lifted
 from pitlint.join.lift.anchor import Anchor
-from pitlint.join.lift.calls import CallLifter, Lifted, aggregate_calls, is_windowed
+from pitlint.join.lift.calls import aggregate_calls, is_windowed
 from pitlint.join.lift.joins import NewAnchor, Taken, keep_only, substitute, take_join
 from pitlint.join.lift.scope import Item, Scope
 from pitlint.join.lift.syntax import Unliftable, call_name, has_only, own_nodes, raw, sql, standalone
@@ -75,7 +76,10 @@ def _replace_keys(scope: Scope, item: Item, taken: Taken) -> None:
 def other_aggregate_calls(scope: Scope) -> list[exp.Expr]:
     calls = [node for node in own_nodes(scope.select) if call_name(node) and not is_windowed(node)]
     names = {name for (name,) in scope.engine.rows(_AGGREGATE_NAMES)} if calls else set()
-    return [call for call in calls if call_name(call) in names]
+    parsed = [
+        node for node in own_nodes(scope.select) if isinstance(node, exp.AggFunc) and not is_windowed(node)
+    ]
+    return [*parsed, *(call for call in calls if call_name(call) in names)]
 
 
 def _regroup(scope: Scope, taken: Taken, slots: list[tuple[exp.Expr, Lifted]], *, keep_groups: bool) -> None:

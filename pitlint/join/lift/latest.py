@@ -13,7 +13,7 @@ from pitlint.join.lift.syntax import Unliftable, call_name, conjuncts, has_only,
 def lift_asof(scope: Scope, item: Item, new_anchor: NewAnchor) -> None:
     taken = take_join(scope, item, new_anchor)
     _, bounds, filters = taken.events.conditions
-    if filters or len(bounds) != 1 or bounds[0].operator not in ("<", "<="):
+    if filters or len(bounds) != 1 or bounds[0].operator not in ("<", "<=") or bounds[0].null_passes:
         raise Unliftable("an as-of join is lifted when it has only keys and one bound, which looks back")
     _substitute_latest(scope, item, taken, [bounds[0].clock])
 

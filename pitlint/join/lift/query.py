@@ -4,22 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+import duckdb
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
+from pitlint.engines.statements import Program
 from pitlint.errors import PitlintError
 from pitlint.join.lift.anchor import Anchor
-from pitlint.join.lift.scope import Item, Scope, owners
+from pitlint.join.lift.placing import picked_columns, prepare
+from pitlint.join.lift.scope import Item, Scope
 from pitlint.join.lift.shapes import Shape, join_shapes, row_shapes
 from pitlint.join.lift.syntax import (
     Unliftable,
     call_name,
-    conjuncts,
-    has_only,
     parse,
-    set_where,
     sql,
     standalone,
     visible_ctes,
@@ -31,20 +31,41 @@ from pitlint.join.types import KeyMismatchError
 _UNUSUAL_SETTINGS = """
     SELECT current_setting('TimeZone'),
            current_setting('default_order') NOT ILIKE 'ASC%'
-           OR current_setting('default_null_order') <> 'NULLS_LAST'
+           OR current_setting('default_null_order') <> 'NULLS_LAST' OR current_setting('integer_division')
            OR EXISTS (FROM duckdb_tables() WHERE sql ILIKE '% COLLATE %')
 """
+_CREATES = re.compile(
+    r'(?P<head>CREATE\s[\w\s]*?\b(?:TABLE|(?P<view>VIEW))\s+[\w."]+\s+AS)\s+'
+    r"(?P<query>[(\s]*(?:SELECT|WITH|FROM)\b.*)",
+    re.IGNORECASE | re.DOTALL,
+)
 _UNSTABLE_CALLS = re.compile(
     r"random|uuid|nextval|now|any_value|first|last|arbitrary|arg_?m|_by$|list$|_agg$|^mode$"
 )
 
 
-def build_query(engine: DuckEngine, query: str, settings: Settings) -> Built:
-    lifter = _Lifter(engine, settings)
-    result = lifter.rewrite(query)
-    if not isinstance(result, Columns):
-        settings.resources.allow_duckdb(engine, alone=True)
-    return Built(result, lifter.explain, [])
+class ScriptEngine(DuckEngine):
+    """Lifts from each table that a script creates, as well as from its final query."""
+
+    _lifter: "_Lifter | None" = None
+    _steps: tuple[str, ...] = ()
+
+    def build(self, text: str, path: str, settings: Settings) -> Built:
+        self._lifter = _Lifter(self, settings)
+        result = self._lifter.rewrite(self.run_script(text, path), direct=settings.direct)
+        return Built(result, self._lifter.explain, [])
+
+    def run_steps(self, program: Program) -> str:
+        self._steps = program.steps
+        return super().run_steps(program)
+
+    def execute(self, sql: str) -> duckdb.DuckDBPyConnection:
+        if self._lifter and sql in self._steps and (created := _CREATES.fullmatch(sql)):
+            # A view must follow later changes to its tables, which stored features would not.
+            later = self._steps[self._steps.index(sql) :]
+            if not created["view"] or all((more := _CREATES.match(step)) and more["view"] for step in later):
+                sql = f"{created['head']} {self._lifter.rewrite(created['query'], direct=False)}"
+        return super().execute(sql)
 
 
 class _Lifter:
@@ -53,6 +74,7 @@ class _Lifter:
         self._names = (f"_pitlint{number}" for number in count())
         self._done: list[tuple[Anchor, Sweep]] = []
         self._left: dict[int, str] = {}
+        self._outputs: list[str] | None = None
         self._direct: Columns | None = None
 
     def explain(self) -> list[str]:
@@ -61,36 +83,39 @@ class _Lifter:
             "DuckDB runs the whole query: it has no anchored window or as-of lookup."
         ]
 
-    def rewrite(self, query: str) -> Result:
-        described = self._engine.describe(query)
-        names = [name for name, _ in described]
-        try:
-            self._top = exp.Paren(this=parse(query))
-            [(timezone, unusual)] = self._engine.rows(_UNUSUAL_SETTINGS)
-            if (
-                unusual
-                or timezone != self._engine.config.timezone
-                or self._top.find(exp.Collate, exp.Columns, exp.PositionalColumn)
-            ):
-                raise Unliftable("it has a collation, COLUMNS, #n or settings of its own")
-            sql(self._top)
-        except (SqlglotError, Unliftable, RecursionError) as reason:
-            why = reason if isinstance(reason, Unliftable) else "pitlint cannot rewrite its syntax"
-            self._left[0] = f"DuckDB runs the whole query: {why}."
-            return query
-        for select in list(_inside_out(self._top)):
-            self._lift_select(select)
+    def rewrite(self, query: str, *, direct: bool) -> Result:
+        """With `direct`, the result may be `Columns`."""
+        names, done = [name for name, _ in self._engine.describe(query)], len(self._done)
+        self._outputs = names if direct else None
+        if top := self._parse(query):
+            for select in list(_inside_out(top)):
+                self._lift_select(select)
         if self._direct:
-            return self._direct._replace(
-                picks=[(n, c) for n, (_, c) in zip(names, self._direct.picks, strict=True)]
-            )
-        if not self._done:
+            return self._direct
+        self._settings.resources.allow_duckdb(self._engine, alone=True)
+        if top is None or len(self._done) == done:
             return query
-        rewritten = sql(self._top.this)
+        rewritten = sql(top.this)
         if [name for name, _ in self._engine.describe(rewritten)] == names:
             return rewritten
         renamed = ", ".join(f"#{number} AS {identifier(name)}" for number, name in enumerate(names, 1))
         return f"SELECT {renamed} FROM ({rewritten})"
+
+    def _parse(self, query: str) -> exp.Paren | None:
+        """The query inside a node, so that it too can be replaced."""
+        try:
+            sql(top := exp.Paren(this=parse(query)))
+        except (SqlglotError, Unliftable, RecursionError):
+            self._left[0] = "DuckDB runs the whole query: pitlint cannot rewrite its syntax."
+            return None
+        [(timezone, unusual)] = self._engine.rows(_UNUSUAL_SETTINGS)
+        unusual = unusual or timezone != self._engine.config.timezone
+        if unusual or top.find(exp.Collate, exp.Columns, exp.PositionalColumn):
+            self._left[0] = (
+                "DuckDB runs the whole query: it has a collation, COLUMNS, #n or its own settings."
+            )
+            return None
+        return top
 
     def _lift_select(self, select: exp.Select) -> None:
         shapes = list(row_shapes(select))
@@ -146,12 +171,14 @@ class _Lifter:
         was_grouped = bool(select.args.get("group"))
         finishes = [shape.lift(scope, new_anchor) for shape in shapes]
         anchor = anchors[0]
-        sweep = self._prepare(anchor)
+        sweep = prepare(anchor, self._settings.resources)
         for finish in filter(None, finishes):
             finish()
         if self._kinds(select) != before:
             raise Unliftable("the types of its columns would change")
-        if picks := self._picks(anchor, sweep, before):
+        is_whole = select.depth == 1 and needs_no_sql(before)
+        if self._outputs and is_whole and (picked := picked_columns(anchor, sweep)):
+            picks = list(zip(self._outputs, picked, strict=True))
             self._direct = Columns(sweep, picks, ordered=not was_grouped)
         else:
             measured = with_features(
@@ -159,40 +186,6 @@ class _Lifter:
             )
             self._engine.define(anchor.name, measured)
         self._done.append((anchor, sweep))
-
-    def _prepare(self, anchor: Anchor) -> Sweep:
-        """Store the samples, and put them in the anchor's place with features that are still NULL."""
-        plan, select = anchor.plan(), anchor.scope.select
-        _push_filters(anchor)
-        for rows, (view, columns) in anchor.views.items():
-            listed = ", ".join(f"{text} AS {name}" for text, name in columns.items()) or "1"
-            self._engine.define(view, standalone(f"SELECT {listed} {rows}", select))
-        anchor.item.node.replace(
-            exp.table_(anchor.name, alias=exp.to_identifier(anchor.item.alias, quoted=True))
-        )
-        text = sql(select).casefold()
-        used = {name for name in anchor.item.columns if name.replace('"', '""') in text}
-        self._settings.resources.allow_duckdb(self._engine, alone=False)
-        self._engine.define(plan.samples, anchor.samples_query(used), materialize=True)
-        sweep = Sweep(self._engine, plan, self._settings.resources, wide_sums=True)
-        blanks = ", ".join(f"CAST(NULL AS {kind}) AS {name}" for name, kind in sweep.types.items())
-        self._engine.define(anchor.name, f"SELECT *, {blanks} FROM {plan.samples}")
-        return sweep
-
-    def _picks(self, anchor: Anchor, sweep: Sweep, kinds: list[str]) -> list[tuple[str, str]] | None:
-        """The anchor's columns that make up the whole query, if it does nothing more."""
-        select = anchor.scope.select
-        if not (self._settings.direct and select.parent is self._top and needs_no_sql(kinds)):
-            return None
-        if not has_only(select, "expressions", "from_", "with_"):
-            return None
-        own = dict(anchor.item.columns.values()) | sweep.types
-        spelled = {identifier(anchor.item.alias, name): name for name in own}
-        spelled |= {f"CAST({text} AS {own[name]})": name for text, name in spelled.items()}
-        spelled |= {f"({text})": name for text, name in spelled.items()}
-        values = (projection.unalias() for projection in select.expressions)
-        texts = [sql(_qualified_if_own(anchor, value)) for value in values]
-        return [("", spelled[text]) for text in texts] if all(text in spelled for text in texts) else None
 
     def _kinds(self, select: exp.Select) -> list[str]:
         return [kind for _, kind in self._engine.describe(standalone(sql(select), select.parent or select))]
@@ -216,27 +209,6 @@ def _inside_out(node: exp.Expr) -> Iterator[exp.Select]:
             yield from _inside_out(child)
     if isinstance(node, exp.Select):
         yield node
-
-
-def _push_filters(anchor: Anchor) -> None:
-    """Samples that WHERE drops need no features."""
-    scope, rest = anchor.scope, []
-    for condition in conjuncts(scope.select.args.get("where")):
-        try:
-            qualified = scope.qualified(condition)
-            own = owners(qualified) == {anchor.item.alias} and anchor.name not in sql(condition)
-        except Unliftable:
-            own = False
-        if own:
-            anchor.filters.append(qualified)
-        else:
-            rest.append(condition)
-    set_where(scope.select, rest)
-
-
-def _qualified_if_own(anchor: Anchor, value: exp.Expr) -> exp.Expr:
-    is_own = isinstance(value, exp.Column) and value.name.casefold() in anchor.item.columns
-    return anchor.scope.qualified(value) if is_own else value
 
 
 def _table_names(node: exp.Expr) -> set[str]:

@@ -2,8 +2,9 @@
 
 from sqlglot import exp
 
+from pitlint.join.lift.aggregating import CallLifter
 from pitlint.join.lift.anchor import Anchor, Events
-from pitlint.join.lift.calls import CallLifter, aggregate_calls
+from pitlint.join.lift.calls import aggregate_calls
 from pitlint.join.lift.conditions import is_inequality, read_conditions
 from pitlint.join.lift.grouped import other_aggregate_calls
 from pitlint.join.lift.joins import NewAnchor, keep_only, sole_anchor, substitute

@@ -23,7 +23,7 @@ def parse(query: str) -> exp.Expr:
     for token, following in pairwise(tokens):
         name = token.text.upper()
         known = name in parser.FUNCTIONS or name in parser.FUNCTION_PARSERS
-        is_call = token.token_type is TokenType.VAR or name == "FIRST"
+        is_call = token.token_type is TokenType.VAR or name in ("FIRST", "LIST", "UUID")
         if known and is_call and following.token_type is TokenType.L_PAREN and name not in _SPECIAL_SYNTAX:
             token.text, token.token_type = token.text + _DISGUISE, TokenType.VAR
     tree = parser.parse(tokens, query)[0]

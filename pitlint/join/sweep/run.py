@@ -1,7 +1,7 @@
 """A plan's aggregations and lookups for every sample, in the samples' order."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 import pyarrow as pa
 
@@ -43,7 +43,9 @@ class Sweep:
         """The SQL type of each feature."""
         self.samples = int(str(engine.rows(f"SELECT count(*) FROM {plan.samples}")[0][0]))
 
-    def batches(self, carried: Sequence[str] = (), *, ordered: bool = True) -> Iterator[pa.Table]:
+    def batches(
+        self, carried: Sequence[str] = (), *, ordered: bool = True
+    ) -> Generator[pa.Table, None, None]:
         """The `carried` columns of the samples, then the features. The engine is free between batches.
 
         Unless `ordered`, the rows of a single scan are handed on as they are ready, grouped by key.

@@ -10,13 +10,12 @@ from pitlint.engines.quoting import identifier
 from pitlint.errors import PitlintError
 from pitlint.join import types
 from pitlint.join.aggregates import AGGREGATES
-from pitlint.join.plan import Feature, Late, Limit, Lookup, Operator, Plan, Rows, Source
+from pitlint.join.plan import OPPOSITE, Feature, Late, Limit, Lookup, Plan, Rows, Source
 from pitlint.join.sweep.times import Scale
 
 Kinds = Mapping[str, str]
 """Types by case-folded column name."""
 
-_OPPOSITE: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _MOST_LATE_CLOCKS = 6
 
 
@@ -115,7 +114,7 @@ class Scan:
                 self._clock(known.column, known.moment.column, f"{no}_known{n}") for no in ("", "NOT ")
             )
             limits.append(Limit(since, known.operator, known.moment, null_passes=True))
-            limits.append(Limit(until, _OPPOSITE[known.operator], known.moment, null_passes=True))
+            limits.append(Limit(until, OPPOSITE[known.operator], known.moment, null_passes=True))
         where = rows.where and self._sql(rows.where, rows)
         if isinstance(feature, Lookup):
             values = tuple(self._value(self._sql(value, rows)) for _, value in feature.values)
