@@ -17,7 +17,6 @@ from pitlint.engines.duck import DuckEngine
 from pitlint.errors import PitlintError
 from pitlint.files import read_text
 from pitlint.linting.linter import lint_text
-from pitlint.replay.remote_stage import remote_sql
 from pitlint.replay.report import Impact, VerifyReport
 from pitlint.replay.verifying import replay
 
@@ -125,7 +124,9 @@ def _connect(
 def _built(engine: Engine, path: str, config: Config, text: str) -> pa.Table:
     if isinstance(engine, DuckEngine):
         return engine.fetch(engine.run_script(text, path))
-    statements = portable.parse(remote_sql(text, path, config, engine.dialect), engine.dialect)
+    from pitlint.join.emit import native_sql
+
+    statements = portable.parse(native_sql(text, path, config, engine.dialect), engine.dialect)
     return engine.fetch(portable.run_statements(engine, statements, config))
 
 

@@ -1,6 +1,6 @@
 """Cutting large inputs down to the rows that the checked samples need.
 
-A cut is never taken on trust: it is kept only if the script gives the same rows with it as without.
+A cut is never taken on trust. It must give today's rows, and a leak found on it is replayed without it.
 """
 
 import re
@@ -19,7 +19,14 @@ def narrowed(
     checkpoints: Sequence[Checkpoint],
     is_faithful: Callable[[Inputs], bool],
 ) -> Inputs:
-    for inputs in _cuts(replayer, whole, checkpoints):
+    anchor = replayer.anchor
+    if not isinstance(anchor, SampleTable):
+        return whole
+    own = next((name for name, table in replayer.stage.tables.items() if table is anchor.relation), None)
+    if len(checkpoints) == anchor.times:
+        # Every sample is checked, so there is no row to cut, but each replay can try its own samples alone.
+        return Inputs(whole.views, own) if own else whole
+    for inputs in _cuts(replayer, anchor, own, whole, checkpoints):
         try:
             if is_faithful(inputs):
                 return inputs
@@ -28,27 +35,20 @@ def narrowed(
     return whole
 
 
-def _cuts(replayer: Replayer, whole: Inputs, checkpoints: Sequence[Checkpoint]) -> Iterator[Inputs]:
-    """The deepest first."""
-    stage, anchor = replayer.stage, replayer.anchor
-    if not isinstance(anchor, SampleTable):
-        return
+def _cuts(
+    replayer: Replayer, anchor: SampleTable, own: str | None, whole: Inputs, checkpoints: Sequence[Checkpoint]
+) -> Iterator[Inputs]:
+    """The deepest first. `own` is the input that holds the samples, if one does."""
+    stage = replayer.stage
     checked = stage.keep(f"SELECT * FROM {anchor.relation.view} WHERE {held(anchor.time, checkpoints)}")
     by_key = dict(whole.views)
     keys = _keys(replayer, anchor)
     for name, relation in stage.tables.items():
-        if key := next(
-            (
-                key
-                for key in keys
-                if relation.columns.get(relation.find(key) or "") == anchor.relation.columns[key]
-            ),
-            None,
-        ):
+        types = {key: relation.columns.get(relation.find(key) or "") for key in keys}
+        if key := next((key for key in keys if types[key] == anchor.relation.columns[key]), None):
             column = identifier(relation.require(key))
             wanted = f"{column} IN (SELECT {identifier(key)} FROM {checked})"
             by_key[name] = stage.keep(f"SELECT * FROM {relation.view} WHERE {wanted}")
-    own = next((name for name, relation in stage.tables.items() if relation is anchor.relation), None)
     if own:
         yield Inputs({**by_key, own: checked}, own)
     if by_key != whole.views:

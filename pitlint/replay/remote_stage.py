@@ -11,10 +11,8 @@ from pitlint.engines import portable
 from pitlint.engines.base import Engine
 from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
-from pitlint.engines.scripts import runnable
 from pitlint.replay.stages import Relation, Stage, read_time
 from pitlint.replay.times import Time
-from pitlint.sql.parsing import parse_script
 
 _CLOCK_FUNCTIONS = ("now", "transaction_timestamp", "statement_timestamp", "clock_timestamp")
 _HEAD_ROWS = 1000
@@ -64,16 +62,6 @@ class RemoteStage(Stage):
         head = self.engine.fetch(self.own_sql(values))
         with DuckEngine(Config(timezone=self.config.timezone), {"head": head}) as local:
             return read_time(local, Relation(relation.name, "head", local.columns("head")), column, source)
-
-
-def remote_sql(text: str, path: str, config: Config, dialect: str) -> str:
-    """A user's script as the engine needs it."""
-    from pitlint.join.emit import translate
-
-    # Only `translate` lowers what the engine lacks, such as ASOF JOIN, to SQL that means the same.
-    if parse_script(text, path, config.dialect, config.vars).dialect == "duckdb":
-        return translate(parse_script(runnable(text, path, config), path, "duckdb"), dialect)
-    return runnable(text, path, config, dialect)
 
 
 def _at(node: exp.Expr, now: Time) -> exp.Expr:

@@ -72,7 +72,7 @@ class Trial:
         if not self._is_small and len(self._planned) > _FEWEST_REPLAYS:
             inputs = narrowed(self._replayer, self._whole, self._planned, self._is_faithful)
         outcome = self._outcome(inputs)
-        if inputs is self._whole or self._holds_on_whole_data(outcome.proofs):
+        if inputs is self._whole or self._replays_alike(inputs, outcome.proofs):
             return outcome
         return self._outcome(self._whole)
 
@@ -148,12 +148,14 @@ class Trial:
     def _is_faithful(self, inputs: Inputs) -> bool:
         return not self._comparison.between(self._today, [self._replayer.today(inputs, self._planned)])
 
-    def _holds_on_whole_data(self, proofs: dict[str, Proof]) -> bool:
-        if not proofs:
-            return True
-        causes = {cause for proof in proofs.values() for cause in proof.causes}
-        again = self._replay(self._whole, self._checkpoints_of(proofs), causes)
-        return proofs.keys() <= set(again.subjects)
+    def _replays_alike(self, inputs: Inputs, proofs: dict[str, Proof]) -> bool:
+        """Whether the examples come out on the cut data as they do on all of it."""
+        causes = self._replayer.causes
+        for checkpoint in self._checkpoints_of(proofs):
+            cut, whole = (self._replayer.then(each, checkpoint, causes) for each in (inputs, self._whole))
+            if proofs.keys() & self._comparison.between(whole, [cut]).subjects:
+                return False
+        return True
 
     def _checkpoints_of(self, proofs: dict[str, Proof]) -> list[Checkpoint]:
         return [self._planned[number] for number in sorted({proof.checkpoint for proof in proofs.values()})]

@@ -12,7 +12,7 @@ from pitlint.findings import FileResult, Status
 from pitlint.replay.comparing import ROWS
 from pitlint.replay.locating import Locator
 from pitlint.replay.preparing import prepare
-from pitlint.replay.remote_stage import RemoteStage, remote_sql
+from pitlint.replay.remote_stage import RemoteStage
 from pitlint.replay.replayer import Replayer
 from pitlint.replay.report import Coverage, VerifyReport
 from pitlint.replay.rules import NOT_REPLAYED
@@ -57,7 +57,9 @@ def replay(
 def _stage(engine: Engine, text: str, path: str, config: Config) -> Stage:
     if isinstance(engine, DuckEngine):
         return DuckStage(engine, config, runnable(text, path, config))
-    return RemoteStage(engine, config, remote_sql(text, path, config, engine.dialect))
+    from pitlint.join.emit import native_sql
+
+    return RemoteStage(engine, config, native_sql(text, path, config, engine.dialect))
 
 
 def _coverage(replayer: Replayer, outcome: Outcome, seed: int) -> Coverage:

@@ -78,3 +78,10 @@ def test_same_verdict_without_an_id(verify, name):
 def test_same_verdict_when_the_data_counts_as_large(verify, monkeypatch, name):
     monkeypatch.setattr(trial, "_SMALL", 0)
     assert found(verify(QUERIES[name], cutoffs=8)) == true_leaks(QUERIES[name])
+
+
+@pytest.mark.parametrize("name", ["lower-bound-only", "z-score-over-all-times", "ok-ripe-labels"])
+def test_cutting_the_data_changes_no_figure(verify, monkeypatch, name):
+    uncut = verify(QUERIES[name])
+    monkeypatch.setattr(trial, "_SMALL", 0)
+    assert verify(QUERIES[name]) == uncut

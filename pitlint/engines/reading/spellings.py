@@ -90,9 +90,10 @@ def _decimals(mark: str) -> list[Spelling]:
     either = rf"(?:{plain}|{grouped}(?:[{mark}]\d*)?)"
     digits = f"translate({{}}, {literal(mark + _MINUS + group + _SPACES)}, '.-')"
     as_is = "{}" if mark == "." else "replace({}, ',', '.')"
+    casts = "TRY_CAST({} AS DOUBLE) IS NOT NULL AND NOT contains({}, '_')"
     ledger = rf"regexp_replace({digits}, '^\((.*)\)$|^(.*)-$', '-\1\2')"
     return [
-        Spelling("number", plain, f"TRY_CAST({as_is} AS DOUBLE)", mark),
+        Spelling("number", plain, f"TRY_CAST({as_is} AS DOUBLE)", mark, casts if mark == "." else "false"),
         Spelling("number", f"{_WHOLE}|{grouped}", f"TRY_CAST({digits} AS BIGINT)", mark),
         Spelling("number", either, f"TRY_CAST({digits} AS DOUBLE)", mark),
         Spelling("number", rf"{_MINUS}?{either}-?|\({either}\)", f"TRY_CAST({ledger} AS DOUBLE)", mark),
