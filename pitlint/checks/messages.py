@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pitlint.checks import rules
-from pitlint.checks.leaks import Leak
+from pitlint.checks.leak import Leak
 from pitlint.findings import Rule
 from pitlint.timeline import Analysis
 from pitlint.timeline.display import signed, window_text

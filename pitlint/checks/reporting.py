@@ -7,7 +7,8 @@ from sqlglot import exp
 
 from pitlint.checks import rules
 from pitlint.checks.causes import joined_at
-from pitlint.checks.leaks import Leak, find_leaks
+from pitlint.checks.leak import Leak
+from pitlint.checks.leaks import find_leaks
 from pitlint.checks.messages import Wording, next_command, wording
 from pitlint.errors import did_you_mean
 from pitlint.findings import Finding, Related, Rule, Severity

@@ -172,6 +172,7 @@ class Grouping:
             first = self._first_of(self._whole.time)
             is_own = len(keys) == 1 and any(home.row is self._whole for home in keys[0].homes)
             if is_own and self._whole.read.is_samples and names.is_id(keys[0].var.name):
+                scope.context.evidence.lists_sample_ids = True
                 scope.facts.extend([Edge(first, keys[0].var)])
         self._row_origins = {need.origin for need in scope.rows | scope.copies}
         key_needs = needs_of(keys)

@@ -7,7 +7,7 @@ from pitlint.findings import ColumnWindow
 from pitlint.sql.script import Script
 from pitlint.timeline.context import Anchor
 from pitlint.timeline.display import column_windows
-from pitlint.timeline.evidence import Evidence, TableColumn
+from pitlint.timeline.evidence import Evidence
 from pitlint.timeline.inference import declared_anchor, inferred_anchor
 from pitlint.timeline.needs import Reason
 from pitlint.timeline.parameters import parameter
@@ -23,11 +23,14 @@ class Analysis:
         config: Config,
         anchor: Anchor,
         upstream: Upstream | None,
-        repeating: frozenset[TableColumn] = frozenset(),
+        earlier: Evidence | None = None,
+        *,
+        sketch: bool = False,
     ) -> None:
         self.script, self.config, self.anchor = script, config, anchor
-        self.evidence = Evidence(repeating)
+        self.evidence = Evidence(earlier)
         reader = ScriptReader(script, config, anchor, self.evidence, upstream)
+        reader.context.sketch = sketch
         results = reader.results()
         self.context, self.entries = reader.context, reader.entries
         self.has_query = bool(results)
@@ -101,36 +104,31 @@ def analyse(script: Script, config: Config, upstream: Upstream | None = None) ->
 
     A script is read again only if the first reading reveals the sample time, or overturns a guess.
     """
-    declared = declared_anchor(config)
-    analysis = Analysis(script, config, declared, upstream)
-    anchor = _better_anchor(analysis) if analysis.has_query else None
-    if anchor is not None:
-        analysis = Analysis(script, config, anchor, upstream)
-        if _is_one_cutoff(analysis):
-            analysis = Analysis(script, config, Anchor(cutoff=anchor.time, inferred=True), upstream)
-    evidence = analysis.evidence
-    if (evidence.taken_as_unique | evidence.named_unique) & evidence.repeating:
-        analysis = Analysis(script, config, analysis.anchor, upstream, frozenset(evidence.repeating))
+    anchor = declared_anchor(config)
+    if not anchor.cutoff and not (anchor.table and anchor.time):
+        sketch = Analysis(script, config, anchor, upstream, sketch=True)
+        anchor = inferred_anchor(sketch.evidence, anchor, strong_only=False) or anchor
+    analysis = Analysis(script, config, anchor, upstream)
+    if better := _better_anchor(analysis):
+        analysis = Analysis(script, config, better, upstream)
+    if analysis.evidence.overturns_itself:
+        analysis = Analysis(script, config, analysis.anchor, upstream, analysis.evidence)
     return analysis
 
 
 def _better_anchor(analysis: Analysis) -> Anchor | None:
-    declared = analysis.anchor
-    if declared.cutoff or analysis.context.missing_time:
+    anchor = analysis.anchor
+    if anchor.cutoff or not anchor.time or analysis.context.missing_time or analysis.is_anchored:
         return None
-    if not (declared.table and declared.time):
-        return inferred_anchor(analysis.evidence, declared, strong_only=False)
-    if _is_one_cutoff(analysis):
-        return Anchor(cutoff=declared.time)
-    if analysis.is_anchored or analysis.reads_samples:
-        return None
+    if analysis.reads_samples:
+        return Anchor(cutoff=anchor.time, inferred=anchor.inferred) if _is_one_cutoff(analysis) else None
     return inferred_anchor(analysis.evidence, Anchor(), strong_only=True)
 
 
 def _is_one_cutoff(analysis: Analysis) -> bool:
     """A sample table that is read as a scalar, or only cross-joined and then grouped away, holds a cutoff."""
     evidence, samples = analysis.evidence, analysis.config.samples
-    if analysis.is_anchored or not analysis.reads_samples or samples.keys or samples.id:
+    if samples.keys or samples.id:
         return False
     is_compared = any(analysis.anchor.names_table(table) for table, _ in evidence.anchor_votes)
     return evidence.one_sample_time or (

@@ -1,13 +1,12 @@
 """CASE, COALESCE and their kin: a branch matters only in the rows that take it."""
 
-from functools import cache
-
 from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.timeline.arithmetic import constant, number_of, strict
 from pitlint.timeline.claims import NOT_TRUE, SET, TRUE, both, claim, either
 from pitlint.timeline.facts import Bound, Edge, at_most
+from pitlint.timeline.memo import memo
 from pitlint.timeline.needs import NO_NEEDS, Need, Needs, Origin, Reason
 from pitlint.timeline.pooling import narrowed
 from pitlint.timeline.predicates import all_thresholds, condition, equal, never_null
@@ -23,12 +22,12 @@ def case(scope: Scope, node: exp.Expr) -> Value:
     tests, results = _branches(scope, node)
     fallback = results[-1]
 
-    @cache
+    @memo
     def taken(index: int) -> Claim:
         passed_over = [claim(test, NOT_TRUE) for test in tests[: min(index, _EARLIER_TESTS)]]
         return both([*passed_over, *(claim(test, TRUE) for test in tests[index : index + 1]), Claim()])
 
-    @cache
+    @memo
     def logic(outcome: Outcome) -> Claim:
         arms = [(index, claim(result, outcome)) for index, result in enumerate(results)]
         return either([both([taken(index), arm]) for index, arm in arms if not arm.impossible], scope.facts)
@@ -102,7 +101,7 @@ def coalesce(scope: Scope, node: exp.Expr) -> Value:
             return never_null(scope, first)
         values[0] = replace(first, needs=frozenset(need for need in first.needs if not need.blank))
 
-    @cache
+    @memo
     def logic(outcome: Outcome) -> Claim:
         if outcome.test in (Test.NOT_TRUE, Test.NOT_FALSE):
             return Claim()

@@ -1,9 +1,9 @@
 """Three-valued logic over time bounds: AND adds them, OR keeps what every arm gives, NOT is pushed in."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 
 from pitlint.timeline.facts import Edge, Facts
+from pitlint.timeline.memo import memo
 from pitlint.timeline.relations import Claim, Outcome, Test, Value
 from pitlint.timeline.terms import Var
 
@@ -53,7 +53,7 @@ def _has_outcome(value: Value, outcome: Outcome) -> bool:
 def boolean(logic: Logic) -> Logic:
     """Extend logic that knows the four truth outcomes to the rest."""
 
-    @cache
+    @memo
     def extended(outcome: Outcome) -> Claim:
         if outcome in OPPOSITE:
             return logic(outcome)

@@ -1,5 +1,7 @@
 """What the SQL shows about things that nobody declared."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 
 from pitlint.timeline.needs import Read, Step
@@ -9,7 +11,8 @@ TableColumn = tuple[str, str]
 
 
 class Evidence:
-    def __init__(self, repeating: frozenset[TableColumn] = frozenset()) -> None:
+    def __init__(self, earlier: Evidence | None = None) -> None:
+        """`earlier` is from another reading of the same script, whose lessons this one starts with."""
         self.reads: list[Read] = []
         self.steps: list[Step] = []
         self.column_of: dict[Var, TableColumn] = {}
@@ -24,7 +27,7 @@ class Evidence:
         self.literal_ends: Counter[str] = Counter()
         self.literal_starts: set[str] = set()
         self.truncated: set[TableColumn] = set()
-        self.repeating = set(repeating)
+        self.repeating: set[TableColumn] = set(earlier.repeating if earlier else ())
         """Columns that the SQL treats as having many rows for one value."""
         self.taken_as_unique: set[TableColumn] = set()
         self.named_unique: set[TableColumn] = set()
@@ -32,6 +35,16 @@ class Evidence:
         self.assumptions: dict[str, None] = {}
         self.one_sample_time = False
         """The sample time is read as a scalar, so the sample table is one row that holds a cutoff."""
+        self.lists_sample_ids: bool = bool(earlier and earlier.lists_sample_ids)
+        """The query lists the ids among the samples, as a way to prune another table."""
+        self.follows_ids = self.lists_sample_ids
+        """An id's variable stands for the time when that id first appears among the samples."""
+
+    @property
+    def overturns_itself(self) -> bool:
+        """Whether something found late in the script would have changed how the start was read."""
+        guesses = self.taken_as_unique | self.named_unique
+        return bool(guesses & self.repeating) or self.lists_sample_ids != self.follows_ids
 
     def used_as_time(self, var: Var, weight: int = 1) -> None:
         root = var.root

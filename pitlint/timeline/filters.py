@@ -25,7 +25,7 @@ def conjuncts(scope: Scope, node: exp.Expr | None) -> list[Conjunct]:
     if isinstance(node, exp.And):
         return [found for part in node.flatten() for found in conjuncts(scope, part)]
     with scope.watching() as touched:
-        value = condition(scope, node)
+        value = condition(scope, node, selects_rows=True)
     return [(value, touched, node)]
 
 

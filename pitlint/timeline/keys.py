@@ -108,7 +108,7 @@ def implied_by_equalities(scope: Scope, found: Claim) -> list[Edge]:
     ids = [
         (one.var, other.var)
         for one, other in found.equal
-        if names.is_id(one.var.name) and names.is_id(other.var.name)
+        if context.evidence.follows_ids and names.is_id(one.var.name) and names.is_id(other.var.name)
     ]
     edges = [edge for pair in ids for edge in same_time(*pair)]
     witnessed: Counter[tuple[tuple[Var, int], Row]] = Counter()

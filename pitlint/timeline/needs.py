@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from enum import Enum, auto
+from itertools import count
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from pitlint.config import Table
 from pitlint.timeline.facts import Bound, Site
 from pitlint.timeline.terms import NONE, Offset, Var
+
+# Sets of needs have no order of their own; these numbers give reports one.
+_next_serial = count().__next__
 
 
 class Read(Struct, eq=False):
@@ -55,6 +59,7 @@ class Origin(Struct, eq=False):
     lag: Offset = NONE
     """How long after its bound it becomes known: the rest of the day, a load delay, the label delay."""
     inferred: bool = False
+    serial: int = field(default_factory=_next_serial)
 
 
 class StepKind(Enum):
@@ -84,6 +89,7 @@ class Step(Struct, eq=False):
     """Its frame ends at or before the current row, counting from low values of `order` to high."""
     uses: list[tuple[Site, frozenset[Need]]] = []
     """The aggregates that were computed here, and what each needs."""
+    serial: int = field(default_factory=_next_serial)
 
 
 class Need(Struct, frozen=True, cache_hash=True):

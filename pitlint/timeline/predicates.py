@@ -288,7 +288,7 @@ def all_thresholds(parts: list[Value]) -> tuple[Value, ...] | None:
     return tuple(value for part in parts for value in part.thresholds or ())
 
 
-def condition(scope: Scope, node: exp.Expr) -> Value:
+def condition(scope: Scope, node: exp.Expr, *, selects_rows: bool = False) -> Value:
     """An expression of which only "true or not" matters, as in WHERE or WHEN."""
     node = node.unnest() if isinstance(node, exp.Paren) else node
     if isinstance(node, exp.And):
@@ -298,8 +298,14 @@ def condition(scope: Scope, node: exp.Expr) -> Value:
     if isinstance(node, exp.Between):
         value, low, high = (scope.value(node.args[part]) for part in ("this", "low", "high"))
         ends = [less(scope, low, value, node), less(scope, value, high, node)]
-        return conjunction(scope, [settled(scope, end) for end in ends])
-    return settled(scope, scope.value(node))
+    else:
+        ends = [scope.value(node)]
+    # Where rows are selected, the bound becomes a fact about them; only late columns have more to gain.
+    is_enough = selects_rows and not any(
+        bound.var.late for end in ends for need in end.needs for bound in need.upper
+    )
+    ends = ends if is_enough else [settled(scope, end) for end in ends]
+    return conjunction(scope, ends) if len(ends) > 1 else ends[0]
 
 
 def settled(scope: Scope, value: Value) -> Value:

@@ -1,12 +1,12 @@
 """A second mention of a CTE ranges over its rows independently, so it gets variables of its own."""
 
 from collections.abc import Callable
-from functools import cache
 
 from msgspec.structs import replace
 
 from pitlint.timeline.claims import claim
 from pitlint.timeline.facts import Bound, Edge, Facts
+from pitlint.timeline.memo import memo
 from pitlint.timeline.needs import Need, Needs
 from pitlint.timeline.pooling import Pool
 from pitlint.timeline.relations import Claim, Home, Opening, Partition, Relation, Row, Value
@@ -18,7 +18,7 @@ _COMPACT_ABOVE = 48
 
 def mapped_columns(relation: Relation, change: Callable[[str, Value], Value]) -> Relation:
     def through(opening: Opening) -> Opening:
-        return replace(opening, lookup=cache(lambda name: change(name, opening.lookup(name))))
+        return replace(opening, lookup=memo(lambda name: change(name, opening.lookup(name))))
 
     def unlisted(name: str) -> Value | None:
         value = relation.unlisted(name) if relation.unlisted else None
@@ -64,10 +64,10 @@ def renamed(relation: Relation) -> Relation:
 class _Renaming:
     def __init__(self, outer: frozenset[Var]) -> None:
         self._outer = outer
-        self.var = cache(self._var)
-        self.row = cache(self._row)
-        self.need = cache(self._need)
-        self.value = cache(self._value)
+        self.var = memo(self._var)
+        self.row = memo(self._row)
+        self.need = memo(self._need)
+        self.value = memo(self._value)
 
     def relation(self, relation: Relation) -> Relation:
         return replace(
@@ -122,7 +122,7 @@ class _Renaming:
             term=term._replace(var=self.var(term.var), minus=term.minus and self.var(term.minus)),
             needs=self._needs(value.needs),
             homes=tuple(map(self._home, value.homes)),
-            logic=value.logic and cache(lambda outcome: self._claim(claim(value, outcome))),
+            logic=value.logic and memo(lambda outcome: self._claim(claim(value, outcome))),
             ranks=value.ranks and Partition(*map(self._vars, value.ranks)),
             thresholds=value.thresholds and tuple(map(self.value, value.thresholds)),
         )

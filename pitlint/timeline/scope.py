@@ -156,8 +156,7 @@ class Scope:
         self.row_of.setdefault(var, row)
         self.owner.setdefault(row.time, source)
         if names.is_id(column):
-            if row.read.is_samples:
-                # An id's variable stands for the time when that id first appears among the samples.
+            if row.read.is_samples and self.context.evidence.follows_ids:
                 self.facts.extend([Edge(var, row.time)])
         elif var.late and not var.source and row.read.is_dated:
             self.facts.extend([Edge(row.time, var)])

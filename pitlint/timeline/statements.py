@@ -92,8 +92,13 @@ class ScriptReader:
         if isinstance(node, exp.Insert) and not relation.openings and not node.args.get("by_name"):
             columns = columns or list(self.context.schemas.get(name, ()))
         relation = with_names(relation, columns) if columns else relation
+        properties = node.args.get("properties")
+        into = node.args.get("into")
         is_temporary = bool(
-            node.find(exp.TemporaryProperty) or isinstance(node, exp.Cache) or _is_hash_table(table)
+            (into and into.args.get("temporary"))
+            or (properties and properties.find(exp.TemporaryProperty))
+            or isinstance(node, exp.Cache)
+            or _is_hash_table(table)
         )
         earlier, results = self._tables.get(name, (None, []))
         appends = earlier is not None and isinstance(node, exp.Insert) and not node.args.get("overwrite")

@@ -79,6 +79,7 @@ def membership(scope: Scope, node: exp.Expr, left: exp.Expr, query: exp.Expr) ->
         and names.is_id(offered[0].var.name)
     ):
         # It is enough that one sample has this id, so the first to have it will do.
+        scope.context.evidence.lists_sample_ids = True
         inner.facts.extend([Edge(relation.whole.time, sought[0].var)])
     outer = relation.outer | inner.outer_vars
     result = _any_row(scope, node, inner.facts, outer, relation.rows | needs_of(offered))

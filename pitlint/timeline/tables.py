@@ -1,7 +1,5 @@
 """A stored table as a relation: when its rows and columns become known."""
 
-from functools import cache
-
 from msgspec.structs import replace
 from sqlglot import exp
 
@@ -9,6 +7,7 @@ from pitlint.config import Table, same_table
 from pitlint.timeline import names
 from pitlint.timeline.context import Context
 from pitlint.timeline.facts import Bound
+from pitlint.timeline.memo import memo
 from pitlint.timeline.needs import NO_NEEDS, Need, Needs, Origin, Read, Reason
 from pitlint.timeline.relations import Home, Opening, Relation, Row, Value
 from pitlint.timeline.terms import NONE, ONE_DAY, TICK, Offset, Term, Var
@@ -47,10 +46,10 @@ class _StoredTable:
         context.evidence.reads.append(self._read)
         self._known_at = {column.lower(): time.lower() for column, time in declared.known_at.items()}
         self._valid_to = (declared.valid_to or "").lower()
-        self._var = cache(self._new_var)
+        self._var = memo(self._new_var)
         self._row = Row(self._read, self._var(self._time) if self._time else Var(timely=True))
         self._row.time.anchor = is_samples
-        self._row_needs = self._existence()
+        self._row_needs = NO_NEEDS if context.sketch else self._existence()
 
     def relation(self) -> Relation:
         declared, samples = self._read.declared, self._context.config.samples
@@ -65,7 +64,7 @@ class _StoredTable:
             key = [*declared.keys, *([self._time] if dated else [])]
             keys.append(frozenset(self._var(name.lower()) for name in key))
         return Relation(
-            openings=[Opening(self._read.name, cache(self._column), listed)],
+            openings=[Opening(self._read.name, memo(self._column), listed)],
             rows=self._row_needs,
             keys=keys,
             anchors=[self._row.time] if self._read.is_samples else [],

@@ -1,13 +1,12 @@
 """UNION, INTERSECT and EXCEPT: a bound holds for a union only if it holds in every arm."""
 
-from functools import cache
-
 from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.timeline.arithmetic import constant
 from pitlint.timeline.claims import IMPOSSIBLE, NOT_TRUE, claim
 from pitlint.timeline.facts import Bound, Edge, Facts, at_most
+from pitlint.timeline.memo import memo
 from pitlint.timeline.needs import Needs, Step, StepKind
 from pitlint.timeline.pooling import Pool, marked
 from pitlint.timeline.relations import Claim, Column, Home, Opening, Outcome, Relation, Row, Value, needs_of
@@ -86,7 +85,7 @@ class _Union:
         )
         anchors = self._anchor([(values, merged) for _, values, merged in tied] + list(lazily.values()))
 
-        @cache
+        @memo
         def lookup(name: str) -> Value:
             values = self._cells(name)
             return self._filled(*(lazily.get(name) or (values, self._tied(values))))
@@ -199,7 +198,7 @@ class _Union:
         )
 
     def _filled(self, values: list[Value], merged: Value) -> Value:
-        @cache
+        @memo
         def logic(outcome: Outcome) -> Claim:
             """A tag such as `is_sample = 1` picks arms, and brings back what holds in those."""
             arms = [arm for arm, value in zip(self._arms, values, strict=True) if _may_give(value, outcome)]

@@ -11,10 +11,10 @@ from pitlint.timeline.needs import Need, Needs, Reason
 from pitlint.timeline.pooling import tightest
 from pitlint.timeline.relations import Column, Relation
 from pitlint.timeline.statements import Result
-from pitlint.timeline.terms import CLOCK, DAY, NEVER, SECOND, TICK, Offset, Term, Var
+from pitlint.timeline.terms import CLOCK, DAY, NEVER, SECOND, TICK, Offset, Term
 
 
-class Timing(Struct, frozen=True):
+class Timing(Struct, frozen=True, eq=False):
     """Where the rows behind one need lie. Bounds on the sample time have it as their zero."""
 
     need: Need
@@ -25,6 +25,18 @@ class Timing(Struct, frozen=True):
     """A limit that is the same for every sample: a date, a parameter or the clock."""
     fixed_start: Bound | None
     in_time: bool
+
+    def order(self) -> tuple[int, ...]:
+        need = self.need
+        edges = (bound.offset.most if bound else 0 for bound in (self.end, self.start))
+        return (
+            need.origin.serial,
+            need.step.serial if need.step else 0,
+            not need.counted,
+            need.first,
+            need.filters,
+            *edges,
+        )
 
 
 class Verdict:
@@ -46,7 +58,7 @@ class Verdict:
                     self._facts.extend([Edge(home.row.time, column.value.var)])
         self.time = self._sample_time()
         """None if its rows aren't samples."""
-        self._above: dict[Var, dict[Var, Bound]] = {}
+        self._upper, self._lower = cache(self._facts.upper), cache(self._facts.lower)
         self._timings: dict[Need, Timing] = {}
         self._in_time = cache(self._is_in_time)
 
@@ -91,23 +103,18 @@ class Verdict:
         return var.grain is not None or (names.is_date(var.name) and var.name != "dt" and not is_cut)
 
     def overdue(self, needs: Needs) -> list[Timing]:
-        return [self.timing(need) for need in needs if not self._in_time(need)]
+        return sorted((self.timing(need) for need in needs if not self._in_time(need)), key=Timing.order)
 
     def timing(self, need: Need) -> Timing:
         if need not in self._timings:
             self._timings[need] = self._measured(need)
         return self._timings[need]
 
-    def _upper(self, var: Var) -> dict[Var, Bound]:
-        if var not in self._above:
-            self._above[var] = self._facts.upper(var)
-        return self._above[var]
-
     def _measured(self, need: Need) -> Timing:
         upper = tightest(chained(old, new) for old in need.upper for new in self._upper(old.var).values())
         starts = need.lower or (() if need.pooled else (Bound(need.upper[0].var),) if need.upper else ())
         lower = tightest(
-            (chained(old, new) for old in starts for new in self._facts.lower(old.var).values()), sign=-1
+            (chained(old, new) for old in starts for new in self._lower(old.var).values()), sign=-1
         )
         start = self._relative(lower)
         return Timing(
