@@ -22,6 +22,7 @@ def describe(data: Dataset, overlap: Overlap, rows: int) -> Subject:
         path=data.path,
         rows=rows,
         rows_left_out=0 if data.kept is None else len(next(iter(data.columns.values())).data) - len(data),
+        rows_without_time=0 if data.rows.times is None else int(np.isnan(data.rows.times).sum()),
         measured_rows=len(data),
         model_rows=len(data.sample.positions),
         label=target.name,

@@ -77,6 +77,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     rows: int
     rows_left_out: int
     """Rows beyond `rows` that have no label or no side."""
+    rows_without_time: int
     measured_rows: int
     """Fewer than `rows` only for a table that stays in a remote engine."""
     model_rows: int

@@ -47,6 +47,8 @@ def coverage(table: Subject) -> list[str]:
     parts = []
     if table.rows_left_out:
         parts.append(f"{counted(table.rows_left_out, 'row')} with no label or side left out")
+    if table.rows_without_time:
+        parts.append(f"{counted(table.rows_without_time, 'row')} with no time left out of the checks on time")
     if table.measured_rows < table.rows:
         parts.append(f"columns measured on a sample of {table.measured_rows:,}")
     if table.model_rows < table.measured_rows:

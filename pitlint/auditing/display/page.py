@@ -19,7 +19,8 @@ class _SourceRow(NamedTuple):
     name: Source
     state: str
     """The gravest severity, `clear`, or `unchecked`."""
-    first: Finding | None
+    rules: dict[str, int]
+    """Each rule that fired, with the place of its first finding."""
     columns: list[str]
     needs: str
     cost: float | None
@@ -62,7 +63,7 @@ def _source_row(report: AuditReport, findings: list[Finding], source: Source) ->
     return _SourceRow(
         name=source,
         state=own[0].severity if own else "unchecked" if needs else "clear",
-        first=own[0] if own else None,
+        rules={f.name: findings.index(f) for f in reversed(gravest)},
         columns=list(dict.fromkeys(name for finding in gravest for name in finding.columns)),
         needs=needs,
         cost=sum(costs) if costs else None,

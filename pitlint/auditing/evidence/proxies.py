@@ -16,7 +16,7 @@ from pitlint.auditing.wording import listing, note_advice
 from pitlint.findings import Finding
 
 _CROWD = 5
-"""With this many strong features, the label may simply be easy."""
+"""With this many strong features, and a third of all, the label may simply be easy."""
 _CERTAIN = 0.99
 _LEADING = 0.7
 _TOO_GOOD = 0.9
@@ -154,7 +154,7 @@ def _ordinary(
     data: Dataset, strong: list[Feature], total: int, probe: Probe, explained: Collection[str]
 ) -> list[Feature]:
     """Strong features that are the rule in this table: most are, or the weaker ones together do as well."""
-    if len(strong) < _CROWD:
+    if len(strong) < max(_CROWD, total / 3):
         return []
     reach = _CERTAIN
     if len(strong) < total * 2 / 3:
