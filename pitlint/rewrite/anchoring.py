@@ -6,7 +6,7 @@ result is joined back on them. The values stay the same until a later step adds 
 
 from sqlglot import exp
 
-from pitlint.rewrite import joins, samples, sharing
+from pitlint.rewrite import joins, keeping, samples, sharing, subqueries
 from pitlint.rewrite.carrying import shield
 from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
@@ -47,7 +47,7 @@ def anchor(draft: Draft, route: Route, spared: set[str]) -> None:
         sharing.join_twice(draft, reader, feeding(outline, route, spared)[end])
         or sharing.unshare(draft, way)
         or sharing.bring_samples_forward(draft, way[0].select)
-        or (not has_every_time and joins.keep_samples(draft, reader, sample, outline.first_column(reader)))
+        or (not has_every_time and keeping.keep_samples(draft, reader, sample, outline.first_column(reader)))
     )
     if not is_prepared:
         _Anchoring(draft, way, sample).run()
@@ -64,7 +64,10 @@ class _Anchoring:
         self._way, self._sample = way, sample
         self._time = samples.time_column(draft, sample)
         is_taken = any(self._time.lower() in draft.outline.outputs(hop.select) for hop in way[:-1])
-        self._name = draft.unused_name("as_of") if is_taken else self._time
+        last = way[-1].item
+        # A later USING could not tell two columns of one name apart.
+        is_mixed = last and not using_names(last.join) and any(map(using_names, joins_of(last.select)))
+        self._name = draft.unused_name("as_of") if is_taken or is_mixed else self._time
         """What the time is called on its way up."""
 
     def run(self) -> None:
@@ -133,7 +136,7 @@ class _Anchoring:
         draft, (select, reader) = self._draft, self._way[-1]
         assert reader is not None
         if self._sample.select is not select:
-            samples.unshadow(draft, self._sample, select)
+            subqueries.unshadow(draft, self._sample, select)
         samples.make_available(draft, self._sample, self._time, reader.node)
         self._match(reader, draft.column(self._sample, self._time), self._time, self._sample)
 

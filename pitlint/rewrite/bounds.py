@@ -11,7 +11,7 @@ from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
 from pitlint.rewrite.guards import guard_aggregates
 from pitlint.rewrite.outline import Item
-from pitlint.rewrite.routes import Hop, level_of
+from pitlint.rewrite.routes import Hop, feeding, level_of
 from pitlint.rewrite.syntax import arms, filters, holder, merges_rows
 from pitlint.rewrite.times import Knowledge
 from pitlint.timeline import Analysis
@@ -56,8 +56,10 @@ def bound_rows(case: Case) -> None:
 
 
 def _is_over_samples(case: Case, level: int) -> bool:
-    item = case.route[level].item
-    return case.read.is_samples and item is not None and samples.has_samples(case.draft.outline, item)
+    """Whether the rows that reach a hop are still the samples themselves."""
+    outline, item = case.draft.outline, case.route[level].item
+    is_same = all(samples.own_sample(outline, hop.select) is hop.item for hop in case.route[:level])
+    return case.read.is_samples and is_same and item is not None and samples.has_samples(outline, item)
 
 
 def _is_load_late(case: Case) -> bool:
@@ -93,7 +95,7 @@ def _bounding_level(case: Case, name: str, known: Knowledge) -> int:
         assert item is not None
         if reader is None or merges_rows(select) or level in pooling:
             return level
-        if case.has_time(level) and not (len(outline.readers(select)) > 1 and case.sharers):
+        if case.has_time(level) and not case.sharers:
             return level
         onward = outline.passed_on(item, name)
         if not _union_can_wait(case.draft, select, known, is_selected=bool(onward)):
@@ -148,8 +150,8 @@ def _cut(case: Case, level: int, name: str, known: Knowledge) -> None:
     assert item is not None
     late = _late_bound(case, item, name)
     is_guard = late is not None and not any(late is part for part in filters(item.select))
-    is_shared = case.sharers or _shares_with_plain_count(case)
-    if is_shared and not is_guard and guard_aggregates(case, level, name, known):
+    if not is_guard and _needs_other_rows(case, level):
+        guard_aggregates(case, level, name, known)
         return
     meeting = case.meet(level, late) if late and is_guard else case.meet_to_filter(level, name)
     if late is not None and _tighten(case, late, (item, name), known, meeting):
@@ -161,6 +163,13 @@ def _cut(case: Case, level: int, name: str, known: Knowledge) -> None:
     if any(draft.script.written(part).lower() == condition.lower() for part in filters(item.select)):
         raise NoFixError("The rows are bounded here already, and still reach the output from the future.")
     joins.restrict(draft, item, condition, meeting.sample)
+
+
+def _needs_other_rows(case: Case, level: int) -> bool:
+    """Whether taking rows away here would change another column, or lose a sample."""
+    spared = feeding(case.draft.outline, case.route, {column.name for column in case.sharers})[level]
+    is_paired = case.sample_at(level) is case.route[level].item
+    return bool(spared) or is_paired or _shares_with_plain_count(case)
 
 
 def _as_subquery(draft: Draft, item: Item) -> None:

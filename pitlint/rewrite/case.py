@@ -6,7 +6,7 @@ from msgspec import Struct
 from sqlglot import exp
 
 from pitlint.checks.leaks import Leak
-from pitlint.rewrite import joins, samples
+from pitlint.rewrite import keeping, samples, subqueries
 from pitlint.rewrite.anchoring import anchor
 from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.outline import Item
@@ -90,8 +90,10 @@ class Case(Struct):
         if sample is None:
             anchor(draft, self.route[level:], {column.name for column in self.sharers})
             raise PreparedError
+        if sample.select is not select and subqueries.tuple_in_as_exists(draft, select):
+            raise PreparedError
         if sample.select is not select:
-            samples.unshadow(draft, sample, select)
+            subqueries.unshadow(draft, sample, select)
         name = samples.time_column(draft, sample)
         if sees_groups(user, sample.select):
             draft.add_group_key(sample, name)
@@ -104,12 +106,12 @@ class Case(Struct):
         item = self.route[level].item
         assert item is not None
         sample = None if self._has_cutoff else self.sample_at(level)
-        if sample and sample is not item and joins.keep_samples(self.draft, item, sample, witness):
+        if sample and sample is not item and keeping.keep_samples(self.draft, item, sample, witness):
             raise PreparedError
         if sample and sample.select is not item.select:
             self._keep_lateral(level)
         return self.meet(level, item.node)
 
     def _keep_lateral(self, level: int) -> None:
-        if level + 1 < len(self.route) and joins.keep_lateral(self.draft, self.route[level + 1].item):
+        if level + 1 < len(self.route) and keeping.keep_lateral(self.draft, self.route[level + 1].item):
             raise PreparedError

@@ -19,6 +19,8 @@ def replace_clock(case: Case, site: exp.Expr) -> None:
     if level is None:
         raise NoFixError("The clock is read outside the queries that lead to the output.")
     select = case.route[level].select
+    if not select.args.get("from_") and level + 1 < len(case.route) and _inline(case, level, site):
+        return
     predicate = next((step for step in lineage(site, select) if isinstance(step, exp.Predicate)), None)
     region = conjunction_of(predicate) if predicate else site
     clocks = [node for node in own_nodes(region) if _is_clock(node, draft.dialect)]
@@ -69,3 +71,18 @@ def _replace(case: Case, node: exp.Expr, time: Time) -> None:
     is_tight = isinstance(node.parent, exp.Cast | exp.Mul | exp.Div) or node.arg_key == "expression"
     is_sum = (" + " in sql or " - " in sql) and not isinstance(node.parent, exp.Predicate)
     draft.replace(node, f"({sql})" if is_tight and is_sum else sql)
+
+
+def _inline(case: Case, level: int, site: exp.Expr) -> bool:
+    """Write out a setting such as `now() - INTERVAL 30 DAY AS since` where it is used."""
+    draft, item = case.draft, case.route[level + 1].item
+    setting = list(lineage(site, case.route[level].select))[-1]
+    if item is None or not setting.alias or setting.find(exp.Column):
+        return False
+    sql = draft.script.written(setting.this)
+    uses = [c for c in item.select.find_all(exp.Column) if draft.outline.is_column(c, item, setting.alias)]
+    for use in uses:
+        is_operand = isinstance(setting.this, exp.Binary) and not isinstance(use.parent, exp.Predicate)
+        alias = f" AS {draft.name(use.name)}" if use.parent is item.select else ""
+        draft.replace(use, f"({sql}){alias}" if is_operand else sql + alias)
+    return bool(uses)

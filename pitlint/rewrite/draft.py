@@ -91,11 +91,19 @@ class Draft:
 
     def table_text(self, table: Item) -> str:
         """A table as it is written, template and all, without its alias."""
-        start, end = self.script.span(table.node)
-        if table.node.alias and table.identifier:
-            word = self.word_before(self.script.span(table.identifier).start)
-            end = word.start if self.text(word).upper() == "AS" else word.end
-        return self.script.text[start:end].rstrip()
+        return self.text(self._covering([table.node.args.get(key) for key in ("catalog", "db", "this")]))
+
+    def item_span(self, item: Item) -> Span:
+        """In a query that starts with FROM, the first table's node holds the joins too."""
+        if not item.node.args.get("joins"):
+            return self.script.span(item.node)
+        return self._covering(
+            [*(item.node.args.get(key) for key in ("catalog", "db", "this")), item.identifier]
+        )
+
+    def _covering(self, nodes: list[exp.Expr | None]) -> Span:
+        spans = [self.script.span(node) for node in nodes if isinstance(node, exp.Expr)]
+        return Span(min(span.start for span in spans), max(span.end for span in spans))
 
     def unused_name(self, wanted: str, region: exp.Expr | None = None) -> str:
         trees = [region] if region else self.script.statements
@@ -121,7 +129,7 @@ class Draft:
         if item.node.alias and item.identifier:
             self.replace(item.identifier, alias)
         else:
-            self.insert(self.script.span(item.node).end, self.style.aliased("", alias))
+            self.insert(self.item_span(item).end, self.style.aliased("", alias))
         for column in item.select.find_all(exp.Column):
             if column.table and self.outline.owners(column) == [item]:
                 self.replace(column.args["table"], alias)
@@ -179,14 +187,19 @@ class Draft:
     def unfold(self, select: exp.Select) -> str:
         """Give the clauses of a one-line query, which is about to grow, a line each. Returns the line break."""
         style, clauses = self.style, clause_spans(self.script, select)
-        start = clauses["SELECT"].start
+        start = min(clauses["SELECT"].start, clauses["FROM"].start)
         if style.opens_line(clauses["FROM"].start):
             return style.gap_before(clauses["FROM"].start)
         if not style.may_break(select.root()):
             return " "
-        gap = style.newline + style.indent_at(start) + ("" if style.opens_line(start) else style.step)
+        margin = style.newline + style.indent_at(start)
+        gap = margin if style.opens_line(start) else margin + style.step
+        end = self.script.span(select).end
+        if self.script.text[start - 1] + self.script.text[end : end + 1] == "()":
+            self.insert(start, gap)
+            self.edit(Span(end, end + 1), f"{margin})")
         for name, span in clauses.items():
-            if name not in ("WITH", "SELECT") and not style.opens_line(span.start):
+            if name != "WITH" and span.start > start and not style.opens_line(span.start):
                 self.edit(Span(len(self.script.text[: span.start].rstrip()), span.start), gap)
         return gap
 

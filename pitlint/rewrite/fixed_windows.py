@@ -11,7 +11,7 @@ from pitlint.rewrite.edits import NoFixError
 from pitlint.rewrite.outline import Item
 from pitlint.rewrite.routes import level_of
 from pitlint.rewrite.samples import source_of
-from pitlint.rewrite.syntax import conjunction_of, filters, merges_rows, own_nodes, select_of
+from pitlint.rewrite.syntax import conjunction_of, filters, lineage, merges_rows, own_nodes, select_of
 from pitlint.rewrite.times import Time
 from pitlint.sql import readings, spelling
 from pitlint.sql.dates import parse_moment, read_time
@@ -57,14 +57,13 @@ class _Edge(NamedTuple):
             yield "<", at if self.operator == "<" else at.plus(self.period)
 
 
-def slide_window(case: Case) -> None:
-    site = case.leak.site.node
+def slide_window(case: Case, site: exp.Expr) -> None:
     level = level_of(case.route, site)
     if level is None:
         raise NoFixError("The window is not on the way from these rows to the output.")
     select, item = case.route[level]
     is_filter = any(site is part for part in filters(select))
-    if is_filter and _is_needed_as_it_is(case, level):
+    if is_filter and _is_needed_as_it_is(case, level, site):
         bound_rows(case)
         return
     end = next((edge for edge in _edges(case, site) if edge.operator[0] != ">"), None)
@@ -83,10 +82,10 @@ def slide_window(case: Case) -> None:
     if any(edge.term.var is not end.term.var for edges in found.values() for edge in edges):
         raise NoFixError("The window's width is unknown, as its edges are separate parameters. Give --var.")
     for at, edges in found.items():
-        takes_rows = bool(regions) and any(map(_is_filter, edges))
+        takes_rows = owner is item and any(map(_drops_rows, edges))
         name = next(edges[0].subject.find_all(exp.Column)).name
         meeting = case.meet_to_filter(at, name) if takes_rows else case.meet(at, edges[0].predicate)
-        _Slide(case, meeting.time, end).write(edges)
+        _Slide(case, meeting.time, end, _is_daily(case, level, column.name)).write(edges)
     for at, (region, holder, name) in regions:
         for date, term in _reference_dates(case, region, holder, name) if at >= level else ():
             if term.var is end.term.var and abs(term.offset.minus(end.term.offset).most) <= DAY:
@@ -95,6 +94,22 @@ def slide_window(case: Case) -> None:
 
 def _is_filter(edge: _Edge) -> bool:
     return any(edge.predicate is part for part in filters(select_of(edge.predicate)))
+
+
+def _drops_rows(edge: _Edge) -> bool:
+    select = select_of(edge.predicate)
+    return list(lineage(edge.predicate, select))[-1].arg_key in ("where", "joins")
+
+
+def _is_daily(case: Case, level: int, name: str) -> bool:
+    """Whether a query below has rolled the rows up by day into this column."""
+    for select, _ in reversed(case.route[:level]):
+        shown = next((one for one in select.expressions if one.alias_or_name.lower() == name.lower()), None)
+        value = shown.unalias() if shown else None
+        if value is not None and not isinstance(value, exp.Column):
+            return _period(case, value) == ONE_DAY
+        name = value.name if value else name
+    return False
 
 
 def _regions(case: Case, level: int, name: str) -> list[tuple[int, _Region]]:
@@ -121,11 +136,11 @@ def _edges_in(case: Case, region: exp.Expr, item: Item | None, name: str) -> lis
     return [e for e in edges if item and outline.is_column(next(e.subject.find_all(exp.Column)), item, name)]
 
 
-def _is_needed_as_it_is(case: Case, level: int) -> bool:
+def _is_needed_as_it_is(case: Case, level: int, site: exp.Expr) -> bool:
     """Whether the label, or a column with a bound of its own, reads the same fixed range of rows."""
     if any(len(case.draft.outline.readers(hop.select)) > 1 for hop in case.route[level:]):
         return False
-    verdict, site = case.leak.verdict, case.leak.site.node
+    verdict = case.leak.verdict
     for column in verdict.columns:
         timings = [verdict.timing(n) for n in column.value.needs if n.origin.read is case.read and n.counted]
         if timings and all(
@@ -228,10 +243,10 @@ def _period(case: Case, subject: exp.Expr) -> Offset | None:
 class _Slide:
     """Moves every edge by as much as it takes to put the window's end at the sample time."""
 
-    def __init__(self, case: Case, time: Time, end: _Edge) -> None:
+    def __init__(self, case: Case, time: Time, end: _Edge, is_daily: bool) -> None:
         self._draft, self._time = case.draft, time
         self._known = knowledge(case.draft.analysis, case.read, Reason.ROW)
-        self._by_day = self._known.by_day or (_is_compact(end) and end.period is None)
+        self._by_day = self._known.by_day or ((is_daily or _is_compact(end)) and end.period is None)
         # SQLite compares text, and '2025-01-01' sorts before '2025-01-01 00:00:00'.
         self._is_date_text = case.draft.dialect == "sqlite" and case.leak.verdict.time_is_a_date
         operator, self._end = list(end.limits())[-1]

@@ -131,7 +131,7 @@ def _leaks_for(version: Version, goal: Goal) -> list[Leak]:
 
 def _step(version: Version, goal: Goal) -> list[Edit]:
     refusals = []
-    for leak in _leaks_for(version, goal):
+    for leak in sorted(_leaks_for(version, goal), key=_is_pooled_later):
         try:
             return version.next_step(leak)
         except NoFixError as refusal:
@@ -141,3 +141,9 @@ def _step(version: Version, goal: Goal) -> list[Edit]:
 
 def _is_reduced(old: Version, new: Version, goal: Goal) -> bool:
     return sum(new.taints[one] for one in goal) < sum(old.taints[one] for one in goal)
+
+
+def _is_pooled_later(leak: Leak) -> bool:
+    """A table that is pooled where it is read goes first: with `MAX(time)` bounded, so is a row that equals it."""
+    step, read = leak.timings[0].need.step if leak.timings else None, leak.read
+    return read is not None and not (step and step.site.node.parent_select is read.site.node.parent_select)

@@ -27,7 +27,11 @@ def leaky_window(case: Case) -> exp.Window | None:
     window = step.site.node if step else None
     if step is None or not isinstance(window, exp.Window) or level_of(case.route, window) is None:
         return None
-    if _looks_ahead(case.draft, window) or isinstance(window.this, exp.Lag | exp.Lead):
+    # `LEAD(time) IS NULL` picks the latest row, and does so just as well among the known ones.
+    is_value = isinstance(window.this, exp.Lag | exp.Lead) and not all(
+        t.need.filters for t in case.leak.timings
+    )
+    if _looks_ahead(case.draft, window) or is_value:
         return window
     select, item = case.route[level_of(case.route, window) or 0]
     outline = case.draft.outline

@@ -12,13 +12,10 @@ from pitlint.rewrite.times import Knowledge
 _HAS_FILTER = ("duckdb", "postgres", "sqlite", "spark", "databricks", "trino", "presto", "athena")
 
 
-def guard_aggregates(case: Case, level: int, name: str, known: Knowledge) -> bool:
-    """Returns False if the protected columns come by another route, so that the rows can be cut."""
+def guard_aggregates(case: Case, level: int, name: str, known: Knowledge) -> None:
     draft, outline, item = case.draft, case.draft.outline, case.route[level].item
     assert item is not None
     spared = feeding(outline, case.route, {column.name for column in case.sharers})[level]
-    if not spared and not case.is_about_labels:
-        return False
     shown = feeding(outline, case.route, case.columns)[level]
     calls = [call for one in shown for call in aggregates(one)]
     calls = [call for call in calls if outline.mentions(whole_call(call), item) or not call.find(exp.Column)]
@@ -31,7 +28,6 @@ def guard_aggregates(case: Case, level: int, name: str, known: Knowledge) -> boo
         if condition.lower() not in draft.script.written(whole_call(call)).lower():
             guard(draft, call, condition)
             draft.spare_division(call)
-    return True
 
 
 def guard(draft: Draft, call: exp.Expr, condition: str) -> None:

@@ -1,12 +1,12 @@
-"""Putting a condition on one item of a FROM clause, without losing a sample."""
+"""Putting a condition on one item of a FROM clause."""
 
 from sqlglot import exp
 
 from pitlint.rewrite.carrying import hide
 from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
-from pitlint.rewrite.outline import Item, Outline
-from pitlint.rewrite.syntax import aggregates, conjuncts, is_grouped, is_total, select_of, using_names
+from pitlint.rewrite.outline import Item
+from pitlint.rewrite.syntax import conjuncts, select_of, using_names
 from pitlint.sql.script import Span
 
 
@@ -71,103 +71,31 @@ def spell_out_using(draft: Draft, item: Item, conditions: list[str]) -> None:
     hide(draft, select, split, bare_only=True)
 
 
-def must_keep_samples(outline: Outline, select: exp.Select) -> bool:
-    """Whether a sample that has no row here has none in the output."""
-    return outline.is_output(select) or any(
-        not reader.is_padded and must_keep_samples(outline, reader.select)
-        for reader in outline.readers(select)
-    )
-
-
-def keep_samples(draft: Draft, item: Item, sample: Item, witness: str | None) -> bool:
-    """Make an item optional, since a sample may have no past. Returns whether that took any edits.
-
-    `witness` is a column that is set in each of its rows.
-    """
-    outline, select, join = draft.outline, item.select, item.join
-    if sample.select is not select or not must_keep_samples(outline, select) or sample.is_padded:
-        return False
-    if isinstance(item.node, exp.Lateral) or (join and join.kind in ("SEMI", "ANTI")):
-        return False
-    if sample.position > item.position:
-        return _swap_sides(draft, item, sample)
-    assert join is not None
-    moved = [part for part in conjuncts(select.args.get("where")) if _picks_rows(outline, part, item)]
-    if join.side and not moved:
-        return False
-    if moved and join.args.get("using"):
-        spell_out_using(draft, item, [])
-        return True
-    for later in outline.items(select)[item.position + 1 :]:
-        if later.join and not later.is_padded and outline.mentions(later.join, item):
-            _follow(draft, later)
-    set_join(draft, join, None if join.side else "LEFT JOIN", take_from_where(draft, select, moved))
-    count_matches(draft, item, witness)
-    return True
-
-
-def _follow(draft: Draft, item: Item) -> None:
-    """A lookup on an optional row has to be optional too, which is the same only if it filters nothing."""
-    assert item.join is not None
-    where = item.select.args.get("where")
-    is_lookup = all(
-        isinstance(part, exp.EQ) and all(isinstance(side, exp.Column) for side in part.iter_expressions())
-        for part in conjuncts(item.join.args.get("on"))
-    )
-    if not is_lookup or (where and draft.outline.mentions(where, item)):
-        raise NoFixError(
-            f"The inner join of `{item.name}` would drop the samples that have no past. "
-            "Join the two tables in a CTE, and LEFT JOIN that."
-        )
-    set_join(draft, item.join, "LEFT JOIN", [])
-
-
-def _swap_sides(draft: Draft, item: Item, sample: Item) -> bool:
-    """`events JOIN samples` as `samples JOIN events`."""
-    if item.is_padded:
-        return False
-    has_star = any(isinstance(shown, exp.Star) for shown in item.select.expressions)
-    if (item.position, sample.position) != (0, 1) or has_star:
-        raise NoFixError("A bound here would drop the samples that have no past. Start FROM at the samples.")
-    for one, other in ((item, sample), (sample, item)):
-        draft.edit(draft.script.span(one.node), draft.script.written(other.node), is_copy=True)
-    return True
-
-
-def _picks_rows(outline: Outline, condition: exp.Expr, item: Item) -> bool:
-    """Whether a WHERE condition chooses among an item's rows, as opposed to among the samples."""
-    owners = [outline.owners(column) for column in condition.find_all(exp.Column)]
-    here = [found for found in owners if found and found[0].select is item.select]
-    if not any(item in found for found in here) or any(found[0].position > item.position for found in here):
-        return False
-    if isinstance(condition, exp.Is) and item.is_padded and not _closes_version(outline, condition):
-        return False
-    if len({found[-1] for found in here}) > 1 or outline.body(item) is None or is_grouped(item.select):
-        return True
-    return isinstance(condition, exp.EQ) and condition.expression == exp.Literal.number(1)
-
-
-def _closes_version(outline: Outline, condition: exp.Expr) -> bool:
-    closers = {(table.valid_to or "").lower() for table in outline.analysis.config.tables.values()}
-    return condition.this.name.lower() in closers - {""}
-
-
-def take_from_where(draft: Draft, select: exp.Select, taken: list[exp.Expr]) -> list[str]:
-    """Remove conditions from WHERE, and return their text. Comments between them stay."""
-    script, parts = draft.script, conjuncts(select.args.get("where"))
+def take_conditions(draft: Draft, taken: list[exp.Expr]) -> list[str]:
+    """Remove conjuncts from their WHERE or ON, and return their text. Comments between them stay."""
+    script = draft.script
     texts = [draft.take(script.span(part)) for part in taken]
-    gone = [any(part is one for one in taken) for part in parts]
-    for at, part in enumerate(parts):
-        start, end = script.span(part)
-        keyword = draft.word_before(start)
-        if gone[at]:
-            is_needed = at == 0 and not all(gone)
-            _remove(draft, keyword.end if is_needed else keyword.start, end)
-        elif at and all(gone[:at]):
-            _remove(draft, *keyword)
+    wholes = {id(whole): whole for whole in map(_whole_condition, taken)}
+    for whole in wholes.values():
+        parts = conjuncts(whole)
+        gone = [any(part is one for one in taken) for part in parts]
+        if all(gone) and not isinstance(whole.parent, exp.Where):
+            draft.replace(whole, "1 = 1")
+            continue
+        for at, part in enumerate(parts):
+            start, end = script.span(part)
+            keyword = draft.word_before(start)
+            if gone[at]:
+                _remove(draft, keyword.end if at == 0 and not all(gone) else keyword.start, end)
+            elif at and all(gone[:at]):
+                _remove(draft, *keyword)
     return [
         f"({text})" if isinstance(part, exp.Or) else text for part, text in zip(taken, texts, strict=True)
     ]
+
+
+def _whole_condition(part: exp.Expr) -> exp.Expr:
+    return _whole_condition(part.parent) if isinstance(part.parent, exp.And) else part
 
 
 def _remove(draft: Draft, start: int, end: int) -> None:
@@ -177,43 +105,3 @@ def _remove(draft: Draft, start: int, end: int) -> None:
     span = Span(start if "--" in last_line else len(before), end)
     draft.take(span)
     draft.edit(span, "")
-
-
-def count_matches(draft: Draft, item: Item, witness: str | None) -> None:
-    """`COUNT(*)` would count the empty row that an outer join gives a sample with no match."""
-    for call in aggregates(item.select):
-        counts_rows = isinstance(call, exp.Count) and not call.this.find(exp.Column)
-        if counts_rows or (isinstance(call, exp.Sum) and call.this.is_number):
-            if witness is None:
-                raise NoFixError(f"`{draft.script.written(call)}` would count samples that have no past.")
-            column = draft.column(item, witness)
-            if counts_rows:
-                draft.replace(call.this, column)
-                draft.spare_division(call)
-            else:
-                draft.wrap(call.this, f"CASE WHEN {column} IS NOT NULL THEN ", " END")
-
-
-def keep_lateral(draft: Draft, item: Item | None) -> bool:
-    """Make a lateral lookup optional. One that only aggregates always has its row."""
-    body = draft.outline.body(item) if item else None
-    if item is None or item.join is None or item.is_padded or not isinstance(body, exp.Select):
-        return False
-    applies = item.node.args.get("cross_apply")
-    if is_total(body) or applies is False or not must_keep_samples(draft.outline, item.select):
-        return False
-    if applies:
-        start = draft.script.span(item.node).start
-        draft.edit(Span(start, start + len("CROSS")), "OUTER")
-    else:
-        set_join(draft, item.join, "LEFT JOIN", [] if item.join.args.get("on") else ["TRUE"])
-    return True
-
-
-def drop_condition(draft: Draft, condition: exp.Expr) -> None:
-    start, end = draft.script.span(condition)
-    keyword = draft.word_before(start)
-    if draft.text(keyword).upper() == "AND":
-        _remove(draft, keyword.start, end)
-    else:
-        draft.replace(condition, "1 = 1")

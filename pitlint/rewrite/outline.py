@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from itertools import takewhile
 from msgspec import Struct
 from sqlglot import exp
 
@@ -21,6 +22,7 @@ class Item(Struct, eq=False):
     select: exp.Select
     node: exp.Expr
     join: exp.Join | None
+    """For one in brackets, the join of the whole bracket."""
     position: int
 
     @property
@@ -38,7 +40,7 @@ class Item(Struct, eq=False):
     @property
     def is_padded(self) -> bool:
         """Whether an outer join keeps rows that it has no match for."""
-        later = joins_of(self.select)[self.position :]
+        later = takewhile(lambda join: join is not self.join, reversed(joins_of(self.select)))
         is_optional = self.join is not None and self.join.side in ("LEFT", "FULL")
         return is_optional or any(join.side in ("RIGHT", "FULL") for join in later)
 
@@ -54,7 +56,8 @@ class Outline:
         if id(select) not in self._items:
             first = select.args.get("from_")
             parts = [(first.this, None), *((join.this, join) for join in joins_of(select))] if first else []
-            self._items[id(select)] = [Item(select, *part, at) for at, part in enumerate(parts)]
+            flat = ((table, join) for node, join in parts for table in _unbracketed(node))
+            self._items[id(select)] = [Item(select, *part, at) for at, part in enumerate(flat)]
         return self._items[id(select)]
 
     def item_at(self, node: exp.Expr) -> Item | None:
@@ -216,3 +219,15 @@ def column_list(node: exp.Expr | None) -> list[str]:
     """The names in `t(a, b)`."""
     alias = node.args.get("alias") if node else None
     return [column.name for column in alias.columns] if isinstance(alias, exp.TableAlias) else []
+
+
+def _unbracketed(node: exp.Expr) -> list[exp.Expr]:
+    """The tables of `(a JOIN b ON ...)`."""
+    if (
+        not isinstance(node, exp.Subquery)
+        or node.alias
+        or isinstance(node.this, exp.Select | exp.SetOperation)
+    ):
+        return [node]
+    parts = [node.this, *(join.this for join in node.this.args.get("joins") or ())]
+    return [table for part in parts for table in _unbracketed(part)]

@@ -120,7 +120,9 @@ def _repair(case: Case) -> None:
     elif reason in (Reason.LATE, Reason.VERSION_END):
         mask_late_column(case)
     elif leak.rule is rules.FIXED_WINDOW:
-        slide_window(case)
+        slide_window(case, leak.site.node)
+    elif leak.rule is rules.LATEST_ROW_EVER and end and end.site:
+        slide_window(case, end.site.node)
     elif window := leaky_window(case):
         cut_frame(case, window)
     else:

@@ -51,7 +51,7 @@ def feeding(outline: Outline, route: Route, columns: Collection[str]) -> list[li
             wanted = passed | {column.name.lower() for column in used if item in outline.owners(column)}
         elif at:
             top = list(lineage(route[at - 1].select, select))[-1]
-            is_used = top.arg_key != "expressions" or any(top is one for one in shown)
+            is_used = any(top is one or top.arg_key != "expressions" for one in shown)
             wanted = {*outline.outputs(route[at - 1].select)} if is_used else set()
     return found[::-1]
 

@@ -39,7 +39,10 @@ def _kept_sample(outline: Outline, select: exp.Select) -> Item | None:
         return item
     steps = outline.analysis.evidence.steps
     is_anchored = any(s.anchored and s.site.node is (select.args.get("group") or select) for s in steps)
-    return item if is_anchored else None
+    sample_id = (outline.analysis.config.samples.id or "").lower()
+    owned = [key.name for key in group_keys(select) or select.expressions if isinstance(key, exp.Column)]
+    has_id = any((sample_column(outline, item, key) or "").lower() == sample_id for key in owned)
+    return item if is_anchored and (has_id or not sample_id) else None
 
 
 def own_sample(outline: Outline, select: exp.Select, besides: Item | None = None) -> Item | None:
@@ -124,14 +127,6 @@ def source_of(outline: Outline, select: exp.Select, name: str) -> ItemColumn | N
     starred = [item for item in outline.items(select) if outline.passed_on(item, name) == name]
     listed = [item for item in starred if name.lower() in outline.columns(item)] or starred
     return (listed[0], name) if len(listed) == 1 else None
-
-
-def unshadow(draft: Draft, sample: Item, inner: exp.Select) -> None:
-    """Rename the tables that hide the samples from a subquery."""
-    for step in lineage(inner, sample.select):
-        for item in draft.outline.items(step) if isinstance(step, exp.Select) else ():
-            if item.name == sample.name:
-                draft.give_alias(item)
 
 
 def make_available(draft: Draft, sample: Item, name: str, user: exp.Expr) -> None:

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from pitlint.rewrite import joins, sharing
+from pitlint.rewrite import joins, keeping, sharing
 from pitlint.rewrite.carrying import add_output
 from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
@@ -31,7 +31,9 @@ def join_sample_times(
     Each time is joined to the rows that match on `keys`, and whose column `up_to` is no later.
     """
     items = draft.outline.items(select)
-    if not items or any(join.side in ("RIGHT", "FULL") for join in joins_of(select)):
+    if not items:
+        raise NoFixError("A query with no FROM clause can't be computed for each sample time.")
+    if any(join.side in ("RIGHT", "FULL") for join in joins_of(select)):
         raise NoFixError("A query with a RIGHT or FULL JOIN can't be computed for each sample time.")
     alias, time = draft.unused_name("s", select), draft.analysis.anchor.time or ""
     keys = {key: column for key, column in keys.items() if column[0] is items[0]}
@@ -44,9 +46,9 @@ def join_sample_times(
     on += [f"{up_to} <= {alias}.{draft.name(names[time])}"] if up_to else []
     words = "JOIN" if on else "CROSS JOIN"
     if moved is not None:
-        words, on = "LEFT JOIN", joins.take_from_where(draft, select, moved) or ["1 = 1"]
+        words, on = "LEFT JOIN", joins.take_conditions(draft, moved) or ["1 = 1"]
     _name_stars(draft, select)
-    start, end = draft.script.span(items[0].node)
+    start, end = draft.item_span(items[0])
     gap = draft.style.gap_before(start) if draft.style.opens_line(start) else gap
     draft.insert(start, f"{draft.style.aliased(times, alias)}{gap}{words} ")
     if on:
@@ -58,7 +60,7 @@ def _total_filter(draft: Draft, select: exp.Select) -> list[exp.Expr] | None:
     """A total has a row even where nothing is counted, so its WHERE has to move to an outer join."""
     items = draft.outline.items(select)
     if is_total(select) and len(items) == 1:
-        joins.count_matches(draft, items[0], draft.outline.first_column(items[0]))
+        keeping.count_matches(draft, items[0], draft.outline.first_column(items[0]))
         return conjuncts(select.args.get("where"))
     if is_total(select) and counts(select):
         raise NoFixError("A count over several joined tables would be NULL, not 0, where there is no past.")

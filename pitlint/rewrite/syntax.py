@@ -28,7 +28,9 @@ def holder(query: exp.Expr) -> exp.Expr:
 
 
 def joins_of(select: exp.Select) -> list[exp.Join]:
-    return select.args.get("joins") or []
+    """When FROM comes before SELECT, sqlglot hangs the joins on the first table."""
+    first = select.args.get("from_")
+    return [*(first and first.this.args.get("joins") or ()), *(select.args.get("joins") or ())]
 
 
 def using_names(join: exp.Join | None) -> list[str]:

@@ -56,5 +56,4 @@ def use_version_then(case: Case) -> None:
     parts = [known.known(opens, time), f"({closes} IS NULL OR {known.unknown(closes, time)})"]
     written = {draft.script.written(part).lower() for part in filters(item.select)}
     draft.replace(tests[0], " AND ".join(part for part in parts if part.lower() not in written))
-    for test in tests[1:]:
-        joins.drop_condition(draft, test)
+    joins.take_conditions(draft, tests[1:])
