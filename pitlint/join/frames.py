@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
+from pitlint.durations import DAY
 from pitlint.engines.base import Frame
 from pitlint.engines.reading.frames import to_arrow
 
@@ -48,6 +49,8 @@ def _schema(frame: Frame) -> pa.Schema:
 
 def _restored(column: pa.ChunkedArray, name: str, schemas: list[pa.Schema]) -> pa.ChunkedArray:
     original = next((field.type for schema in schemas for field in schema if field.name == name), pa.null())
+    if pa.types.is_interval(column.type) and pa.types.is_duration(original):
+        return _as_duration(column, original)
     is_time = pa.types.is_timestamp(column.type) and pa.types.is_timestamp(original)
     same_time = is_time and (column.type.tz is None) == (original.tz is None)
     if same_time or ("string" in str(column.type) and "string" in str(original)):
@@ -56,6 +59,15 @@ def _restored(column: pa.ChunkedArray, name: str, schemas: list[pa.Schema]) -> p
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             pass
     return column
+
+
+def _as_duration(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    """DuckDB has only intervals, which Arrow cannot cast."""
+    lengths = column.to_pylist()
+    if any(length and length.months for length in lengths):
+        return column
+    micros = [length and length.days * DAY * 10**6 + length.nanoseconds // 1000 for length in lengths]
+    return pa.chunked_array([pa.array(micros, pa.duration("us")).cast(kind, safe=False)])
 
 
 def _polars(table: pa.Table, given: list[Frame], samples: Frame | None) -> Frame:

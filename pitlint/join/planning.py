@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from zoneinfo import ZoneInfo
 
-import sqlglot
 from sqlglot import exp
 
 from pitlint.config import Config, Table, same_table
@@ -26,12 +25,10 @@ from pitlint.join.spec import (
     as_datetime,
     as_tuple,
 )
+from pitlint.join.wording import read_aggregate, read_expression, safe_division
 
 Describe = Callable[[str], Mapping[str, str] | None]
 """Gives a table's columns and their SQL types, or None when its data is not at hand."""
-
-_SYNONYMS = {"mean": "avg", "var": "variance", "std": "stddev", "distinct_count": "count_distinct"}
-_SPELLED = [*(name for name in AGGREGATES if name not in ("quantile", "last_k")), "median", "p90", "last_3"]
 
 
 def plan_spec(spec: Spec, describe: Describe = lambda table: None) -> Plan:
@@ -151,13 +148,13 @@ class _Planner:
             smoothed = (exp.func("coalesce", total, exp.convert(0)) + prior * entry.smoothing) / (
                 count + entry.smoothing
             )
-            self.derived.append(Derived(name, _safe_division(smoothed)))
+            self.derived.append(Derived(name, safe_division(smoothed)))
             self._output(name)
 
     def _add_formula(self, entry: Formula) -> None:
         if not entry.name:
             raise PitlintError("An `expression` needs a `name`.")
-        expression = self._parse(entry.expression)
+        expression = read_expression(entry.expression, self.config.dialect)
         labels = {name.casefold() for name in (*self.labels, *self.config.samples.labels)}
         for column in expression.find_all(exp.Column):
             if column.name.casefold() in labels:
@@ -165,7 +162,7 @@ class _Planner:
             if self.describe(self.samples) and column.name.casefold() not in self.taken:
                 hint = did_you_mean(column.name, self.taken)
                 raise PitlintError(f"No sample column or earlier feature is named `{column.name}`.{hint}")
-        self.derived.append(Derived(entry.name, _safe_division(expression)))
+        self.derived.append(Derived(entry.name, safe_division(expression)))
         self._output(entry.name)
 
     def _measures(self, entry: Measure, limits: tuple[Limit, ...], suffix: str) -> Iterator[Aggregation]:
@@ -180,7 +177,7 @@ class _Planner:
             name = f"{stem}_{_slug(str(category))}_count_{suffix}"
             yield Aggregation(name, rows._replace(where=where), "count")
         for word in () if entry.categories else _listed(entry, "aggregates"):
-            function, parameter = _aggregate(word)
+            function, parameter = read_aggregate(word)
             if value is None and function != "count" and not AGGREGATES[function].elapsed:
                 raise PitlintError(f"`{word}` needs a `column`.")
             yield Aggregation(f"{stem}_{_slug(word)}_{suffix}", rows, function, value, parameter)
@@ -248,24 +245,12 @@ class _Planner:
     def _expression(self, text: str | None, table: str) -> exp.Expr | None:
         if text is None:
             return None
-        expression = self._parse(text)
+        expression = read_expression(text, self.config.dialect)
         for column in expression.find_all(exp.Column):
             if column.table and same_table(column.table, table):
                 column.set("table", None)
             self._check_columns(table, column.parts[0].name)
         return expression
-
-    def _parse(self, text: str) -> exp.Expr:
-        try:
-            tree = sqlglot.parse_one(text, dialect=self.config.dialect or "duckdb")
-        except sqlglot.errors.SqlglotError:
-            raise PitlintError(f"`{text}` is not an SQL expression.") from None
-        if not isinstance(tree, exp.Condition) or tree.find(exp.Query, exp.AggFunc, exp.Window):
-            raise PitlintError(f"`{text}` must be an expression over one row: no aggregate or subquery.")
-        clock = any(call.name.lower() in ("now", "today") for call in tree.find_all(exp.Anonymous))
-        if clock or tree.find(exp.CurrentDate, exp.CurrentTimestamp):
-            raise PitlintError(f"`{text}` reads today's clock, which a sample could not know.")
-        return tree
 
     def _check_columns(self, table: str, *names: str) -> None:
         columns = self.describe(table)
@@ -282,31 +267,10 @@ class _Planner:
             self.labels.append(name)
 
 
-def _aggregate(word: str) -> tuple[str, float | None]:
-    if word == "median":
-        return "quantile", 0.5
-    if match := re.fullmatch(r"p(100|\d{1,2}(\.\d+)?)", word):
-        return "quantile", float(f"{match[1]}e-2")
-    if match := re.fullmatch(r"last_([1-9]\d{0,3})", word):
-        return "last_k", int(match[1])
-    if _SYNONYMS.get(word, word) not in _SPELLED:
-        hint = did_you_mean(word, _SPELLED) or f" Choose from {', '.join(_SPELLED)}."
-        raise PitlintError(f"`{word}` is not an aggregate.{hint}")
-    return _SYNONYMS.get(word, word), None
-
-
 def _listed(entry: Entry, key: str) -> tuple[str, ...]:
     if not (items := as_tuple(getattr(entry, key))):
         raise PitlintError(f"`{key}` is empty.")
     return items
-
-
-def _safe_division(expression: exp.Expr) -> exp.Expr:
-    for division in list(expression.find_all(exp.Div)):
-        divisor = division.expression.unnest()
-        if not divisor.is_number or not float(divisor.sql()):
-            division.set("expression", exp.Nullif(this=divisor, expression=exp.convert(0)))
-    return expression
 
 
 def _width(window: str) -> Duration | None:

@@ -28,6 +28,7 @@ def tables(convert=lambda frame: frame):
     )
     shops = pd.Categorical(["b", "a"], ["b", "a", "unused"])
     samples = pd.DataFrame({"shop": shops, "ts": times, "size": pd.array([None, 3], "Int8")}, index=[9, 4])
+    samples["wait"] = pd.to_timedelta(["36h", None])
     events = pd.DataFrame(
         {"shop": ["a", "b"], "ts": [times[0], times[0] + pd.Timedelta(1)], "card": [BIG, 5]}
     )
@@ -38,7 +39,7 @@ def test_pandas_keeps_its_index_and_types():
     """Field fault 25."""
     given = tables()
     built = pitlint.build(SPEC, tables=given)
-    pd.testing.assert_frame_equal(built.iloc[:, :3], given["samples"])
+    pd.testing.assert_frame_equal(built.iloc[:, :4], given["samples"])
     assert built["events_card"].tolist() == built["events_card_sum_7d"].tolist() == [pd.NA, BIG]
     assert built["events_ts"].dtype == given["events"]["ts"].dtype
 
@@ -46,7 +47,7 @@ def test_pandas_keeps_its_index_and_types():
 def test_a_query_keeps_pandas_types():
     given = tables()
     built = pitlint.build(QUERY, tables=given, config=CONFIG)
-    pd.testing.assert_frame_equal(built.iloc[:, :3], given["samples"].reset_index(drop=True))
+    pd.testing.assert_frame_equal(built.iloc[:, :4], given["samples"].reset_index(drop=True))
     assert built["card"].tolist() == [pd.NA, BIG]
 
 
@@ -54,15 +55,15 @@ def test_a_query_keeps_pandas_types():
 def test_polars(source):
     given = tables(pl.from_pandas)
     built = pitlint.build(source, tables=given | {"events": given["events"].lazy()}, config=CONFIG)
-    assert built[:, :3].equals(given["samples"])
-    assert built[:, :3].schema == given["samples"].schema
-    assert built[:, 3].to_list() == [None, BIG]
+    assert built[:, :4].equals(given["samples"])
+    assert built[:, :4].schema == given["samples"].schema
+    assert built[:, 4].to_list() == [None, BIG]
 
 
 def test_arrow():
     given = tables(lambda frame: pa.Table.from_pandas(frame, preserve_index=False))
     built = pitlint.build(SPEC, tables=given)
-    assert built.select(range(3)).equals(given["samples"])
+    assert built.select(range(4)).equals(given["samples"])
     assert built["events_card"].to_pylist() == [None, BIG]
 
 

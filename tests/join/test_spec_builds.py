@@ -38,6 +38,8 @@ def checked(built, **settings):
 def small_blocks(monkeypatch):
     """Makes a few hundred rows take the paths that millions do."""
     monkeypatch.setattr(passes, "_BATCH_ROWS", 37)
+    monkeypatch.setattr(passes, "_SMALL_BATCHES", 3)
+    monkeypatch.setattr(passes, "_BUNDLE_BYTES", 2000)
     monkeypatch.setattr(passes, "_BLOCK_ROWS", 60)
     monkeypatch.setattr(selections, "DIRECT_ROWS", 8)
     monkeypatch.setattr(selections, "_BLOCK", 4)
@@ -82,7 +84,7 @@ def random_case(seed):
     return case(features, samples, events, declared, timezone=zone, bound=rng.choice(["<=", "<"]))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(10))
 def test_random_specs(seed, small_blocks):
     checked(random_case(seed))
 

@@ -18,6 +18,8 @@ from pitlint.join.sweep.shelf import BINS, Shelf, Sieve
 from pitlint.join.sweep.times import Calendar, Times
 
 _BATCH_ROWS = 2**17
+_SMALL_BATCHES = 80
+_BUNDLE_BYTES = 24_000_000
 _BLOCK_ROWS = 2**17
 """Small enough for a block's arrays to stay in the processor's cache."""
 
@@ -33,7 +35,7 @@ class Pass:
 
     def read(self, tick: Callable[[], object]) -> None:
         try:
-            for rows, offsets in self._resources.map(self._sift, self._batches()):
+            for rows, offsets in self._resources.map(self._sift, self._bundles()):
                 self.shelf.put(rows, offsets)
                 tick()
             self.shelf.seal()
@@ -51,6 +53,20 @@ class Pass:
             yield from HotBlock(self._job, self.shelf, bins, room).measure(self._sieve.samples(bins))
         self.shelf.clear()
 
+    def _bundles(self) -> Iterator[list[pa.RecordBatch]]:
+        """Every block takes a piece of every bundle, so a long table must come in larger ones."""
+        room = self._resources.for_blocks / (8 * self._resources.threads)
+        bundle: list[pa.RecordBatch] = []
+        for number, rows in enumerate(self._batches()):
+            bundle.append(rows)
+            if number < _SMALL_BATCHES or len(bundle) * rows.get_total_buffer_size() > min(
+                room, _BUNDLE_BYTES
+            ):
+                yield bundle
+                bundle = []
+        if bundle:
+            yield bundle
+
     def _batches(self) -> Iterator[pa.RecordBatch]:
         query = self._job.scan.query(self._coding.sql, self._coding.join)
         with explained():
@@ -65,7 +81,8 @@ class Pass:
                     raise KeyboardInterrupt from error
                 raise PitlintError(f"DuckDB: {str(error).splitlines()[0]}") from error
 
-    def _sift(self, rows: pa.RecordBatch) -> tuple[pa.RecordBatch, Ints]:
+    def _sift(self, bundle: list[pa.RecordBatch]) -> tuple[pa.RecordBatch, Ints]:
+        rows = pa.concat_batches(bundle) if len(bundle) > 1 else bundle[0]
         for name in self._job.scan.unzoned:
             scale = self._job.scan.scales[name]
             times = self._calendar.with_zone(Times.of(rows[name], scale._replace(zoned=False)))

@@ -21,6 +21,7 @@ from pitlint.join.sweep.times import Calendar, Moments, Scale, Times
 from pitlint.progress import progress_bar
 
 _OUTPUT_ROWS = 2**17
+_BYTES_PER_SAMPLE = 80
 
 
 class Sweep:
@@ -50,7 +51,9 @@ class Sweep:
 
         Unless `ordered`, the rows of a single scan are handed on as they are ready, grouped by key.
         """
-        per_sample = 80 + 16 * len(carried) + sum(40 if "[]" in kind else 9 for kind in self.types.values())
+        ordered = ordered or len(self._scans) > 1
+        held = sum(40 if "[]" in kind else 9 for kind in self.types.values()) if ordered else 0
+        per_sample = _BYTES_PER_SAMPLE + 16 * len(carried) + held
         rounds = max(1, math.ceil(self.samples * per_sample / self._resources.for_samples))
         size = max(1, math.ceil(self.samples / rounds))
         self._resources.allow_duckdb(self._engine, alone=False)
@@ -68,7 +71,7 @@ class Sweep:
         )
         query = f"SELECT {', '.join(map(identifier, carried))} FROM {samples}"
         own = list(map(whole, self._engine.fetch(query).columns)) if carried else []
-        if not ordered and len(self._scans) == 1:
+        if not ordered:
             for part in next(passes):
                 yield self._table(carried, [take(column, part.samples) for column in own], part.columns)
             return

@@ -1,0 +1,46 @@
+"""The small languages inside a spec: SQL expressions, and the names of aggregates."""
+
+import re
+
+import sqlglot
+from sqlglot import exp
+
+from pitlint.errors import PitlintError, did_you_mean
+from pitlint.join.aggregates import AGGREGATES
+
+_SYNONYMS = {"mean": "avg", "var": "variance", "std": "stddev", "distinct_count": "count_distinct"}
+_SPELLED = [*(name for name in AGGREGATES if name not in ("quantile", "last_k")), "median", "p90", "last_3"]
+
+
+def read_aggregate(word: str) -> tuple[str, float | None]:
+    if word == "median":
+        return "quantile", 0.5
+    if match := re.fullmatch(r"p(100|\d{1,2}(\.\d+)?)", word):
+        return "quantile", float(f"{match[1]}e-2")
+    if match := re.fullmatch(r"last_([1-9]\d{0,3})", word):
+        return "last_k", int(match[1])
+    if _SYNONYMS.get(word, word) not in _SPELLED:
+        hint = did_you_mean(word, _SPELLED) or f" Choose from {', '.join(_SPELLED)}."
+        raise PitlintError(f"`{word}` is not an aggregate.{hint}")
+    return _SYNONYMS.get(word, word), None
+
+
+def read_expression(text: str, dialect: str | None) -> exp.Expr:
+    try:
+        tree = sqlglot.parse_one(text, dialect=dialect or "duckdb")
+    except sqlglot.errors.SqlglotError:
+        raise PitlintError(f"`{text}` is not an SQL expression.") from None
+    if not isinstance(tree, exp.Condition) or tree.find(exp.Query, exp.AggFunc, exp.Window):
+        raise PitlintError(f"`{text}` must be an expression over one row: no aggregate or subquery.")
+    clock = any(call.name.lower() in ("now", "today") for call in tree.find_all(exp.Anonymous))
+    if clock or tree.find(exp.CurrentDate, exp.CurrentTimestamp):
+        raise PitlintError(f"`{text}` reads today's clock, which a sample could not know.")
+    return tree
+
+
+def safe_division(expression: exp.Expr) -> exp.Expr:
+    for division in list(expression.find_all(exp.Div)):
+        divisor = division.expression.unnest()
+        if not divisor.is_number or not float(divisor.sql()):
+            division.set("expression", exp.Nullif(this=divisor, expression=exp.convert(0)))
+    return expression
