@@ -5,6 +5,7 @@ import gzip
 import lzma
 import zipfile
 from datetime import UTC, date, datetime
+from itertools import permutations
 
 import pyarrow as pa
 import pytest
@@ -63,6 +64,11 @@ SAVED = {
     "title": "Orders report\n" + CLEAN,
     "title with separators": "Report,,,\n,,,\n" + CLEAN,
     "title with a comma": "\nOrders, by day\n\nExported by finance\n\n" + CLEAN,
+    "title of two lines": '"Orders\nby day",,,\n' + CLEAN,
+    "title with a quote": 'Orders of 5" nails\n' + CLEAN,
+    "title with another line end": "Orders\r\n\r\n" + CLEAN,
+    "title with a plain line end": "Orders\n\n" + CLEAN.replace("\n", "\r\n"),
+    "empty lines first": "\r\n\r\n" + CLEAN.replace("\n", "\r\n"),
     "comments": "# made by a script, on Monday, by hand, twice, badly\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
     "rows of spaces": CLEAN.replace("\n", "\n   \n"),
@@ -205,6 +211,13 @@ def test_values(column, cells, values):
     assert column(*cells) == values
 
 
+@pytest.mark.parametrize(("first", "later"), list(permutations(["\n", "\r\n", "\r"], 2)), ids=repr)
+@pytest.mark.parametrize("rows", [0, 3000])
+def test_no_row_is_lost_where_the_line_ends_change(read, first, later, rows):
+    table = read(f"n,x{first}" + f"1,a{first}" * rows + f"2,a{later}" * 3)
+    assert table.to_pydict() == {"n": [1] * rows + [2] * 3, "x": ["a"] * (rows + 3)}
+
+
 def test_nanoseconds_are_kept(read):
     times = read("t\n1970-01-01 00:00:01.000000009\n")["t"]
     assert times.cast(pa.int64()).to_pylist() == [1_000_000_009]
@@ -280,6 +293,7 @@ def test_a_header_alone_is_an_empty_table(read):
 
 
 def test_names(read):
+    assert read('"Order\ndate",b\n1,2\n3,4\n').to_pydict() == {"Order date": [1, 3], "b": [2, 4]}
     assert read('a,A,it\'s "x"\n1,2,3\n').column_names == ["a", "A_1", 'it\'s "x"']
     assert read(",a\n0,5\n1,6\n").to_pydict() == {"column0": [0, 1], "a": [5, 6]}
     assert read("name\nSmith; John\nBob\n")["name"].to_pylist() == ["Smith; John", "Bob"]

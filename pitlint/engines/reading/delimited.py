@@ -47,7 +47,7 @@ class DelimitedTable:
     def read(self, parts: Sequence[Part], times: Collection[str], new_file: Callable[[], Path]) -> Rows:
         """`times` are the case-folded names of the columns that are declared to hold times."""
         files = [(part, self._layout(part)) for part in parts]
-        if not any(layout.padded for _, layout in files):
+        if not any(layout.padded or layout.tangled for _, layout in files):
             try:
                 return self._typed(files, times)
             except duckdb.InvalidInputException:

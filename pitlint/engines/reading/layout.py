@@ -39,6 +39,8 @@ class Layout(NamedTuple):
     """Unique whatever their case, and empty for a column without a name."""
     padded: bool
     """Whether spaces stand around the separators."""
+    tangled: bool
+    """Whether quotes or mixed line ends at the top would make DuckDB skip the wrong lines."""
 
 
 def find_layout(path: Path, source: TableSource, shown: str) -> Layout:
@@ -56,7 +58,14 @@ def find_layout(path: Path, source: TableSource, shown: str) -> Layout:
     width = max(row.filled[-1] for row in head if row.line >= header.line) + 1
     cells = header.cells[:width]
     _refuse_remarks(path, delimiter, [row for row in head if row.line > header.line], shown)
-    return Layout(delimiter, header.line, _unique(cells), _is_padded(path, delimiter, header.line))
+    top = _top(path, delimiter, header.line)
+    padded = len(top[-1]) > 1 and all(
+        left[-1:] == " " or right[:1] == " " for left, right in pairwise(top[-1])
+    )
+    tangled = any(re.search(r'["\r\n]', cell) for row in top for cell in row) or _mixes_line_ends(
+        path, header.line + 1
+    )
+    return Layout(delimiter, header.line, _unique(cells), padded, tangled)
 
 
 def rows(path: Path, delimiter: str, *, padded: bool = False) -> Generator[Row]:
@@ -87,10 +96,20 @@ def _head(path: Path, delimiter: str, first_line: int) -> list[Row]:
     return found
 
 
-def _is_padded(path: Path, delimiter: str, line: int) -> bool:
+def _top(path: Path, delimiter: str, header_line: int) -> list[list[str]]:
+    """The cells of the titles and the header, spaces and all."""
+    top = []
     with closing(rows(path, delimiter)) as every:
-        cells = next(row for row in every if row.line >= line).cells
-    return len(cells) > 1 and all(left[-1:] == " " or right[:1] == " " for left, right in pairwise(cells))
+        for row in every:
+            top.append(row.cells)
+            if row.line >= header_line:
+                break
+    return top
+
+
+def _mixes_line_ends(path: Path, lines: int) -> bool:
+    with path.open(encoding="utf-8", newline="") as file:
+        return len({line[len(line.rstrip("\r\n")) :] for line in islice(file, lines)} - {""}) > 1
 
 
 def _fit(head: list[Row]) -> int:
@@ -166,7 +185,7 @@ def _reads_as_names(row: Row) -> bool:
 def _unique(cells: list[str]) -> tuple[str, ...]:
     names: dict[str, str] = {}
     for index, cell in enumerate(cells):
-        name = stem = cell.strip()
+        name = stem = re.sub(r"\s*[\r\n]\s*", " ", cell.strip())
         copies = 0
         while name.casefold() in names:
             copies += 1

@@ -33,6 +33,8 @@ class Files(NamedTuple):
 
 
 def locate(declared: str) -> Files:
+    if re.search(r"(?:^|/)\w\w+:/", declared):
+        raise PitlintError(f"Cannot read {declared}: pitlint opens only local files. Download it first.")
     root = root_of(declared)
     if root.is_file():
         found = format_of(root)
@@ -104,8 +106,6 @@ def format_of(path: Path) -> Format | None:
 
 
 def _absolute(declared: str) -> Path:
-    if re.match(r"\w+://", declared):
-        return Path(declared)
     return Path(declared).expanduser().absolute()
 
 

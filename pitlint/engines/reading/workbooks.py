@@ -13,10 +13,10 @@ def sheet_as_csv(path: Path, sheet: str | None, copy: Path) -> Path:
 
     try:
         with CalamineWorkbook.from_path(path) as workbook:
-            filled = [
-                name for name in workbook.sheet_names if sheet or workbook.get_sheet_by_name(name).height
-            ]
-            cells = workbook.get_sheet_by_name(choose(filled, sheet, path, "sheet")).to_python(False)
+            names = [choose(workbook.sheet_names, sheet, path, "sheet")] if sheet else workbook.sheet_names
+            sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+            filled = [name for name, each in sheets.items() if each.height]
+            cells = sheets[choose(filled, None, path, "sheet")].to_python(skip_empty_area=False)
     except CalamineError as error:
         raise PitlintError(f"Cannot read {path} as a workbook: {error}") from error
     with copy.open("w", encoding="utf-8", newline="") as file:
