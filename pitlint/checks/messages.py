@@ -74,7 +74,7 @@ def _future_bound(story: _Story) -> Wording:
     return Wording(
         f"`{story.table}` is read {reach} the sample time",
         "ends too late",
-        f"Cut it to {story.bound}. If this is the label, name it with `--label`; if the prediction is made later, "
+        f"End it {'at' if story.analysis.config.bound == '<=' else 'before'} `{story.anchor}`. If this is the label, name it with `--label`; if the prediction is made later, "
         "say so with `--offset`.",
     )
 

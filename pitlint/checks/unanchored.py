@@ -16,9 +16,17 @@ def unanchored_leaks(analysis: Analysis, verdict: Verdict, features: list[Column
     keys = analysis.config.samples.keys
     homes = (home for column in verdict.columns for home in column.value.homes if home.read.is_samples)
     is_by_entity = any(names.is_id(home.column) or home.column in keys for home in homes)
+    has_label = any(analysis.context.is_label(column.name) for column in verdict.columns)
     for column in features:
         for timing in verdict.overdue(column.value.needs):
             cause = _sample_time_lost(timing) if is_by_entity else None
+            if (
+                timing.need.origin.reason is Reason.LABEL
+                and timing.need.origin.read
+                and column.site
+                and has_label
+            ):
+                cause = Cause(rules.LABEL_IN_FEATURE, column.site)
             if cause is None and not analysis.is_anchored:
                 cause = _window_over_dates(timing)
             if cause is not None:

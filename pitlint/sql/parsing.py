@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from pitlint.errors import PitlintError
+from pitlint.sql import sqlrender
 from pitlint.sql.bindings import Bindings
 from pitlint.sql.calls import CALLS, read_call
 from pitlint.sql.comments import comment_pattern, quoted_pattern
@@ -109,7 +110,7 @@ class _File:
 
     def _render(self, template: Mapped) -> Mapped | None:
         if not _JINJA.search(template.text):
-            return template
+            return self._chosen_branches(template) if sqlrender.BLOCK.search(template.text) else template
         from pitlint.sql.templates import render
 
         rendering = render(template, Path(self._path), self._bindings, self.project)
@@ -120,6 +121,14 @@ class _File:
         self._assumptions += rendering.assumptions
         self.problems += [rendering.problem] if rendering.problem else []
         return rendering.code
+
+    def _chosen_branches(self, template: Mapped) -> Mapped:
+        chooser = sqlrender.Chooser(template, self._bindings)
+        rendered = chooser.rendered()
+        if chooser.unset:
+            names = ", ".join(f"`@{name}`" for name in chooser.unset)
+            self._assumptions.append(f"Conditions read {names} as empty. Choose other branches with --var.")
+        return rendered
 
     def _compiled(self, model: Mapped) -> Mapped | None:
         from pitlint.sql.compiled import map_compiled

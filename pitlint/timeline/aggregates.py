@@ -175,7 +175,7 @@ class Grouping:
                 scope.context.evidence.lists_sample_ids = True
                 scope.facts.extend([Edge(first, keys[0].var)])
         self._row_origins = {need.origin for need in scope.rows | scope.copies}
-        key_needs = needs_of(keys)
+        key_needs = needs_of([key for key in keys if not key.var.fixed or key.term.minus])
         reads = {need.origin.read for need in key_needs}
         self._existence = scope.rows | {need for need in scope.copies if need.origin.read in reads}
         self._rows = frozenset(need for need in scope.rows if not (need.picks_samples and self.anchors))

@@ -111,7 +111,7 @@ def analyse(script: Script, config: Config, upstream: Upstream | None = None) ->
     analysis = Analysis(script, config, anchor, upstream)
     if better := _better_anchor(analysis):
         analysis = Analysis(script, config, better, upstream)
-    if analysis.evidence.overturns_itself:
+    if analysis.evidence.overturns_itself():
         analysis = Analysis(script, config, analysis.anchor, upstream, analysis.evidence)
     return analysis
 

@@ -215,6 +215,10 @@ def added(scope: Scope, left: Value, right: Value, sign: int) -> Value:
     numbers = number_of(left), number_of(right)
     if numbers[0] is not None and numbers[1] is not None:
         return constant(numbers[0] + sign * numbers[1])
+    if left.ordinal and numbers[1] is not None:
+        return replace(
+            strict([left]), ordinal=left.ordinal._replace(shift=left.ordinal.shift + sign * numbers[1])
+        )
     if right.interval:
         return shifted(scope, left, constant(sign), right.interval)
     if sign > 0 and right.var.timely and not left.var.timely:

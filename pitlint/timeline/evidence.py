@@ -40,9 +40,11 @@ class Evidence:
         self.follows_ids = self.lists_sample_ids
         """An id's variable stands for the time when that id first appears among the samples."""
 
-    @property
     def overturns_itself(self) -> bool:
         """Whether something found late in the script would have changed how the start was read."""
+        # A table that has an id of its own doesn't need another to be unique.
+        tables = {table for table, _ in self.named_unique - self.repeating}
+        self.repeating.update(place for place in self.taken_as_unique if place[0] in tables)
         guesses = self.taken_as_unique | self.named_unique
         return bool(guesses & self.repeating) or self.lists_sample_ids != self.follows_ids
 

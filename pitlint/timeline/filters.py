@@ -90,7 +90,7 @@ def keep_one(scope: Scope, needs: Needs, partition: Partition) -> None:
     scope.picks.append((needs, partition))
     scope.rows |= needs
     scope.copies = NO_NEEDS
-    scope.keys = [*scope.keys, partition.key]
+    scope.keys = [*scope.keys, partition.shortest_key]
     scope.per_sample |= any(anchor in partition.same_rows for anchor in scope.anchors)
 
 

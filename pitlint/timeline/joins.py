@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from pitlint.timeline import names
 from pitlint.timeline.facts import Edge
 from pitlint.timeline.filters import Conjunct, apply_filter, combined, conjuncts, proven, selecting
 from pitlint.timeline.keys import is_lookup, pinned
 from pitlint.timeline.needs import Needs, Step, StepKind
 from pitlint.timeline.pooling import Pool, marked
 from pitlint.timeline.predicates import equal, less
-from pitlint.timeline.relations import Claim, Value, needs_of
+from pitlint.timeline.relations import Claim, Relation, Value, needs_of
 from pitlint.timeline.scope import Scope, Source
 from pitlint.timeline.terms import Var
 
@@ -128,13 +129,21 @@ def _binding(scope: Scope, sources: list[Source], found: Claim) -> list[Edge]:
 
     def is_optional(var: Var) -> bool:
         owner = scope.owner.get(var.root, scope.owner.get(var))
-        return owner in sources or (owner is None and var.late)
+        if owner is None and not var.fixed and var.root not in scope.outer_vars:
+            return any(_hides(source.relation, var) for source in sources)
+        return owner in sources
 
     edges = proven(scope, found)
     weak = (
         edge._replace(weak=True) for edge in edges if not is_optional(edge.low) and is_optional(edge.high)
     )
     return [*(edge for edge in edges if is_optional(edge.low)), *weak]
+
+
+def _hides(relation: Relation, var: Var) -> bool:
+    """Whether a variable that no column shows is one of the relation's."""
+    is_bounded = any(var in edge[:2] for edge in relation.edges)
+    return is_bounded or any(bound.var is var for need in relation.rows for bound in need.upper)
 
 
 def _others(scope: Scope, source: Source) -> frozenset[Var]:
@@ -199,6 +208,7 @@ def settle(scope: Scope, pending: list[InnerJoin], where: list[Conjunct]) -> Non
     for source, parts in pending:
         keyed = parts + [part for part in where if source in part[1]]
         found = combined(keyed)
+        _note_sample_ids(scope, found)
         matching = _matching(source, parts)
         leads = source.relation.per_sample and source.relation.anchors[:1] == scope.anchors[:1]
         if leads:
@@ -219,9 +229,20 @@ def settle(scope: Scope, pending: list[InnerJoin], where: list[Conjunct]) -> Non
     apply_filter(scope, where)
 
 
+def _note_sample_ids(scope: Scope, found: Claim) -> None:
+    """After `JOIN samples s ON e.stay_id = s.stay_id`, grouping by either column groups by sample."""
+    for pair in found.equal:
+        for own, other in (pair, pair[::-1]):
+            ids = tuple(
+                home for home in other.homes if home.row and home.read.is_samples and names.is_id(home.column)
+            )
+            if ids and not any(home.read.is_samples for home in own.homes):
+                scope.sample_ids[own.var] = ids
+
+
 def _depends_on_pick(matching: Needs) -> bool:
     """A lookup's values are tainted by how its row was chosen, though not by the row merely existing."""
-    return any(need.filters and not need.first for need in matching)
+    return any(need.filters and not (need.first or need.picks_samples) for need in matching)
 
 
 def _samples_joined_late(scope: Scope, source: Source, found: Claim, matching: Needs) -> None:

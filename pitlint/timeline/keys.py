@@ -59,7 +59,18 @@ def partition_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> Parti
     if not scope.per_sample or purpose is Purpose.DISTINCT:
         # The sample time stands for the sample, unless it is samples themselves that are being added up.
         same_rows.update(var for var in shared if var.anchor)
-    return Partition(key, shared, frozenset(same_rows | scope.outer_vars))
+    by_sample = any(row.read.is_samples for row in rows)
+    implied = {value.var for value in keys if _follows_from_ids(scope, value, rows, by_sample)}
+    return Partition(key, shared, frozenset(same_rows | scope.outer_vars), key - implied)
+
+
+def _follows_from_ids(scope: Scope, value: Value, rows: set[Row], by_sample: bool) -> bool:
+    """Whether a key adds nothing to the ids that single out `rows`."""
+    homes = [home for home in value.homes if home.row in rows]
+    if homes:
+        return not any(identifies_row(scope.context, home) for home in homes)
+    owner = scope.owner.get(value.var.root)
+    return by_sample and owner is not None and owner.single
 
 
 def _rows_singled_out(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> set[Row]:
@@ -162,7 +173,7 @@ def is_lookup(scope: Scope, source: Source, found: Claim) -> bool:
     fixed = {value.var for value in values}
     homes = [home for value in values for home in value.homes]
     fixed.update(home.row.identity for home in homes if home.row and identifies_row(scope.context, home))
-    keys = [*source.relation.keys, *(value.ranks.key for value in values if value.ranks)]
+    keys = [*source.relation.keys, *(value.ranks.shortest_key for value in values if value.ranks)]
     if any(all(var in fixed or var.fixed for var in key) for key in keys):
         return True
     row = source.relation.whole

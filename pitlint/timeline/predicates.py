@@ -23,7 +23,7 @@ from pitlint.timeline.claims import (
 from pitlint.timeline.facts import Bound, Edge, Site, at_most
 from pitlint.timeline.needs import Needs, Reason
 from pitlint.timeline.pooling import narrowed
-from pitlint.timeline.relations import Claim, Outcome, Test, Value, needs_of
+from pitlint.timeline.relations import Claim, Ordinal, Outcome, Test, Value, needs_of
 from pitlint.timeline.scope import Scope
 from pitlint.timeline.terms import CLOCK, NONE, ORIGIN, Offset, Term, Var
 
@@ -124,6 +124,8 @@ def _thresholds(one: Value, other: Value) -> tuple[Value, ...] | None:
 
 def _edges(low: Value, high: Value, site: Site, strict: bool) -> tuple[Edge, ...]:
     """The bound that `low <= high` puts on times, if it is about times."""
+    if low.ordinal and high.ordinal and low.ordinal.window is high.ordinal.window:
+        return _ordinal_edges(low.ordinal, high.ordinal, site, strict)
     if low.term.minus or high.term.minus:
         return _span_edges(low, high, site, strict)
     if names.is_id(low.var.name) and not low.var.timely:
@@ -136,6 +138,13 @@ def _edges(low: Value, high: Value, site: Site, strict: bool) -> tuple[Edge, ...
     if higher.is_far_future or lower.var is higher.var or _differ_in_units(lower, higher):
         return ()
     return (at_most(lower, higher, site, strict=strict),)
+
+
+def _ordinal_edges(low: Ordinal, high: Ordinal, site: Site, strict: bool) -> tuple[Edge, ...]:
+    """`b.rn = a.rn - 1` joins a row to the one before it."""
+    gap = low.shift - high.shift + strict
+    earlier, later = (high, low) if low.descending else (low, high)
+    return (at_most(earlier.time, later.time, site, strict=gap > 0),) if gap >= 0 else ()
 
 
 def _differ_in_units(one: Term, other: Term) -> bool:
@@ -212,7 +221,7 @@ def equality(scope: Scope, node: exp.Expr) -> Value:
 
 def equal(scope: Scope, left: Value, right: Value, node: exp.Expr) -> Value:
     edges: tuple[Edge, ...] = ()
-    if left.var.timely or right.var.timely:
+    if left.var.timely or right.var.timely or left.ordinal:
         site = scope.context.site(node)
         edges = _edges(left, right, site, False) + _edges(right, left, site, False)
         for edge in edges:

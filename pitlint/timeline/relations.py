@@ -80,6 +80,7 @@ class Partition(NamedTuple):
     """The key, and all that it fixes: a sample's id fixes its time."""
     same_rows: frozenset[Var] = frozenset()
     """The times of the stored rows that it singles out."""
+    shortest_key: frozenset[Var] = frozenset()
 
 
 class Empty(NamedTuple):
@@ -89,6 +90,15 @@ class Empty(NamedTuple):
     reads: frozenset[Read | None]
     is_zero: bool
     """Else it is NULL."""
+
+
+class Ordinal(NamedTuple):
+    """A row number, plus `shift`, that counts along a time. It orders rows as that time does."""
+
+    window: Site
+    time: Term
+    descending: bool
+    shift: float = 0
 
 
 class Value(Struct, eq=False):
@@ -105,6 +115,7 @@ class Value(Struct, eq=False):
     empty: Empty | None = None
     ranks: Partition | None = None
     """For a row number: the rows that it counts within."""
+    ordinal: Ordinal | None = None
     thresholds: tuple[Value, ...] | None = None
     """The values that decide it, if it does nothing but compare them with constants."""
     site: Site | None = None

@@ -124,5 +124,9 @@ class _Renaming:
             homes=tuple(map(self._home, value.homes)),
             logic=value.logic and memo(lambda outcome: self._claim(claim(value, outcome))),
             ranks=value.ranks and Partition(*map(self._vars, value.ranks)),
+            ordinal=value.ordinal
+            and value.ordinal._replace(
+                time=value.ordinal.time._replace(var=self.var(value.ordinal.time.var))
+            ),
             thresholds=value.thresholds and tuple(map(self.value, value.thresholds)),
         )

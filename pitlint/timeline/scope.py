@@ -15,7 +15,17 @@ from pitlint.timeline.context import Context, Definition
 from pitlint.timeline.facts import Edge, Facts
 from pitlint.timeline.needs import NO_NEEDS, Needs
 from pitlint.timeline.pooling import marked
-from pitlint.timeline.relations import Claim, Opening, Outcome, Partition, Relation, Row, Value, needs_of
+from pitlint.timeline.relations import (
+    Claim,
+    Home,
+    Opening,
+    Outcome,
+    Partition,
+    Relation,
+    Row,
+    Value,
+    needs_of,
+)
 from pitlint.timeline.terms import NONE, ONE_DAY, Term, Var
 
 if TYPE_CHECKING:
@@ -107,6 +117,8 @@ class Scope:
         """Inside a function's body: its parameters."""
         self.outer_vars: set[Var] = set()
         self.owner: dict[Var, Source] = {}
+        self.sample_ids: dict[Var, tuple[Home, ...]] = {}
+        """Other tables' columns that a join has made equal to an id of the sample."""
         self.row_of: dict[Var, Row] = {}
         self._touched: set[Source] = set()
 
@@ -148,6 +160,8 @@ class Scope:
         for home in value.homes:
             if home.row:
                 self._note_row(source, var, home.row, home.column)
+        if var in self.sample_ids:
+            value = replace(value, homes=(*self.sample_ids[var], *value.homes))
         if self.grouping and not self.inside_aggregate:
             return self.grouping.outside(value)
         return value

@@ -191,7 +191,7 @@ def _leave_groups(scope: Scope) -> None:
     grouping = scope.grouping
     if grouping is not None:
         scope.rows, scope.copies = grouping.existence(), NO_NEEDS
-        scope.keys, scope.anchors = [grouping.partition.key], grouping.anchors
+        scope.keys, scope.anchors = [grouping.partition.shortest_key], grouping.anchors
         scope.per_sample = grouping.is_per_sample
 
 

@@ -118,7 +118,9 @@ class _StoredTable:
 
     def _written(self, name: str, var: Var) -> Needs:
         """What a column needs beyond its row."""
-        if self._read.is_samples and self._context.is_label(name) and name not in self._known_at:
+        anchor = self._context.anchor
+        may_hold_label = self._read.is_samples or not (anchor.table or anchor.cutoff)
+        if may_hold_label and self._context.is_label(name) and name not in self._known_at:
             return frozenset({label_need(self._context, self._read, self._node, name, self._row.time)})
         if name == self._valid_to:
             return frozenset({self._need(Reason.VERSION_END, var, name)})

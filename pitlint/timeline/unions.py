@@ -225,9 +225,8 @@ class _Union:
             stated = [own.get((low, high)) for arm, own in live if high not in arm.missing]
             if stated and all(stated):
                 loosest = max(filter(None, stated), key=lambda edge: edge.offset.most)
-                # Rows with no sample time are not samples, and nothing is asked of them.
-                is_partial = len(stated) < len(live) and not high.anchor
-                edges.append(loosest._replace(weak=is_partial or any(edge and edge.weak for edge in stated)))
+                is_weak = len(stated) < len(live) or any(edge and edge.weak for edge in stated)
+                edges.append(loosest._replace(weak=is_weak))
         return edges
 
 

@@ -146,7 +146,7 @@ class Verdict:
             # A prediction made now may read whatever is stored now.
             return True
         if origin.read and origin.read.is_samples and origin.reason in (Reason.ROW, Reason.LOAD):
-            if not need.pooled and (len(self.result.relation.anchors) <= 1 or (end and end.site is None)):
+            if not need.pooled and (len(self.result.relation.anchors) <= 1 or (end and end.offset.most <= 0)):
                 return True
         if any(NEVER in self._upper(bound.var) for bound in need.upper):
             return True

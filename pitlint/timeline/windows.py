@@ -12,7 +12,7 @@ from pitlint.timeline.facts import Edge, Site, at_most
 from pitlint.timeline.keys import Purpose, partition_by
 from pitlint.timeline.needs import NO_NEEDS, Needs, Step, StepKind
 from pitlint.timeline.pooling import Pool, Target
-from pitlint.timeline.relations import Partition, Value, needs_of
+from pitlint.timeline.relations import Ordinal, Partition, Value, needs_of
 from pitlint.timeline.scope import Scope
 from pitlint.timeline.terms import NONE, TICK, Offset, Term, Var
 
@@ -81,7 +81,7 @@ def _reach(scope: Scope, call: Call, order: list[Key], spec: exp.Expr | None) ->
         return reach if (call.name == "lag") == (steps is None or steps >= 0) else reach.flipped()
     if spec is None or call.name in _RANKS:
         return UP_TO_CURRENT
-    by_value = spec.text("kind").upper() == "RANGE"
+    by_value = spec.text("kind").upper() == "RANGE" and order[0].value.ordinal is None
     start = _edge(scope, spec, "start", order[0].value.term if by_value else None)
     end = _edge(scope, spec, "end", order[0].value.term if by_value else None)
     excluded = spec.text("exclude").upper()
@@ -128,6 +128,12 @@ def _time_key(order: Sequence[Key], partition: Partition) -> Key | None:
     if not varying:
         return order[0] if order else None
     chosen = varying[0]
+    if (
+        (ordinal := chosen.value.ordinal)
+        and chosen.value.ranks
+        and chosen.value.ranks.key <= partition.shared
+    ):
+        return Key(Value(ordinal.time), chosen.descending != ordinal.descending)
     for key in varying[1:]:
         if chosen.value.var.source is None or key.value.var.root is not chosen.value.var.root:
             break
@@ -198,7 +204,10 @@ def over(
         scope.facts.extend(edge for edge in pool.edges_to(result, picked.var) if edge.high is not result)
     step.uses.append((site, needs))
     term = picked._replace(var=result) if picked and is_time else Term(result)
-    return Value(term, needs, ranks=partition if call.name in _RANKS else None)
+    if call.name not in _RANKS:
+        return Value(term, needs)
+    ordinal = Ordinal(site, key.value.term, key.descending) if key and key.value.var.timely else None
+    return Value(term, needs, ranks=partition, ordinal=ordinal)
 
 
 def _has_no_ties(scope: Scope, partition: Partition, order: Var) -> bool:
