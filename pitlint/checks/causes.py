@@ -100,7 +100,7 @@ def _chosen_row(timing: Timing) -> Cause | None:
         and not step.looks_back
         and step.kind is not StepKind.PARTITION
     ):
-        return Cause(rules.REGROUPED_SAMPLES if need.regrouped else rules.FORWARD_WINDOW, step.site)
+        return Cause(rules.FORWARD_WINDOW, step.site)
     latest = (site for site, needs in step.uses if isinstance(site.node, exp.ArgMax) and need in needs)
     site = next(latest, None) if not step.anchored and not timing.fixed_end else None
     return Cause(rules.LATEST_ROW_EVER, site) if site else None
@@ -108,7 +108,7 @@ def _chosen_row(timing: Timing) -> Cause | None:
 
 def _regrouped(timing: Timing) -> Cause | None:
     step = timing.need.step
-    if step is None or not timing.need.regrouped:
+    if step is None or not timing.need.regrouped or (step.order is not None and step.order.anchor):
         return None
     return Cause(rules.REGROUPED_SAMPLES if step.keyed else rules.WHOLE_TABLE_STATISTIC, step.site)
 

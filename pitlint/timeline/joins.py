@@ -8,7 +8,7 @@ from sqlglot import exp
 from pitlint.timeline import names
 from pitlint.timeline.facts import Edge
 from pitlint.timeline.filters import Conjunct, apply_filter, combined, conjuncts, proven, selecting
-from pitlint.timeline.keys import is_lookup, pinned
+from pitlint.timeline.keys import is_lookup
 from pitlint.timeline.needs import Needs, Step, StepKind
 from pitlint.timeline.pooling import Pool, marked
 from pitlint.timeline.predicates import equal, less
@@ -170,7 +170,6 @@ def _multiply(scope: Scope, source: Source, matching: Needs, *, unique: bool, pa
     if unique:
         others = {other for _, touched, _ in parts for other in touched if other is not source}
         source.single = all(other.single for other in others)
-        scope.copies |= source.relation.copies if len(source.relation.keys) == 0 else frozenset()
         return
     scope.copies |= matching | source.relation.copies
     scope.per_sample = False
@@ -218,12 +217,7 @@ def settle(scope: Scope, pending: list[InnerJoin], where: list[Conjunct]) -> Non
         on_samples = bool(scope.anchors) and all(other.single for other in others)
         unique = is_lookup(scope, source, found)
         scope.rows |= marked(matching, picks_samples=on_samples)
-        if (
-            not unique
-            or any(own.ranks for own, _ in pinned(scope, source, found))
-            or _depends_on_pick(matching)
-        ):
-            source.presence |= matching
+        source.presence |= _choosing(matching) if unique else matching
         _multiply(scope, source, marked(matching, picks_samples=False), unique=unique, parts=keyed)
     pending.clear()
     apply_filter(scope, where)
@@ -240,9 +234,9 @@ def _note_sample_ids(scope: Scope, found: Claim) -> None:
                 scope.sample_ids[own.var] = ids
 
 
-def _depends_on_pick(matching: Needs) -> bool:
+def _choosing(matching: Needs) -> Needs:
     """A lookup's values are tainted by how its row was chosen, though not by the row merely existing."""
-    return any(need.filters and not (need.first or need.picks_samples) for need in matching)
+    return frozenset(need for need in matching if need.filters and not (need.first or need.picks_samples))
 
 
 def _samples_joined_late(scope: Scope, source: Source, found: Claim, matching: Needs) -> None:
