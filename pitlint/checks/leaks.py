@@ -90,6 +90,11 @@ def _in_rows(verdict: Verdict, judge: Judge, label_needs: Needs) -> list[Leak]:
     relation = verdict.result.relation
     # Dropping the samples that have no label, or joining the label on, is no leak.
     of_label = {(need.origin, need.step) for need in label_needs}
+    of_label |= {
+        (need.origin, None)
+        for need in relation.rows
+        if need.origin.reason is Reason.LABEL and not need.pooled
+    }
     effects = (relation.rows, rules.FUTURE_SAMPLE_FILTER), (relation.copies, rules.FUTURE_FAN_OUT)
     return [
         Leak(

@@ -45,6 +45,17 @@ class Source:
         """It has at most one row for each sample."""
         self.merged: set[str] = set()
         """Columns that USING merged into an earlier source's."""
+        self.members: list[Source] = []
+        """The tables inside a bracketed join."""
+
+    def find_in(self, alias: str, name: str) -> Value | None:
+        """The column `alias.name`, if that is this source or one inside it."""
+        if alias == self.alias:
+            if len(self.relation.openings) == 1 and name not in self.listed:
+                self.relation.openings[0].known[name] = None
+            return self.find(name, guess=True)
+        found = next(filter(None, (member.find_in(alias, name) for member in self.members)), None)
+        return found and self.joined(found)
 
     def find(self, name: str, *, guess: bool) -> Value | None:
         """A column that it surely has, or with `guess`, one that it may have."""
@@ -197,9 +208,7 @@ class Scope:
 
     def _qualified(self, name: str, qualifier: str) -> Value | None:
         for source in self.sources:
-            if source.alias == qualifier and (value := source.find(name, guess=True)):
-                if len(source.relation.openings) == 1 and name not in source.listed:
-                    source.relation.openings[0].known[name] = None
+            if value := source.find_in(qualifier, name):
                 return self.from_source(source, name, value)
         return None
 

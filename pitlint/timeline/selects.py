@@ -52,17 +52,36 @@ def read_sources(scope: Scope, first: exp.Expr | None, joins: list[exp.Expr]) ->
     pending: list[InnerJoin] = []
     if first is None:
         return pending
-    while (
-        isinstance(first, exp.Subquery)
-        and not first.alias
-        and not isinstance(first.this, exp.Select | exp.SetOperation)
-    ):
-        # `FROM (a JOIN b ON ...)`
+    while _is_bracketed_join(first):
         joins, first = [*_joins(first), *joins], first.this
     start_with(scope, from_item(scope, first))
     for node in [*_joins(first), *joins]:
-        join(scope, from_item(scope, node.this if isinstance(node, exp.Join) else node), node, pending)
+        item = node.this if isinstance(node, exp.Join) else node
+        join(
+            scope,
+            _bracketed(scope, item) if _is_bracketed_join(item) else from_item(scope, item),
+            node,
+            pending,
+        )
     return pending
+
+
+def _is_bracketed_join(node: exp.Expr) -> bool:
+    return (
+        isinstance(node, exp.Subquery)
+        and not node.alias
+        and not isinstance(node.this, exp.Select | exp.SetOperation)
+    )
+
+
+def _bracketed(scope: Scope, node: exp.Expr) -> Source:
+    """`(a JOIN b ON ...)` joins as one relation, and keeps its tables' names."""
+    inner, relation = Scope(scope.context, scope.outer, scope.ctes), Relation()
+    settle(inner, read_sources(inner, node, []), [])
+    _expand_star(inner, exp.Star(), relation)
+    source = Source("", finished(inner, relation), node)
+    source.members = inner.sources
+    return source
 
 
 def _group(scope: Scope, node: exp.Select) -> dict[int, Value]:
