@@ -107,7 +107,7 @@ def write(engine: DuckEngine, result: Result, output: Path) -> int:
 
     # Dictionaries and statistics are most of the cost of writing, and features gain little by them.
     texts = [field.name for field in result.schema if "string" in str(field.type)]
-    options = {"use_dictionary": texts, "write_statistics": result.of_samples}
+    options = {"use_dictionary": texts, "write_statistics": result.of_samples, "write_batch_size": 2**14}
     with (
         closing(result),
         replacing(output) as target,
