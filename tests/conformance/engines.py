@@ -41,7 +41,7 @@ def _postgres_programs():
 
 @contextmanager
 def postgres_server():
-    """A throw-away server's URL. Its text sorts as English does, not by code point, as on most real servers."""
+    """A throw-away server's URL. As on most real servers, its text does not sort by code point."""
     programs, port = _postgres_programs(), free_port()
     user = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
     with tempfile.TemporaryDirectory() as name:

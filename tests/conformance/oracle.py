@@ -110,7 +110,7 @@ def variance(values):
 def quantile(values, fraction):
     ranked, place = sorted(map(float, values), key=order), fraction * (len(values) - 1)
     low, high = ranked[math.floor(place)], ranked[math.ceil(place)]
-    return low if low == high else low + (high - low) * (place % 1)
+    return low if low == high else low * (1 - place % 1) + high * (place % 1)
 
 
 def aggregate(word, seen):

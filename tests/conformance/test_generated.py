@@ -32,6 +32,16 @@ def generated(name, dialect="duckdb"):
     return pitlint.generate(CASES[name].spec, tables=CASES[name].tables, dialect=dialect)
 
 
+def beyond_sqlglot(node):
+    """The two constructs that it cannot carry to DuckDB."""
+    if isinstance(node, exp.Anonymous) and node.name == "WITH_TIMEZONE":
+        return node.expressions[0]
+    if isinstance(node, exp.IgnoreNulls) and (limit := node.find(exp.Limit)):
+        ordered, value = limit.this.sql("duckdb"), limit.this.this.sql("duckdb")
+        return exp.var(f"(list({ordered}) FILTER ({value} IS NOT NULL))[:{limit.expression}]")
+    return node
+
+
 def findings(name, sql):
     config = {key: value for key, value in CASES[name].spec.items() if key not in ("features", "labels")}
     return [f.message for f in lint_text(sql, None, {"config": config}).findings if f.severity != "note"]
@@ -71,7 +81,7 @@ def test_dialects_that_cannot_run_match_their_golden_files(dialect, golden):
 @pytest.mark.parametrize("name", ["holistic", "ties", "small-spread", "month-ends", "load-times"])
 @pytest.mark.parametrize("dialect", UNRUN)
 def test_dialects_that_cannot_run_agree_once_transpiled(dialect, name):
-    [sql] = sqlglot.transpile(generated(name, dialect), dialect, "duckdb")
+    sql = sqlglot.parse_one(generated(name, dialect), read=dialect).transform(beyond_sqlglot).sql("duckdb")
     assert CASES[name].differences(on_duckdb(sql, CASES[name].tables, "UTC")) == []
 
 

@@ -24,7 +24,7 @@ def column(remote, query):
 
 def table_names(remote):
     if remote.dialect == "spark":
-        return sorted(table.name for table in remote.engine.catalog.listTables())
+        return sorted(row.tableName for row in remote.engine.sql("SHOW TABLES").collect())
     return column(remote, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
 
 

@@ -63,9 +63,10 @@ def reference(name):
 
 
 def on_engine(remote, sql):
+    """One query runs exactly as it was written. A script's tables are made temporary."""
     config = Config(dialect=remote.dialect)
     with connect(remote.engine, config) as engine:
-        return engine.fetch(run_script(engine, sql, "query.sql", config))
+        return engine.fetch(run_script(engine, sql, "query.sql", config) if ";" in sql else sql)
 
 
 @pytest.mark.engines

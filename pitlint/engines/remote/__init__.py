@@ -14,7 +14,7 @@ _SPARK = re.compile(r"spark|yarn|local(\[.*\])?|(spark|sc|k8s)://.*", re.DOTALL)
 
 
 def connect(engine: object, config: Config, *, replace: bool = False) -> RemoteEngine:
-    """`engine` is a URL, a Spark master or a SparkSession. Only with `replace` may `write` replace a table."""
+    """`engine` is a URL, a Spark master or a SparkSession. `replace` lets `write` replace a table."""
     if isinstance(engine, str) and _POSTGRES.fullmatch(engine):
         _require("psycopg", "postgres")
         from pitlint.engines.remote.postgres import PostgresEngine

@@ -32,7 +32,7 @@ class RemoteEngine(Engine):
         self._secrets = sorted(filter(None, known), key=len, reverse=True)
 
     def write(self, query: str, output: str) -> int:
-        """`output` names a table in the engine. It appears, or takes the old one's place, once it is complete."""
+        """`output` names a table. It appears, or takes the old one's place, only once it is complete."""
         self.note_inputs(query)
         table = self.check_output(output)
         with self.explained():

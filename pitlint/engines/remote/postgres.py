@@ -1,4 +1,4 @@
-"""PostgreSQL. Queries run only in read-only transactions, so no function that they call can change a table."""
+"""PostgreSQL. Queries run in read-only transactions, so no function that they call can change a table."""
 
 import os
 from collections.abc import Iterator, Sequence

@@ -60,6 +60,8 @@ class Clock:
 
     def tile(self, time: Time, seconds: int) -> str:
         """The number of the tile, so many seconds long, that holds a time."""
+        if self.forms.days and not time.zoned and seconds % DAY == 0:
+            return self.target.tile.format(x=f"{self.forms.days.format(x=time.sql)} / {seconds // DAY}")
         return self.target.tile.format(x=f"{self.ticks(time)} / {seconds * self.forms.per_second}")
 
     def seconds_between(self, earlier: Time, later: Time) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from pitlint.durations import HOUR
-from pitlint.join.emit.query import clause, lines, named, only_if, select, union
-from pitlint.join.emit.scans import ROW_TIME, Scan, joined_on
+from pitlint.join.emit.query import clause, named, only_if, select, union
+from pitlint.join.emit.scans import ROW_TIME, SAMPLE_TIME, Scan, joined_on
 from pitlint.join.emit.states import Total
 from pitlint.join.emit.windows import Window
 
@@ -28,13 +28,10 @@ class Pairs:
         tests = {window: [scan.holds(li) for li in window.limits if li not in joined] for window in windows}
         self._flags = {window: flag_name(scan, window) for window in windows if tests[window]}
         conditions = [*scan.same_keys("p", scan.row_keys), *map(scan.holds, joined)]
-        source = f"FROM {points} AS p"
         if lower and upper:
             size = max(HOUR, scan.width(lower, upper).most)
-            block = (
-                f"{scan.clock.tile(scan.time(), size)} = {scan.clock.tile(scan.edge(upper), size)} - b.back"
-            )
-            source, conditions = lines(source, two_blocks(scan)), [*conditions, block]
+            points = in_two_blocks(scan, points, scan.clock.tile(scan.edge(upper, SAMPLE_TIME), size))
+            conditions.append(f"p.block = {scan.clock.tile(scan.time(), size)}")
         body = select(
             [
                 *(f"p.{column}" for column in scan.point),
@@ -42,7 +39,7 @@ class Pairs:
                 *(named(sql, name) for name, sql in columns.items()),
                 *(named(" AND ".join(tests[window]), flag) for window, flag in self._flags.items()),
             ],
-            source,
+            f"FROM {points} AS p",
             joined_on(f"JOIN {scan.table}", conditions),
             clause("WHERE", [*scan.in_range(windows), *where]),
         )
@@ -65,10 +62,11 @@ def flag_name(scan: Scan, window: Window) -> str:
     return scan.query.name(f"in_{window.label}", window)
 
 
-def two_blocks(scan: Scan) -> str:
-    """A join on `b.back` looks in the block of a window's end and in the one before."""
+def in_two_blocks(scan: Scan, points: str, block: str) -> str:
+    """Each point twice: with the `block` that its windows end in, and with the one before."""
     purpose = (
         "Time is cut into blocks as long as the longest window, so a window lies within two of them. "
         "Joining on the block keeps a busy key's history apart."
     )
-    return f"CROSS JOIN {scan.query.step('blocks', union('SELECT 0 AS back', 'SELECT 1'), purpose)} AS b"
+    arms = (select([*scan.point, sql], f"FROM {points}") for sql in (f"{block} AS block", f"{block} - 1"))
+    return scan.step("blocks", union(*arms), purpose)

@@ -32,7 +32,8 @@ def source_features(
             features |= picks.as_of(scan, pick)
         else:
             timed.append(pick)
-    tiled, paired = [pick.time_feature for pick in timed], []
+    tiled = [pick.time_feature for pick in timed]
+    paired: list[Aggregation] = []
     for feature in aggregations:
         if feature.function not in ("first", "last"):
             combines = not AGGREGATES[feature.function].holistic

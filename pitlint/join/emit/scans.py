@@ -1,6 +1,6 @@
 """One source beside the samples: its keys, times, limits and values as SQL.
 
-In every step `p` is a point (a distinct key and time of the samples), `r` a row of the source, and `s` a sample.
+In every step, `s` is a sample, `p` a point (a distinct key and time of the samples) and `r` a source's row.
 """
 
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ from pitlint.join.plan import Aggregation, Limit, Moment, Plan, Rows, Source
 
 SAMPLE_TIME, ROW_TIME = "sample_time", "row_time"
 POINT_TIME = f"p.{SAMPLE_TIME}"
-OWN_NAMES = (SAMPLE_TIME, ROW_TIME, "edge", "tile", "place", "back", *"bkprstw")
+OWN_NAMES = (SAMPLE_TIME, ROW_TIME, "edge", "tile", "place", "block", *"kprstw")
 
 
 class Job(NamedTuple):
@@ -132,12 +132,13 @@ class Scan:
         return self.query.step("points", body, "Samples with the same key and time share their features.")
 
     def in_range(self, windows: Iterable[Window]) -> list[str]:
-        """Bounds on the rows' time that are the same for every sample, so that partitions can be pruned."""
+        """Bounds on the rows' time that hold for every sample, so that partitions can be pruned."""
         lower, upper = self.outermost(windows)
         if upper and distance(upper.moment, self.job.plan.now).least >= 0:
             upper = upper._replace(moment=self.job.plan.now)
+        time = self.time().sql
         return [
-            f"{self.time().sql} {sign} (SELECT {extreme}({self.edge(limit, None).sql}) FROM {self.job.samples})"
+            f"{time} {sign} (SELECT {extreme}({self.edge(limit, None).sql}) FROM {self.job.samples})"
             for limit, sign, extreme in ((lower, ">=", "MIN"), (upper, "<=", "MAX"))
             if limit
         ]

@@ -1,4 +1,4 @@
-"""What differs between the dialects that pitlint writes. Everything else in generated SQL is common to all."""
+"""What differs between the dialects that pitlint writes. The rest of generated SQL is common to all."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -26,6 +26,8 @@ class Times(NamedTuple):
     """A column that is not known to have a zone, as a type that the other templates take."""
     zoned_shift: str | None = None
     """Adds `{micros}` to an instant, where `shift` would follow the wall clock."""
+    days: str | None = None
+    """The days since 1970 of a time without a zone, where that is much cheaper than `ticks`."""
     takes_later: bool = False
     """Whether `instant` gives the later one for a wall time that happens twice."""
 
@@ -34,7 +36,7 @@ class Target(NamedTuple):
     name: str
     times: Times
     holistic: Mapping[str, str]
-    """Aggregates over `{value}`, `{time}` and `{parameter}`. A missing quantile or mode is found by ranking."""
+    """Aggregates over `{value}`, `{time}` and `{parameter}`. Any other is found by ranking."""
     double: str = "DOUBLE"
     whole: str = "BIGINT"
     tile: str = "FLOOR({x})"
@@ -89,6 +91,7 @@ _SPARK = Target(
         instant=f"TO_UTC_TIMESTAMP(TIMESTAMP_MICROS({_SPARK_TICKS}), {{zone}})",
         naive_type="TIMESTAMP_NTZ",
         zoned_shift="TIMESTAMP_MICROS(UNIX_MICROS({x}) {sign} {micros})",
+        days="UNIX_DATE(CAST({x} AS DATE))",
     ),
     {
         "count_distinct": _DISTINCT,
@@ -165,6 +168,5 @@ TARGETS["databricks"] = _SPARK
 def target_named(dialect: str) -> Target:
     if target := TARGETS.get(dialect_named(dialect)):
         return target
-    raise PitlintError(
-        f"pitlint reads {dialect} SQL, but has no exact way to write it. Choose one of {', '.join(sorted(TARGETS))}."
-    )
+    choices = ", ".join(sorted(TARGETS))
+    raise PitlintError(f"pitlint reads {dialect}, but has no exact way to write it. Choose one of {choices}.")

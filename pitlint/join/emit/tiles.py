@@ -1,15 +1,15 @@
 """Totals in near-linear time, however busy a key is.
 
-Time is cut into tiles no longer than any window. A window is then the tail of one tile, some whole tiles, and
-the head of another. Heads and tails are running totals inside a tile, so no partition outgrows one tile of one
-key, and nothing is ever subtracted.
+Time is cut into tiles no longer than any window. A window is then the tail of one tile, some whole tiles,
+and the head of another. Heads and tails are running totals inside a tile, so no partition outgrows one tile
+of one key, and nothing is ever subtracted.
 """
 
 from collections.abc import Iterator, Sequence
 
 from pitlint.durations import DAY, Duration
 from pitlint.join.aggregates import COUNT, SPREAD, SUM
-from pitlint.join.emit.pairs import Pairs, flag_name, two_blocks
+from pitlint.join.emit.pairs import Pairs, flag_name, in_two_blocks
 from pitlint.join.emit.query import clause, indented, lines, named, only_if, select, union
 from pitlint.join.emit.scans import ROW_TIME, SAMPLE_TIME, Scan, joined_on
 from pitlint.join.emit.states import Part, Total
@@ -58,7 +58,8 @@ class _Tiling:
         scan = self.scan
         time = scan.job.of_sample(scan.job.plan.now.column)
         block = scan.clock.tile(scan.job.moment(scan.job.plan.now), self.longest)
-        place = f"DENSE_RANK() OVER (PARTITION BY {', '.join(scan.sample_keys)}, {block} ORDER BY {time}) AS place"
+        partition = ", ".join([*scan.sample_keys, block])
+        place = f"DENSE_RANK() OVER (PARTITION BY {partition} ORDER BY {time}) AS place"
         columns = [*scan.sample_keys, time]
         present = clause("WHERE", [f"{column} IS NOT NULL" for column in columns])
         body = select([*map(named, columns, scan.point), place], f"FROM {scan.job.samples}", present)
@@ -76,7 +77,7 @@ class _Tiling:
         scan, rows = self.scan, self._rows(points if few_keys else None)
         arms = [
             *self._ends(rows, points, "head", [window.upper for window in self.windows]),
-            self._whole_tiles(rows, points),
+            *self._whole_tiles(rows, points),
             *self._ends(rows, points, "tail", [window.lower for window in self.windows]),
         ]
         pieces = scan.step("pieces", union(*arms), "A window is a head, whole tiles and a tail.")
@@ -117,7 +118,7 @@ class _Tiling:
         return self.scan.clock.tile(self.scan.time(sql=time), self.size)
 
     def _ends(self, rows: str, points: str, kind: str, edges: Sequence[Limit | None]) -> Iterator[str]:
-        """The pieces from the start of a tile to each upper edge, or from each lower edge to the tile's end."""
+        """The pieces from a tile's start to each upper edge, or from each lower edge to a tile's end."""
         scan, numbers = self.scan, {edge: n for n, edge in enumerate(dict.fromkeys(filter(None, edges)), 1)}
         if not numbers:
             return
@@ -157,22 +158,24 @@ class _Tiling:
         running = (named(part.over_rows(scan, [], over), name) for part, name in self.parts.items())
         return select([*scan.point, "edge", *running], f"FROM {marked}", definition)
 
-    def _whole_tiles(self, rows: str, points: str) -> str:
+    def _whole_tiles(self, rows: str, points: str) -> Iterator[str]:
         scan, tile = self.scan, self._tile(ROW_TIME)
+        lower, upper = scan.outermost(self.windows)
+        conditions = [*scan.same_keys("p", [f"t.{key}" for key in scan.keys]), *self._between(lower, upper)]
+        if lower and upper and scan.width(lower, upper).most <= self.size:
+            return
         sums = [named(part.over_rows(scan, []), name) for part, name in self.parts.items()]
         grouped = f"GROUP BY {', '.join([*scan.keys, tile])}"
         tiles = scan.step("tiles", select([*scan.keys, named(tile, "tile"), *sums], f"FROM {rows}", grouped))
-        lower, upper = scan.outermost(self.windows)
-        conditions = [*scan.same_keys("p", [f"t.{key}" for key in scan.keys]), *self._between(lower, upper)]
-        source = f"FROM {points} AS p"
         if lower and upper:
             count = -(-scan.width(lower, upper).most // self.size)
-            block = f"FLOOR(t.tile / {count}) = FLOOR({self._tile(scan.edge(upper).sql)} / {count}) - b.back"
-            source, conditions = lines(source, two_blocks(scan)), [*conditions, block]
+            last_tile = self._tile(scan.edge(upper, SAMPLE_TIME).sql)
+            points = in_two_blocks(scan, points, f"FLOOR({last_tile} / {count})")
+            conditions.append(f"p.block = FLOOR(t.tile / {count})")
         tests = (self._between(window.lower, window.upper) for window in self.windows)
         flags = (" AND ".join(test for test in each if test not in conditions) or "TRUE" for each in tests)
         columns = [*(f"p.{c}" for c in scan.point), *flags, *(f"t.{name}" for name in self.parts.values())]
-        return select(columns, source, joined_on(f"JOIN {tiles} AS t", conditions))
+        yield select(columns, f"FROM {points} AS p", joined_on(f"JOIN {tiles} AS t", conditions))
 
     def _between(self, *edges: Limit | None) -> list[str]:
         return [f"t.tile {edge.operator[0]} {self._tile(self.scan.edge(edge).sql)}" for edge in edges if edge]

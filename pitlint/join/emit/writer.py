@@ -30,7 +30,8 @@ def emit_sql(
     """
     target = target_named(dialect)
     check_types(plan, describe)
-    sources = dict.fromkeys(feature.rows.source for feature in (*plan.aggregations, *plan.lookups))
+    seen = [feature.rows for feature in plan.aggregations] + [lookup.rows for lookup in plan.lookups]
+    sources = dict.fromkeys(rows.source for rows in seen)
     tables = [plan.samples, *(source.table for source in sources)]
     query = Query(target.name, [*OWN_NAMES, *(part for name in tables for part in name.split("."))])
     job = Job(plan, target, Schema(target, describe, table), Clock(target, plan.timezone), query)

@@ -19,6 +19,7 @@ from pitlint.sql.dialects import grammar
 from pitlint.sql.parsing import parse_script
 from pitlint.sql.script import Script, Step
 
+_DECLARED_DIALECT = re.compile(r"(?m)^(/\* pitlint:[^*]*\bdialect\s*=\s*)[\w-]+")
 _SIMPLE_TEXT = re.compile(r"[\w .-]*")
 
 
@@ -38,7 +39,8 @@ def translate(script: Script, dialect: str) -> str:
             start = next((node.meta["written"] for node in marks if "written" in node.meta), None)
             line, _ = script.position(step.span.start if start is None else script.span(start()).start)
             raise PitlintError(f"{script.path}:{line}: cannot write this in {dialect}: {error}") from error
-    return ";\n\n".join(statements) + (";\n" if len(statements) > 1 else "\n")
+    text = ";\n\n".join(statements) + (";\n" if len(statements) > 1 else "\n")
+    return _DECLARED_DIALECT.sub(rf"\g<1>{route.dialect}", text)
 
 
 def translate_value(

@@ -13,17 +13,24 @@ from pitlint.sql.units import bare
 MICROS = {
     "microsecond": 1,
     "millisecond": 10**3,
-    **{unit: n * 10**6 for unit, n in dict(second=1, minute=MINUTE, hour=HOUR, day=DAY, week=WEEK).items()},
+    "second": 10**6,
+    "minute": MINUTE * 10**6,
+    "hour": HOUR * 10**6,
+    "day": DAY * 10**6,
+    "week": WEEK * 10**6,
 }
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _KEEP_THE_VALUE = frozenset(
     """date_add dateadd adddate timestamp_add timestampadd datetime_add date_sub datesub subdate timestamp_sub
     datetime_sub add_months datediff date_diff datediff_big timestampdiff timestamp_diff datetime_diff
     date_trunc datetrunc timestamp_trunc datetime_trunc trunc time_bucket date epoch epoch_us epoch_ms
-    unix_timestamp unix_seconds unix_millis unix_micros unixepoch to_unixtime now getdate today curdate""".split()
+    unix_timestamp unix_seconds unix_millis unix_micros unixepoch to_unixtime now getdate today
+    curdate""".split()
 )
 _FRACTIONAL = ("duckdb", "postgres", "trino")
 """Their epochs keep the parts of a second."""
+_WIDEN_DATES = ("duckdb", "postgres", "bigquery")
+"""There, a date plus a number is a date, but a date plus an interval is a timestamp."""
 _SHIFTS = {
     "duckdb bigquery": "{x} {sign} INTERVAL {n} {UNIT}",
     "postgres spark": "{x} {sign} {n} * {one}",
@@ -53,7 +60,7 @@ _ELAPSED = {
     "duckdb": "DATE_SUB('{unit}', {a}, {b})",
     "spark": "TIMESTAMPDIFF({UNIT}, {a}, {b})",
     "trino": "DATE_DIFF('{unit}', {a}, {b})",
-    "postgres": "CAST(DIV((EXTRACT(EPOCH FROM {b}) - EXTRACT(EPOCH FROM {a})) * 1000000, {micros}) AS BIGINT)",
+    "postgres": "CAST(DIV(EXTRACT(EPOCH FROM {b}) - EXTRACT(EPOCH FROM {a}), {seconds}) AS BIGINT)",
     "bigquery": "DIV(DATETIME_DIFF(CAST({b} AS DATETIME), CAST({a} AS DATETIME), MICROSECOND), {micros})",
     "snowflake": "TRUNC(CAST(DATEDIFF(microsecond, {a}, {b}) AS DOUBLE) / {micros})",
 }
@@ -65,7 +72,13 @@ _SUNDAY_IS_0 = {
     "trino": "MOD(DAY_OF_WEEK({x}), 7)",
 }
 _SUNDAYS = {"duckdb": 0, "postgres": 0, "redshift": 0, "spark": 1, "bigquery": 1, "mysql": 1}
-_PARTS = {exp.Year: "year", exp.Quarter: "quarter", exp.Month: "month", exp.Day: "day", exp.Hour: "hour"}
+_PARTS: dict[type[exp.Expr], str] = {
+    exp.Year: "year",
+    exp.Quarter: "quarter",
+    exp.Month: "month",
+    exp.Day: "day",
+    exp.Hour: "hour",
+}
 
 
 def lowered(node: exp.Expr, route: Route) -> exp.Expr | None:
@@ -102,6 +115,8 @@ def _call(node: exp.Anonymous, route: Route) -> exp.Expr:
     reading = read_time(node, route.source)
     is_exact = name in _KEEP_THE_VALUE or (name == "to_date" and len(arguments) == 1)
     if is_exact and isinstance(reading, Shift | Truncate | Difference | Count | Clock):
+        if isinstance(reading, Shift) and node.is_type("date") and route.dialect in _WIDEN_DATES:
+            return written(f"CAST({_spelled(reading, node, route)} AS DATE)")
         is_infix = isinstance(reading, Shift) and route.dialect not in ("snowflake", "trino")
         return written(_spelled(reading, node, route), infix=is_infix, at=node)
     try:
@@ -121,12 +136,8 @@ def _sum(node: exp.Add | exp.Sub, route: Route) -> exp.Expr | None:
         reading = Shift(left, right, "day", -1 if isinstance(node, exp.Sub) else 1)
     if not isinstance(reading, Shift):
         return None
-    if (
-        node.is_type("date")
-        and route.dialect in ("duckdb", "postgres", "bigquery")
-        and not node.find(exp.Interval)
-    ):
-        return None  # Their `date + 1` is a date, as in the source.
+    if node.is_type("date") and route.dialect in _WIDEN_DATES and not node.find(exp.Interval):
+        return None
     return written(_spelled(reading, node, route), infix=route.dialect not in ("snowflake", "trino"), at=node)
 
 
@@ -199,7 +210,8 @@ def _period_number(x: str, unit: Unit) -> str:
 def _elapsed(a: str, b: str, unit: Unit, node: exp.Expr, route: Route) -> str:
     if unit not in MICROS:
         raise InexactError(node, f"engines disagree on when a whole {unit} has passed.")
-    return str(route.form(_ELAPSED)).format(a=a, b=b, unit=unit, UNIT=unit.upper(), micros=MICROS[unit])
+    sizes = {"micros": MICROS[unit], "seconds": f"{MICROS[unit] / 10**6:g}"}
+    return str(route.form(_ELAPSED)).format(a=a, b=b, unit=unit, UNIT=unit.upper(), **sizes)
 
 
 def _counted(time: exp.Expr, unit: str, route: Route) -> str:

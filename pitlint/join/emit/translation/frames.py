@@ -100,7 +100,7 @@ def _place_nulls(order: exp.Order, spec: exp.WindowSpec) -> None:
 
 
 def _mixes_intervals(spec: exp.WindowSpec, route: Route) -> bool:
-    """Whether the target cannot take the frame's intervals: BigQuery takes none, Spark only those of one unit."""
+    """BigQuery takes no interval in a frame, and Spark only those of one unit."""
     sizes = (spec.args.get(edge) for edge in _EDGES)
     units = {
         unit

@@ -35,9 +35,9 @@ def note_types(tree: exp.Expr, route: Route) -> None:
                 node.type = exp.DataType.build("BIGINT" if is_whole else "DOUBLE")
             case Truncate(_, "day") | Shift(Truncate(_, "day"), _, "day") if "date" in node.name.lower():
                 node.type = None if "trunc" in node.name.lower() else exp.DataType.build("DATE")
-    for node in tree.find_all(exp.Avg, exp.Stddev, exp.StddevSamp, exp.Variance, exp.Div):
-        if route.source != "tsql" and not node.args.get("typed"):
-            node.type = exp.DataType.build("DECIMAL" if route.family == "postgres" else "DOUBLE")
+    for ratio in tree.find_all(exp.Avg, exp.Stddev, exp.StddevSamp, exp.Variance, exp.Div):
+        if route.source != "tsql" and not ratio.args.get("typed"):
+            ratio.type = exp.DataType.build("DECIMAL" if route.family == "postgres" else "DOUBLE")
     annotate_types(tree, dialect=grammar(route.source), overwrite_types=False)
 
 

@@ -8,12 +8,12 @@ _SAME_EVERYWHERE = (
     exp.Abs, exp.And, exp.AnyValue, exp.Avg, exp.Case, exp.Cast, exp.Ceil, exp.Coalesce, exp.Concat, exp.Corr,
     exp.Cos, exp.Count, exp.CovarPop, exp.CovarSamp, exp.CumeDist, exp.CurrentDate, exp.CurrentTimestamp,
     exp.DateFromParts, exp.DenseRank, exp.Exists, exp.Exp, exp.FirstValue, exp.Floor, exp.If, exp.Lag,
-    exp.LastDay, exp.LastValue, exp.Lead, exp.Left, exp.Length, exp.Ln, exp.Log, exp.LogicalAnd, exp.LogicalOr,
-    exp.Lower, exp.Max, exp.Min, exp.NthValue, exp.Ntile, exp.Nullif, exp.Or, exp.PercentRank, exp.Pi, exp.Pow,
-    exp.Rank, exp.Replace, exp.Right, exp.Round, exp.RowNumber, exp.SafeDivide, exp.Sign, exp.Sin, exp.Sqrt,
-    exp.StartsWith, exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.StrToDate, exp.StrToTime, exp.Substring,
-    exp.Sum, exp.TimeStrToTime, exp.TimeToStr, exp.Trim, exp.TsOrDsToDate, exp.Upper, exp.Variance,
-    exp.VariancePop,
+    exp.LastDay, exp.LastValue, exp.Lead, exp.Left, exp.Length, exp.Ln, exp.Log, exp.LogicalAnd,
+    exp.LogicalOr, exp.Lower, exp.Max, exp.Min, exp.NthValue, exp.Ntile, exp.Nullif, exp.Or, exp.PercentRank,
+    exp.Pi, exp.Pow, exp.Rank, exp.Replace, exp.Right, exp.Round, exp.RowNumber, exp.SafeDivide, exp.Sign,
+    exp.Sin, exp.Sqrt, exp.StartsWith, exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.StrToDate,
+    exp.StrToTime, exp.Substring, exp.Sum, exp.TimeStrToTime, exp.TimeToStr, exp.Trim, exp.TsOrDsToDate,
+    exp.Upper, exp.Variance, exp.VariancePop,
 )  # fmt: skip
 _CONSTRUCTS: dict[type[exp.Expr], str] = {
     exp.Pivot: "PIVOT",

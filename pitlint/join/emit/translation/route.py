@@ -50,7 +50,7 @@ class Route(NamedTuple):
 
 
 def written(sql: str, *, infix: bool = False, at: exp.Expr | None = None) -> exp.Expr:
-    """Finished SQL as a node. An `infix` one gets parentheses if it is to stand `at` an operand of arithmetic."""
+    """Finished SQL as a node. An `infix` one gets parentheses if it will stand `at` an arithmetic operand."""
     if infix and at is not None and isinstance(at.parent, _BINDS_TIGHTLY):
         leads_a_sum = isinstance(at.parent, exp.Add | exp.Sub) and at.arg_key == "this"
         sql, infix = (sql, True) if leads_a_sum else (f"({sql})", False)

@@ -29,7 +29,7 @@ def unused_name(node: exp.Expr, stem: str) -> str:
 
 
 def shows_all_of(select: exp.Select, table: str | None = None) -> bool:
-    """Whether a column added to a table that `select` reads could reach the statement's result, or its rows."""
+    """Whether a column added to a table that `select` reads could change the statement's result."""
     stars = [item for item in select.expressions if item.is_star]
     if not any(table is None or item.text("table").lower() in ("", table.lower()) for item in stars):
         return False
