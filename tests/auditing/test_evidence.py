@@ -114,3 +114,10 @@ def test_interpolated_rows_are_found_though_whole_number_columns_were_rounded_ag
     report = pitlint.audit(pd.concat([contracts, made]).sample(frac=1, random_state=0), label="y", **SPLIT)
     assert raised(report) == {("PIT204",)}
     assert report.steps[-1].test_rows == pytest.approx((contracts.side == "test").sum(), rel=0.01)
+
+
+def test_rows_on_a_grid_of_counts_are_not_taken_for_interpolated():
+    random = np.random.default_rng(0)
+    counts = (2 * (random.normal(size=(4000, 1)) + random.normal(size=(4000, 5)))).round()
+    frame = pd.DataFrame(counts).assign(y=random.random(4000) < 0.05)
+    assert raised(pitlint.audit(frame, label="y")) == set()

@@ -136,11 +136,11 @@ def _lines(space: Space, queries: Ints, among: Ints) -> Iterator[tuple[Mask, Int
     for start in range(0, len(queries), _BATCH):
         rows, others = queries[start : start + _BATCH], neighbours[start : start + _BATCH]
         arms = points[np.searchsorted(involved, others)] - points[np.searchsorted(involved, rows)][:, None]
-        lines, middle = _flat_triangles(arms)
+        lines, middle = _flat_triangles(arms, space.steps)
         yield lines, np.choose(middle, [others[:, None, :], others[:, :, None], rows[:, None, None]])
 
 
-def _flat_triangles(arms: Floats) -> tuple[Mask, Ints]:
+def _flat_triangles(arms: Floats, steps: Floats) -> tuple[Mask, Ints]:
     """Which triangles of the origin and two arms are flat, and the place of their longest side."""
     products = arms @ arms.transpose(0, 2, 1)
     squares = np.einsum("qii->qi", products)
@@ -149,9 +149,10 @@ def _flat_triangles(arms: Floats) -> tuple[Mask, Ints]:
     short, middling, long = np.sort(sides, axis=0)
     with np.errstate(all="ignore"):
         cosine = (long - short - middling) / (2 * np.sqrt(short * middling))
-    # The more axes a line runs along, the less straight it has to be, which allows for rounded values.
-    axes = np.count_nonzero(arms**2 > 1e-3 * squares[:, :, None], axis=2)
+    # A move of a step or two does not count, since rows on a coarse grid line up by themselves.
+    axes = np.count_nonzero((arms**2 > 1e-3 * squares[:, :, None]) & (np.abs(arms) > 2.5 * steps), axis=2)
     axes = np.minimum(axes[:, :, None], axes[:, None, :])
+    # The more axes a line runs along, the less straight it has to be, which allows for rounded values.
     bend = np.minimum(0.1, _CHANCE ** (1 / (axes - 1).clip(min=1)))
     return (axes >= _FEWEST_AXES) & (short > 1e-6 * long) & (cosine > np.sqrt(1 - bend**2)), sides.argmax(
         axis=0

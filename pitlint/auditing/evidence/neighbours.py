@@ -17,24 +17,35 @@ _FARTHEST = 1e4
 _CATEGORY_AXES = 3
 
 
+class _Scale(NamedTuple):
+    centre: float = 0
+    spread: float = 1
+    step: float = 0
+
+
 class Space:
     """Numbers in units of their spread, and each category at a random point of a sphere."""
 
     def __init__(self, data: Dataset, names: list[str]) -> None:
         self._columns = [data.columns[name] for name in names[:_MOST_COLUMNS]]
-        self._centres: dict[str, tuple[float, float]] = {}
+        self._scales: dict[str, _Scale] = {}
         self._places: dict[str, Floats] = {}
         random = data.random()
         for column in self._columns:
             if column.levels is None:
-                self._centres[column.name] = _centre_and_spread(data.sample.values[column.name])
+                self._scales[column.name] = _scale(data.sample.values[column.name])
             else:
                 places = random.normal(size=(len(column.levels) + 1, _CATEGORY_AXES))
                 self._places[column.name] = places / np.linalg.norm(places, axis=1, keepdims=True)
 
     @property
     def spreads(self) -> Floats:
-        return np.array([spread for _, spread in self._centres.values()])
+        return np.array([scale.spread for scale in self._scales.values()])
+
+    @property
+    def steps(self) -> Floats:
+        """The usual gap between a number's neighbouring values, in this space."""
+        return np.array([scale.step / scale.spread for scale in self._scales.values()])
 
     def points(self, rows: Ints) -> Floats:
         axes: list[Floats] = []
@@ -42,7 +53,7 @@ class Space:
             if column.codes is not None:
                 axes += list(self._places[column.name][column.codes[rows]].T)
             else:
-                centre, unit = self._centres[column.name]
+                centre, unit, _ = self._scales[column.name]
                 scaled = ((column.values(rows) - centre) / unit).clip(-_FARTHEST, _FARTHEST)
                 axes.append(np.where(np.isnan(scaled), _MISSING_AT, scaled))
         return np.array(axes).T
@@ -81,9 +92,11 @@ def nearest(points: Callable[[Ints], Floats], queries: Ints, among: Ints, count:
     return np.take_along_axis(np.hstack(distances), order, 1), np.take_along_axis(np.hstack(rows), order, 1)
 
 
-def _centre_and_spread(values: Floats) -> tuple[float, float]:
-    known = values[np.abs(values) < 1e150]
-    if not len(known):
-        return 0, 1
+def _scale(values: Floats) -> _Scale:
+    known = values[np.isfinite(values)]
+    gaps = np.diff(np.unique(known))
+    if not len(gaps):
+        return _Scale(float(known[0]) if len(known) else 0)
     low, centre, high = np.quantile(known, [0.01, 0.5, 0.99])
-    return float(centre), float(known.clip(low, high).std() * (high > low) or known.std() or 1)
+    deviation = (known.clip(low, high) if low < high else known).std()
+    return _Scale(float(centre), float(deviation or 1), float(np.median(gaps)))

@@ -53,9 +53,7 @@ def one_class_value(data: Dataset, column: Column) -> Iterator[Finding]:
         if _is_pure(data.sample.rows.target.values[test.rows(sampled)])
     ]
     values = column.values() if pure else sampled
-    surprise, test = max(
-        ((_surprise(data, test, test.rows(values)), test) for test in pure), default=(0, None)
-    )
+    surprise, test = max(((_surprise(data, test, values), test) for test in pure), default=(0, None))
     if test and surprise > -log(_CHANCE / len(data.columns)):
         classes = target.values[test.rows(values)]
         share = float(np.mean(target.values == classes[0]))
@@ -87,14 +85,23 @@ def _is_pure(classes: Floats) -> bool:
     return bool(len(classes) and classes.min() == classes.max())
 
 
-def _surprise(data: Dataset, test: _Test, rows: Mask) -> float:
+def _surprise(data: Dataset, test: _Test, values: Floats) -> float:
     """Minus the log of the chance that an honest but strong feature leaves these rows so pure."""
-    labels = data.rows.target.values
+    labels, rows = data.rows.target.values, test.rows(values)
     classes = labels[rows]
     if len(classes) < _FEWEST_ROWS or not _is_pure(classes):
         return 0
     share = float(np.mean(labels == classes[0]))
+    if test.on_a_scale:
+        share = max(share, _share_beside(test.value, values, labels == classes[0]))
     expected = test.on_a_scale or (share > 1 / 3 and not np.isnan(test.value))
-    odds = share / (1 - share) * (_HONEST_ODDS_AT_EXTREMES if expected else _HONEST_ODDS)
+    odds_against = (1 - share) / share / (_HONEST_ODDS_AT_EXTREMES if expected else _HONEST_ODDS)
     independent = len(classes) if data.rows.groups is None else len(np.unique(data.rows.groups[rows]))
-    return independent * log(1 + 1 / odds)
+    return independent * log(1 + odds_against)
+
+
+def _share_beside(value: float, values: Floats, in_class: Mask) -> float:
+    """The class's lower share at the next steps down and up. An honest scale nears purity gradually."""
+    below, above = values[values < value], values[values > value]
+    beside = [pick(side) for pick, side in ((np.max, below), (np.min, above)) if len(side)]
+    return min(float(in_class[values == step].mean()) for step in beside)
