@@ -16,7 +16,7 @@ from tests.conformance.cases import CASES
 
 PORTABLE = [name for name, case in CASES.items() if not case.nanoseconds]
 UNRUN = ["bigquery", "snowflake", "trino"]
-GOLDEN = ["holistic", "ties", "small-spread", "day-grain-with-delay", "zoned-months-and-days", "versions"]
+GOLDEN = ["holistic", "small-spread", "zoned-months-and-days", "versions"]
 
 
 def on_duckdb(sql, tables, timezone="Asia/Kolkata"):

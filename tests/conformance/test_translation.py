@@ -110,6 +110,7 @@ def test_dialects_that_cannot_run_match_their_golden_files(target, golden):
             "spark",
             "name each column's table",
         ),
+        ("SELECT a" + " / b" * 30 + " FROM t", "duckdb", "postgres", "limit of 1 MB"),
         ("DELETE FROM t; SELECT a FROM t", "duckdb", "spark", "only queries"),
         ("SELECT a FROM t", "duckdb", "mysql", "no exact way"),
     ],
@@ -117,6 +118,11 @@ def test_dialects_that_cannot_run_match_their_golden_files(target, golden):
 def test_what_cannot_be_exact_is_refused(sql, source, target, message):
     with pytest.raises(pitlint.PitlintError, match=message):
         translated(sql, source, target)
+
+
+def test_the_opening_comments_stay_and_name_the_new_dialect():
+    sql = translated("-- Spend.\n-- pitlint: dialect=duckdb time=ts\nSELECT 1", "duckdb", "trino")
+    assert sql.startswith("-- Spend.\n-- pitlint: dialect=trino time=ts\nSELECT")
 
 
 def test_the_same_dialect_keeps_the_text():

@@ -19,6 +19,8 @@ from pitlint.engines.remote.base import RemoteEngine
 from pitlint.engines.remote.spark_sessions import open_session
 from pitlint.errors import PitlintError
 
+_WAREHOUSE = Path("spark-warehouse")
+"""A local Spark makes this folder as soon as it looks a table up."""
 _UNREACHABLE = re.compile(r"UNAVAILABLE|RETRIES_EXCEEDED|SESSION_CLOSED|stopped SparkContext|was shut down")
 
 
@@ -33,6 +35,8 @@ class SparkEngine(RemoteEngine):
         self._unread = {
             name.rpartition(".")[2]: (name, path) for name, path in declared_paths(config).items()
         }
+        if not _WAREHOUSE.exists():
+            self._undo.callback(_remove_if_empty, _WAREHOUSE)
         try:
             with self.explained():
                 self._session, is_ours = open_session(engine, config)
@@ -142,6 +146,11 @@ class SparkEngine(RemoteEngine):
             return "Cannot reach Spark, or lost the connection to it. No table was left half-written."
         # The plan and the Java stack follow the reason.
         return "Spark: " + " ".join(re.split(r"SQLSTATE|\n\tat |\nJVM stacktrace", text)[0].split())
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _quoted(parts: list[str]) -> str:

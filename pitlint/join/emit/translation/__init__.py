@@ -19,7 +19,8 @@ from pitlint.sql.dialects import grammar
 from pitlint.sql.parsing import parse_script
 from pitlint.sql.script import Script, Step
 
-_DECLARED_DIALECT = re.compile(r"(?m)^(/\* pitlint:[^*]*\bdialect\s*=\s*)[\w-]+")
+_OPENING_COMMENTS = re.compile(r"(?:[ \t]*--.*\n)*")
+_DECLARED_DIALECT = re.compile(r"(pitlint:.*\bdialect\s*=\s*)[\w-]+")
 _SIMPLE_TEXT = re.compile(r"[\w .-]*")
 
 
@@ -35,12 +36,10 @@ def translate(script: Script, dialect: str) -> str:
         try:
             statements.append(_statement(step, route))
         except (SqlglotError, RecursionError) as error:
-            marks = error.node.walk() if isinstance(error, InexactError) else ()
-            start = next((node.meta["written"] for node in marks if "written" in node.meta), None)
-            line, _ = script.position(step.span.start if start is None else script.span(start()).start)
+            line, _ = script.position(_place_of(error, script, step))
             raise PitlintError(f"{script.path}:{line}: cannot write this in {dialect}: {error}") from error
-    text = ";\n\n".join(statements) + (";\n" if len(statements) > 1 else "\n")
-    return _DECLARED_DIALECT.sub(rf"\g<1>{route.dialect}", text)
+    opening = _DECLARED_DIALECT.sub(rf"\g<1>{route.dialect}", _OPENING_COMMENTS.findall(script.text)[0])
+    return opening + ";\n\n".join(statements) + (";\n" if len(statements) > 1 else "\n")
 
 
 def translate_value(
@@ -77,6 +76,15 @@ def translate_value(
     return route.sql(holder.expressions[0])
 
 
+def _place_of(error: BaseException, script: Script, step: Step) -> int:
+    """Where the cause stands in the file. `_statement` has numbered the nodes of its copy."""
+    cause = error.node.walk() if isinstance(error, InexactError) else ()
+    number = next((node.meta["number"] for node in cause if "number" in node.meta), None)
+    if number is None or step.tree is None:
+        return step.span.start
+    return script.span(list(step.tree.walk())[number]).start
+
+
 def _statement(step: Step, route: Route) -> str:
     if step.tree is None:
         tree = sqlglot.parse_one(step.sql, read=grammar(route.source))
@@ -86,8 +94,8 @@ def _statement(step: Step, route: Route) -> str:
             )
         return route.sql(tree)
     tree = step.tree.copy()
-    for copy, original in zip(tree.walk(), step.tree.walk(), strict=True):
-        copy.meta["written"] = lambda original=original: original
+    for number, node in enumerate(tree.walk()):
+        node.meta["number"] = number
     refusals.check_statement(tree, route)
     holder = exp.Tuple(expressions=[tree])
     for select in reversed(list(holder.find_all(exp.Select))):

@@ -14,6 +14,7 @@ _FAMILIES = {
     "presto": "trino",
     "athena": "trino",
 }
+_LONGEST = 1_000_000
 _BINDS_TIGHTLY = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.DPipe, exp.AtTimeZone)
 
 
@@ -37,7 +38,7 @@ class Route(NamedTuple):
         return _FAMILIES.get(self.source, self.source)
 
     def sql(self, node: exp.Expr, *, pretty: bool = False) -> str:
-        return node.sql(self.dialect, unsupported_level=ErrorLevel.RAISE, pretty=pretty, comments=pretty)
+        return node.sql(self.dialect, unsupported_level=ErrorLevel.RAISE, pretty=pretty, comments=False)
 
     def term(self, node: exp.Expr) -> str:
         """SQL that an operator can be put next to."""
@@ -54,6 +55,8 @@ def written(sql: str, *, infix: bool = False, at: exp.Expr | None = None) -> exp
     if infix and at is not None and isinstance(at.parent, _BINDS_TIGHTLY):
         leads_a_sum = isinstance(at.parent, exp.Add | exp.Sub) and at.arg_key == "this"
         sql, infix = (sql, True) if leads_a_sum else (f"({sql})", False)
+    if len(sql) > _LONGEST:  # Some forms repeat an operand, so nesting them grows fast.
+        raise UnsupportedError("one expression would be longer than the limit of 1 MB of SQL.")
     node = exp.Var(this=sql)
     node.meta["infix"] = infix
     return node
