@@ -46,6 +46,8 @@ def bound_rows(case: Case) -> None:
     if level and (need.regrouped or case.leak.read is None or _is_over_samples(case, level)):
         _bound_samples(case, level)
         return
+    if case.leak.read is None:
+        raise NoFixError("The label is computed in the query that averages it. Compute it in a CTE first.")
     read = case.read
     reason = Reason.LOAD if _is_load_late(case) else need.origin.reason
     stored = read.declared.available_at if reason is Reason.LOAD else row_time(draft.analysis, read)

@@ -72,8 +72,7 @@ class Draft:
 
     def word_before(self, offset: int) -> Span:
         """The keyword or sign that precedes an offset, comments aside."""
-        text = self.script.text
-        ends = {comment.span.end: comment.span.start for comment in self.script.comments()}
+        text, ends = self.script.text, self.style.comment_starts
         while offset and (offset in ends or text[offset - 1].isspace()):
             offset = ends.get(offset, offset - 1)
         start = offset - 1
@@ -83,11 +82,9 @@ class Draft:
 
     def name(self, name: str) -> str:
         """A column's name as the file spells it."""
-        trees = self.script.statements
-        known = (one for tree in trees for one in tree.find_all(exp.Identifier) if one.meta_get("start"))
-        same = next((one for one in known if one.name.lower() == name.lower()), None)
-        is_written = same is not None and name.lower() in self.script.written(same).lower()
-        return self.script.written(same) if same and is_written else quote_identifier(name, self.dialect)
+        same = self.style.names.get(name.lower())
+        written = self.script.written(same) if same else ""
+        return written if name.lower() in written.lower() else quote_identifier(name, self.dialect)
 
     def table_text(self, table: Item) -> str:
         """A table as it is written, template and all, without its alias."""
@@ -106,8 +103,7 @@ class Draft:
         return Span(min(span.start for span in spans), max(span.end for span in spans))
 
     def unused_name(self, wanted: str, region: exp.Expr | None = None) -> str:
-        trees = [region] if region else self.script.statements
-        taken = {one.name.lower() for tree in trees for one in tree.find_all(exp.Identifier)}
+        taken = {one.name.lower() for one in region.find_all(exp.Identifier)} if region else {*self.style.names}
         taken.update(self._aliases.values())
         names = (f"{wanted}{number if number > 1 else ''}" for number in count(1))
         return next(name for name in names if name.lower() not in taken)

@@ -204,7 +204,7 @@ def _edges(case: Case, node: exp.Expr) -> list[_Edge]:
 
 def _fixed_term(case: Case, value: exp.Expr) -> Term | None:
     outline = case.draft.outline
-    value = value.copy() if not value.find(exp.Column) else _with_constants(case, value)
+    value = _with_constants(case, value) if value.find(exp.Column) else value
     if value.find(exp.Column, exp.Select):
         return None
     term = as_time(Scope(outline.analysis.context, None, {}).value(value)).term

@@ -14,7 +14,7 @@ from pitlint.findings import Finding
 from pitlint.linting.linter import Linted
 from pitlint.rewrite.edits import Edit, NoFixError, applied, collide
 from pitlint.rewrite.entities import for_every_sample
-from pitlint.rewrite.taint import Taint, taints_of
+from pitlint.rewrite.taint import Taint
 from pitlint.rewrite.version import Version, place_of
 
 Goal = frozenset[Taint]
@@ -45,11 +45,11 @@ def rewrite(text: str, lint: Callable[[str], Linted]) -> Rewrite:
     last = fixer.version
     reasons = {place_of(finding): fixer.reason(leak) for leak, finding in last.leaks.items()}
     left = [Unfixed(f, reasons.get(place_of(f), "")) for f in last.linted.findings if f.severity != "note"]
-    remaining = {one for leak in last.leaks for one in taints_of(last.analysis, leak)}
+    remaining = {one for leak in last.leaks for one in last.taints_of[leak]}
     gone = {
         place_of(finding)
         for leak, finding in first.leaks.items()
-        if last is not first and remaining.isdisjoint(taints_of(first.analysis, leak))
+        if last is not first and remaining.isdisjoint(first.taints_of[leak])
     }
     return Rewrite(last.text, last.linted, [f for f in linted.findings if place_of(f) in gone], left)
 
@@ -76,7 +76,7 @@ class _Fixer:
         return self._refusals.get(self._key(leak), "")
 
     def _key(self, leak: Leak) -> tuple[Goal, str]:
-        return taints_of(self.version.analysis, leak), leak.rule.code
+        return self.version.taints_of[leak], leak.rule.code
 
     def _improve(self) -> bool:
         """One pass over the leaks. Returns whether the text changed."""
@@ -126,7 +126,7 @@ class _Fixer:
 
 
 def _leaks_for(version: Version, goal: Goal) -> list[Leak]:
-    return [leak for leak in version.leaks if goal & taints_of(version.analysis, leak)]
+    return [leak for leak, taints in version.taints_of.items() if not goal.isdisjoint(taints)]
 
 
 def _step(version: Version, goal: Goal) -> list[Edit]:

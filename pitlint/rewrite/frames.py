@@ -10,13 +10,14 @@ from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
 from pitlint.rewrite.ranks import among_the_past
 from pitlint.rewrite.routes import level_of
-from pitlint.rewrite.syntax import lineage, select_of, windows
+from pitlint.rewrite.syntax import is_grouped, lineage, select_of, windows
 from pitlint.sql import spelling
 from pitlint.sql.functions import aggregate_name
 from pitlint.sql.script import Span
 from pitlint.timeline.terms import ONE_SECOND, SECOND, Offset
 
 _NUMERIC_RANGES = ("bigquery", "sqlite", "hive")
+_WHOLE_PAST = "UNBOUNDED PRECEDING"
 _NO_RANGES = ("tsql", "redshift", "maxcompute")
 _FRAME = re.compile(r"(?is)(rows|range|groups)\s+between\s+(.+?)\s+and\s+(.+?(?:preceding|following|row))\b")
 
@@ -36,7 +37,7 @@ def leaky_window(case: Case) -> exp.Window | None:
     select, item = case.route[level_of(case.route, window) or 0]
     outline = case.draft.outline
     is_over_samples = item is not None and samples.own_sample(outline, select) is item
-    is_regrouped = case.leak.timings[0].need.regrouped and samples.own_sample(outline, select) is not None
+    is_regrouped = (case.leak.timings[0].need.regrouped or is_grouped(select)) and samples.own_sample(outline, select) is not None
     return window if (is_over_samples or is_regrouped) and not step.anchored else None
 
 
@@ -60,11 +61,12 @@ def cut_frame(case: Case, window: exp.Window) -> None:
     call = window.this.this if isinstance(window.this, exp.Filter | exp.IgnoreNulls) else window.this
     order, step = definition.args.get("order"), case.leak.timings[0].need.step
     is_by_time = order and step and step.order and step.order.timely
-    if isinstance(call, exp.Lag | exp.Lead):
+    if isinstance(call, exp.Lag | exp.Lead) and not case.is_about_labels:
         raise NoFixError(
             f"`{draft.script.written(call)}` has no frame to cut, and which row was meant is unclear."
         )
-    if not _takes_frame(call, draft.dialect) or (order and not is_by_time and not case.is_about_labels):
+    fits = _start_of_labels(draft, definition) if case.is_about_labels else not order or is_by_time
+    if not _takes_frame(call, draft.dialect) or not fits:
         among_the_past(case, window)
     elif case.is_about_labels:
         for each in windows(list(lineage(window, select_of(window)))[-1]):
@@ -120,32 +122,35 @@ def _cut_edge(draft: Draft, window: exp.Window) -> None:
     draft.edit(Span(*frame.span(future)), "CURRENT ROW")
 
 
+def _start_of_labels(draft: Draft, window: exp.Window) -> str | None:
+    """Where a frame starts, if it can be made to end a length of time earlier. One that counts rows can't."""
+    order, spec, frame = window.args.get("order"), window.args.get("spec"), _frame(draft, window)
+    if draft.dialect in _NO_RANGES or (order and order.expressions[0].args.get("desc")):
+        return None
+    start = frame[2] if frame else " ".join(draft.script.written(spec).split()[1:]) if spec else _WHOLE_PAST
+    if start.upper().split() == _WHOLE_PAST.split():
+        return _WHOLE_PAST
+    return start if spec and spec.text("kind").upper() == "RANGE" and "preceding" in start.lower() else None
+
+
 def _wait_for_labels(case: Case, window: exp.Window) -> None:
     """End a frame at the last sample whose label is known."""
     draft, definition = case.draft, _definition(window)
-    if draft.dialect in _NO_RANGES:
-        raise NoFixError(f"{draft.dialect} has no frames over a length of time. Use a self-join.")
+    start, order = _start_of_labels(draft, definition), definition.args.get("order")
+    if start is None:
+        raise NoFixError("The column's windows have frames of different kinds.")
     delay = max(Offset.parse(draft.analysis.config.samples.label_delay), ONE_SECOND, key=lambda o: o.most)
-    order, spec = definition.args.get("order"), definition.args.get("spec")
-    frame = _frame(draft, definition)
-    start = frame[2] if frame else " ".join(draft.script.written(spec).split()[1:]) if spec else ""
-    is_whole_past = not start or start.lower().startswith("unbounded")
-    is_range = spec is not None and spec.text("kind").upper() == "RANGE" and "preceding" in start.lower()
-    if (order and order.expressions[0].args.get("desc")) or not (is_whole_past or is_range):
-        raise NoFixError("The frame counts rows, and how many of those have a known label varies.")
-    time = _time(case, window)
+    time, end = _time(case, window), _interval(delay, draft.dialect)
     if draft.dialect in _NUMERIC_RANGES:
-        key = draft.script.written(order.expressions[0]) if order and not is_whole_past else None
+        key = draft.script.written(order.expressions[0]) if order and start != _WHOLE_PAST else None
         time, end = key or spelling.to_epoch(time, draft.dialect), str(delay.most // SECOND)
-    else:
-        end = _interval(delay, draft.dialect)
-    keys = ", ".join(map(draft.script.written, definition.args.get("partition_by") or ()))
-    start = "UNBOUNDED PRECEDING" if is_whole_past else start
     clauses = f"ORDER BY {time} RANGE BETWEEN {start} AND {end} PRECEDING"
     if definition is not window:
+        keys = ", ".join(map(draft.script.written, definition.args.get("partition_by") or ()))
         draft.replace(window.args["alias"], f"({f'PARTITION BY {keys} ' if keys else ''}{clauses})")
     elif order:
-        draft.edit(Span(draft.script.span(order).start, draft.script.span(spec or order).end), clauses)
+        last = definition.args.get("spec") or order
+        draft.edit(Span(draft.script.span(order).start, draft.script.span(last).end), clauses)
     else:
         draft.insert(*_closing(draft, window, clauses))
 

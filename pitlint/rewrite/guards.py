@@ -20,7 +20,7 @@ def guard_aggregates(case: Case, level: int, name: str, known: Knowledge) -> Non
     calls = [call for one in shown for call in aggregates(one)]
     calls = [call for call in calls if outline.mentions(whole_call(call), item) or not call.find(exp.Column)]
     if not calls or any(one is other and aggregates(one) for one in shown for other in spared):
-        names = ", ".join(f"`{column.shown}`" for column in case.sharers) or "another column"
+        names = ", ".join(dict.fromkeys(f"`{column.shown}`" for column in case.sharers)) or "another column"
         raise NoFixError(f"A bound here would also change {names}. Give the feature its own join.")
     time = case.meet(level, item.node).time
     condition = known.known(draft.column(item, name, may_be_bare=True), time)

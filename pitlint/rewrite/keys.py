@@ -41,7 +41,7 @@ def keys_on_the_way(outline: Outline, way: Route, sample: Item) -> list[Match]:
 
 def keys_of(outline: Outline, select: exp.Select, names: dict[str, str]) -> Keys:
     sources = {key: source_of(outline, select, name) for key, name in names.items()}
-    return {key: source for key, source in sources.items() if source and _splits(outline, select, source)}
+    return {key: source for key, source in sources.items() if source and splits(outline, select, source)}
 
 
 def _named_columns(outline: Outline, item: Item) -> list[str]:
@@ -57,7 +57,7 @@ def _same_in(outline: Outline, item: Item, column: ItemColumn) -> str | None:
     return next((n for n in _named_columns(outline, item) if column in equal_columns(outline, item, n)), None)
 
 
-def _splits(outline: Outline, select: exp.Select, column: ItemColumn) -> bool:
+def splits(outline: Outline, select: exp.Select, column: ItemColumn) -> bool:
     """Whether rows that differ in a column never meet in a SELECT."""
     lists = [window.args.get("partition_by") or [] for window in own_windows(select)]
     lists += [group_keys(select)] if is_grouped(select) else []

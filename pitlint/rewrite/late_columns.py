@@ -1,5 +1,7 @@
 """Columns that are written after their row."""
 
+from itertools import pairwise
+
 from sqlglot import exp
 
 from pitlint.rewrite.bounds import carried, knowledge
@@ -7,11 +9,12 @@ from pitlint.rewrite.case import Case
 from pitlint.rewrite.edits import NoFixError
 from pitlint.rewrite.outline import Item
 from pitlint.rewrite.routes import feeding
-from pitlint.rewrite.syntax import lineage, merges_rows
+from pitlint.rewrite.syntax import conjuncts, lineage, merges_rows
 from pitlint.rewrite.times import Knowledge
 from pitlint.timeline.needs import Reason
 
-_ORDERINGS = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
+_BEFORE = (exp.LT, exp.LTE, exp.Between)
+_AFTER = (exp.GT, exp.GTE)
 
 
 def mask_late_column(case: Case) -> None:
@@ -28,7 +31,10 @@ def mask_late_column(case: Case) -> None:
         case.meet(level, item.node)
     uses = _leaky_uses(case, level, item, name)
     if not uses:
-        raise NoFixError(f"No use of `{origin.column}` can read NULL instead. If `*` selects it, list it.")
+        raise NoFixError(
+            f"No use of `{origin.column}` can read NULL instead. If `*` selects it, list it; "
+            "to ask whether it is still to come, add `OR ... IS NULL`."
+        )
     stamp = carried(case, level, stamp)
     is_version = origin.reason is Reason.VERSION_END
     known = knowledge(draft.analysis, case.read, Reason.ROW) if is_version else Knowledge()
@@ -44,9 +50,7 @@ def _first_use(case: Case, name: str) -> tuple[int, str]:
     for level, (select, item) in enumerate(case.route[:-1]):
         assert item is not None
         uses = [column for column in select.find_all(exp.Column) if outline.is_column(column, item, name)]
-        is_copied = all(select in (use.parent, use.parent and use.parent.parent) for use in uses) and all(
-            isinstance(use.parent, exp.Select | exp.Alias) for use in uses
-        )
+        is_copied = all(isinstance(use.parent, exp.Select | exp.Alias) for use in uses)
         onward = outline.passed_on(item, name)
         if not (onward and is_copied and case.route[level + 1].item) or (uses and case.has_time(level)):
             return level, name
@@ -76,22 +80,22 @@ def _is_dated(case: Case, level: int, use: exp.Column, way: list[exp.Expr]) -> b
     """Whether the author already holds this use against the sample time."""
     sample = case.sample_at(level)
 
-    def compares(node: exp.Expr) -> bool:
-        names = {column.name.lower() for column in node.find_all(exp.Column)}
-        is_timed = sample is not None and case.draft.outline.mentions(node, sample)
-        return isinstance(node, _ORDERINGS) and is_timed and use.name.lower() in names
+    def is_time(node: exp.Expr) -> bool:
+        is_own = isinstance(node, exp.Column) and sample in case.draft.outline.owners(node)
+        return isinstance(node, exp.Placeholder | exp.Parameter) or (is_own and sample is not case.route[level].item)
+
+    def dates(node: exp.Expr, kinds: tuple[type[exp.Expr], ...]) -> bool:
+        other = node.args.get("high") or node.args.get("expression")
+        return isinstance(node, kinds) and node.this == use and other is not None and is_time(other)
 
     parent = way[1] if len(way) > 1 else use
     if isinstance(parent, exp.Is) and isinstance(parent.parent, exp.Or):
-        return any(map(compares, parent.parent.iter_expressions()))
-    if isinstance(parent, exp.If):
-        return compares(parent.this) and isinstance(parent.this, exp.LT | exp.LTE) and _is_plain(parent.this)
-    return compares(parent) and _is_plain(parent) and not isinstance(parent, exp.Between) and _is_upper(use)
+        return any(dates(part, _AFTER) for part in parent.parent.iter_expressions())
+    guards = (outer.this for inner, outer in pairwise(way) if isinstance(outer, exp.If) and inner.arg_key == "true")
+    is_guarded = any(dates(part, _BEFORE) for guard in guards for part in conjuncts(guard))
+    is_reversed = isinstance(parent, _BEFORE + _AFTER) and use.arg_key == "expression" and is_time(parent.this)
+    return is_guarded or is_reversed or dates(parent, _BEFORE + _AFTER)
 
 
-def _is_plain(comparison: exp.Expr) -> bool:
-    return all(isinstance(side, exp.Column) for side in comparison.iter_expressions())
 
 
-def _is_upper(use: exp.Column) -> bool:
-    return isinstance(use.parent, exp.LT | exp.LTE | exp.GT | exp.GTE)

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-
 from itertools import takewhile
+
 from msgspec import Struct
 from sqlglot import exp
 
 from pitlint.config import Table, same_table
-from pitlint.rewrite.syntax import arms, holder, is_star_of, joins_of, own_nodes, using_names
+from pitlint.rewrite.syntax import arms, holder, is_star_of, joins_of, own_nodes, using_names, visible_ctes
 from pitlint.timeline import Analysis
 from pitlint.timeline.from_items import table_name
 
 
-class Item(Struct, eq=False):
+class Item(Struct, eq=False, dict=True):
     """One item of a FROM clause."""
 
     select: exp.Select
@@ -25,7 +25,7 @@ class Item(Struct, eq=False):
     """For one in brackets, the join of the whole bracket."""
     position: int
 
-    @property
+    @cached_property
     def identifier(self) -> exp.Expr | None:
         inner = self.node.this if isinstance(self.node, exp.Lateral) else self.node
         alias = self.node.args.get("alias") or inner.args.get("alias")
@@ -33,7 +33,7 @@ class Item(Struct, eq=False):
         found: exp.Expr | None = alias.this if alias else self.node.this if is_named else None
         return found
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.identifier.name.lower() if self.identifier else ""
 
@@ -50,7 +50,9 @@ class Outline:
         self.analysis, self.script = analysis, analysis.script
         self._items: dict[int, list[Item]] = {}
         self._bodies: dict[Item, exp.Expr | None] = {}
-        self._columns: dict[int, list[str]] = {}
+        self._outputs: dict[int, list[str]] = {}
+        self._columns: dict[Item, list[str]] = {}
+        self._candidates: dict[tuple[int, str], list[Item]] = {}
 
     def items(self, select: exp.Select) -> list[Item]:
         if id(select) not in self._items:
@@ -73,20 +75,12 @@ class Outline:
         return self._bodies[item]
 
     def _definition(self, table: exp.Table) -> exp.Expr | None:
-        name, below = table_name(table), table
-        node: exp.Expr | None = table
-        while node is not None:
-            clause = node if isinstance(node, exp.With) else node.args.get("with_")
-            if clause is not None and clause is not below:
-                visible = clause.expressions[: below.index] if clause is node else clause.expressions
-                for cte in reversed(visible):
-                    if cte.alias.lower() == name:
-                        return cte.args.get("this")
-            below, node = node, node.parent  # type: ignore[assignment]
+        name = table_name(table)
+        ctes = [cte for cte in visible_ctes(table) if cte.alias.lower() == name]
+        if ctes:
+            return ctes[0].args.get("this")
         found = None
-        for statement in self.script.statements:
-            if statement is below:
-                break
+        for statement in takewhile(lambda one: one is not table.root(), self.script.statements):
             target = stored_as(statement)
             if target is not None and same_table(table_name(target), name):
                 found = statement if isinstance(statement, exp.Query) else statement.expression
@@ -95,6 +89,14 @@ class Outline:
     @cached_property
     def selects(self) -> list[exp.Select]:
         return [select for tree in self.script.statements for select in tree.find_all(exp.Select, bfs=False)]
+
+    @cached_property
+    def columns_by_name(self) -> dict[str, list[exp.Column]]:
+        found = defaultdict(list)
+        for tree in self.script.statements:
+            for column in tree.find_all(exp.Column):
+                found[column.name.lower()].append(column)
+        return found
 
     @cached_property
     def _readers(self) -> dict[int, list[Item]]:
@@ -119,6 +121,11 @@ class Outline:
 
     def columns(self, item: Item) -> list[str]:
         """An item's column names in lower case, with `*` for those that the SQL doesn't list."""
+        if item not in self._columns:
+            self._columns[item] = self._find_columns(item)
+        return self._columns[item]
+
+    def _find_columns(self, item: Item) -> list[str]:
         body = self.body(item)
         if body is None:
             return [*self._declared(item), "*"]
@@ -130,17 +137,17 @@ class Outline:
         return next((name for name in self.columns(item) if name not in ("", "*")), None)
 
     def outputs(self, select: exp.Select) -> list[str]:
-        if id(select) not in self._columns:
-            self._columns[id(select)] = [name for shown in select.expressions for name in self._names(shown)]
-        return self._columns[id(select)]
+        if id(select) not in self._outputs:
+            self._outputs[id(select)] = [name for shown in select.expressions for name in self._names(select, shown)]
+        return self._outputs[id(select)]
 
-    def _names(self, shown: exp.Expr) -> Iterator[str]:
+    def _names(self, select: exp.Select, shown: exp.Expr) -> Iterator[str]:
         if not shown.is_star or isinstance(shown, exp.Subquery):
             yield shown.alias_or_name.lower() if isinstance(shown, exp.Alias | exp.Column) else ""
             return
         star = shown if isinstance(shown, exp.Star) else shown.this
         hidden = {column.name.lower() for column in star.args.get("except_") or ()}
-        for item in self.items(shown.parent):  # type: ignore[arg-type]
+        for item in self.items(select):
             merged = using_names(item.join) if star is shown else []
             if is_star_of(shown, item.name):
                 yield from (name for name in self.columns(item) if name not in hidden and name not in merged)
@@ -158,6 +165,11 @@ class Outline:
 
     def candidates(self, select: exp.Select, name: str) -> list[Item]:
         """The items that a bare column name may belong to."""
+        if (id(select), name) not in self._candidates:
+            self._candidates[id(select), name] = self._find_candidates(select, name)
+        return self._candidates[id(select), name]
+
+    def _find_candidates(self, select: exp.Select, name: str) -> list[Item]:
         items = self.items(select)
         listed = [item for item in items if name in self.columns(item) or name in using_names(item.join)]
         if items and listed and name in using_names(listed[0].join):

@@ -1,28 +1,39 @@
-"""Ranks and quantiles among samples, which no frame can limit to the past."""
+"""Windows over samples that no frame can limit to what was known: ranks, quantiles, the last few labels."""
 
 from sqlglot import exp
 
 from pitlint.rewrite import samples
+from pitlint.rewrite.bounds import label_knowledge
 from pitlint.rewrite.case import Case
 from pitlint.rewrite.edits import NoFixError
+from pitlint.rewrite.keys import splits
 from pitlint.rewrite.splitting import HAS_QUALIFY, join_sample_times, partition_by
-from pitlint.rewrite.syntax import joins_of, merges_rows, own_windows, select_of
+from pitlint.rewrite.syntax import merges_rows, own_windows, select_of
+from pitlint.rewrite.times import as_time
 
 
 def among_the_past(case: Case, window: exp.Window) -> None:
     """Compute a query's windows for each sample time over the samples so far, and keep that time's own rows."""
-    draft, select = case.draft, select_of(window)
-    sample = samples.own_sample(draft.outline, select)
-    is_plain = sample and not merges_rows(select) and not joins_of(select) and not case.is_about_labels
-    if sample is None or not is_plain or draft.dialect not in HAS_QUALIFY:
+    draft, outline, select = case.draft, case.draft.outline, select_of(window)
+    sample = samples.own_sample(outline, select)
+    if sample is None or merges_rows(select) or sample.position or draft.dialect not in HAS_QUALIFY:
         raise NoFixError(
-            f"`{draft.script.written(window.this)}` takes no frame. Rank in a join of earlier samples."
+            f"No frame limits `{draft.script.written(window.this)}` to what was known. "
+            "Compute it in a join of the earlier samples."
         )
     name = samples.time_column(draft, sample)
-    draft.qualify(select, name, sample)
     own = draft.column(sample, name)
-    alias, column = join_sample_times(draft, select, {}, own)
+    columns = [key.name for key in window.args.get("partition_by") or () if isinstance(key, exp.Column)]
+    named = {key: (sample, one) for one in columns if (key := samples.sample_column(outline, sample, one))}
+    keys = {key: column for key, column in named.items() if splits(outline, select, column)}
+    draft.qualify(select, name, sample)
+    alias, column = join_sample_times(draft, select, keys, own)
     time = f"{alias}.{draft.name(column)}"
     for each in own_windows(select):
         partition_by(draft, each, time)
+    if case.is_about_labels:
+        ripe = label_knowledge(draft.analysis).known(own, as_time(draft, time))
+        labels = (one for one in window.this.find_all(exp.Column) if draft.analysis.context.is_label(one.name.lower()))
+        for label in labels:
+            draft.wrap(label, f"CASE WHEN {ripe} THEN ", " END")
     draft.add_clause(select, "QUALIFY", f"{own} = {time}")

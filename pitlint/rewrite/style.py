@@ -1,6 +1,7 @@
 """How the author writes SQL."""
 
 import re
+from functools import cached_property
 
 from sqlglot import exp
 
@@ -29,16 +30,30 @@ class Style:
         indents = re.findall(r"(?m)^(\t| {2,4})(?=\w)", script.text)
         self.step: str = min(indents, key=len, default="    ")
 
+    @cached_property
+    def comment_starts(self) -> dict[int, int]:
+        """Where each comment starts, by where it ends."""
+        return {comment.span.end: comment.span.start for comment in self._script.comments()}
+
+    @cached_property
+    def names(self) -> dict[str, exp.Identifier]:
+        """The first mention of each name, by its lower case."""
+        found = (one for tree in self._script.statements for one in tree.find_all(exp.Identifier, bfs=False))
+        return {one.name.lower(): one for one in reversed(list(found)) if one.meta_get("start")}
+
+    @cached_property
+    def _says_as(self) -> bool:
+        tables = (table for tree in self._script.statements for table in tree.find_all(exp.Table))
+        first = next((table for table in tables if table.alias), None)
+        return first is None or bool(re.search(r"(?i)\sas\s", self._script.written(first)))
+
     def cased(self, sql: str) -> str:
         """New SQL, written with keywords in capitals, in the author's letter case."""
         return _WORD.sub(lambda word: word[0].lower() if word[1] else word[0], sql) if self._is_lower else sql
 
     def aliased(self, sql: str, alias: str) -> str:
         """A table with its alias, with or without AS like the first in the file."""
-        tables = (table for tree in self._script.statements for table in tree.find_all(exp.Table))
-        first = next((table for table in tables if table.alias), None)
-        says_as = first is None or re.search(r"(?i)\sas\s", self._script.written(first))
-        return f"{sql} AS {alias}" if says_as else f"{sql} {alias}"
+        return f"{sql} AS {alias}" if self._says_as else f"{sql} {alias}"
 
     def line_start(self, offset: int) -> int:
         text = self._script.text

@@ -173,3 +173,12 @@ def distinct_on(select: exp.Select) -> list[exp.Expr]:
     distinct = select.args.get("distinct")
     on = distinct.args.get("on") if distinct else None
     return on.expressions or [on.unnest()] if on else []
+
+
+def visible_ctes(node: exp.Expr) -> Iterator[exp.CTE]:
+    """The CTEs that a node can read, the nearest first."""
+    while (parent := node.parent) is not None:
+        clause = parent if isinstance(parent, exp.With) else parent.args.get("with_")
+        if clause is not None and clause is not node:
+            yield from reversed(clause.expressions[: node.index] if clause is parent else clause.expressions)
+        node = parent

@@ -1,7 +1,7 @@
 """What reads the future in one version of a script, in terms that can be compared with the next version."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pitlint.checks.leaks import Leak
@@ -22,25 +22,31 @@ class Taint(NamedTuple):
     source: str
 
 
-def column_key(verdict: Verdict, column: Column) -> str:
-    return column.name or f"<{next(at for at, one in enumerate(verdict.columns) if one is column)}>"
+def column_keys(verdict: Verdict) -> dict[int, str]:
+    """By the `id` of each output column, its name or else its place."""
+    return {id(column): column.name or f"<{at}>" for at, column in enumerate(verdict.columns)}
 
 
 def _source(need: Need) -> str:
     return need.origin.read.name if need.origin.read else need.origin.reason.name
 
 
-def taints_of(analysis: Analysis, leak: Leak) -> frozenset[Taint]:
-    found = []
-    for output, verdict in enumerate(analysis.verdicts):
-        own = [column_key(verdict, c) for c in verdict.columns if any(c is one for one in leak.columns)]
-        columns = own or ([ROWS] if verdict is leak.verdict and not leak.columns else [])
-        found += [Taint(output, column, _source(t.need)) for column in columns for t in leak.timings[:1]]
-    return frozenset(found)
+def taints_by_leak(analysis: Analysis, leaks: Iterable[Leak]) -> dict[Leak, frozenset[Taint]]:
+    places = {
+        column: (output, key)
+        for output, verdict in enumerate(analysis.verdicts)
+        for column, key in column_keys(verdict).items()
+    }
+    found = {}
+    for leak in leaks:
+        own = [places[id(column)] for column in leak.columns] or [(analysis.verdicts.index(leak.verdict), ROWS)]
+        found[leak] = frozenset(Taint(*place, _source(t.need)) for place in own for t in leak.timings[:1])
+    return found
 
 
 def _needs(verdict: Verdict) -> Iterator[tuple[str, Needs]]:
-    yield from ((column_key(verdict, column), column.value.needs) for column in verdict.columns)
+    keys = column_keys(verdict)
+    yield from ((keys[id(column)], column.value.needs) for column in verdict.columns)
     yield ROWS, verdict.result.relation.rows | verdict.result.relation.copies
 
 

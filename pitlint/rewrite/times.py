@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 from sqlglot import exp
 
-from pitlint.durations import DAY, Duration
+from pitlint.durations import DAY, HOUR, Duration
 from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
 from pitlint.rewrite.syntax import is_grouped
@@ -13,7 +13,7 @@ from pitlint.sql import spelling
 from pitlint.sql.dates import parse_moment
 from pitlint.sql.dialects import grammar
 from pitlint.timeline.parameters import bare_name
-from pitlint.timeline.terms import NONE, ONE_SECOND, SECOND, Offset
+from pitlint.timeline.terms import NONE, ONE_SECOND, SECOND, UNITS, Offset
 
 _TYPED_LITERALS = ("duckdb", "postgres", "redshift", "trino", "presto", "athena")
 """Dialects that don't guess the type of a string or parameter in arithmetic."""
@@ -73,19 +73,15 @@ def as_time(draft: Draft, sql: str, *, is_untyped: bool = False) -> Time:
 
 def _unit_of_number(draft: Draft) -> Offset | None:
     """Seconds or milliseconds, if the SQL treats the sample time as an epoch number."""
-    anchor = draft.analysis.anchor
-    name = (anchor.time or "").lower()
-    for tree in draft.script.statements:
-        for column in tree.find_all(exp.Column):
-            parent = column.parent
-            if column.name.lower() == name and isinstance(parent, exp.Binary | exp.Between):
-                others = (part for part in parent.iter_expressions() if not part.find(exp.Interval, exp.Func))
-                numbers = [
-                    int(one.name) for part in others for one in part.find_all(exp.Literal) if one.is_int
-                ]
-                if any(3600 <= number < 10**7 or number >= 10**8 for number in numbers):
-                    return Offset(nanos=SECOND // 1000 if max(numbers) > 10**11 else SECOND)
-    return Offset(nanos=SECOND) if re.search("epoch|unix", name) else None
+    name = (draft.analysis.anchor.time or "").lower()
+    for column in draft.outline.columns_by_name.get(name, ()):
+        operands = column.parent.iter_expressions() if isinstance(column.parent, exp.Binary | exp.Between) else ()
+        plain = (part for part in operands if not part.find(exp.Interval, exp.Func))
+        numbers = [int(one.name) for part in plain for one in part.find_all(exp.Literal) if one.is_int]
+        # Smaller numbers may be days, and those of eight digits dates.
+        if any(HOUR <= number < 10**7 or number >= 10**8 for number in numbers):
+            return UNITS["millisecond" if max(numbers) > 10**11 else "second"]
+    return ONE_SECOND if re.search("epoch|unix", name) else None
 
 
 def cutoff_time(draft: Draft, select: exp.Select) -> Time:

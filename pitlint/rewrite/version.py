@@ -31,6 +31,7 @@ class Version:
         if linted.analysis is None:
             raise NoFixError("The rewritten SQL could not be read back.")
         self.text, self.linted, self.analysis = text, linted, linted.analysis
+        self._steps: dict[Leak, list[Edit]] = {}
 
     @cached_property
     def _all_leaks(self) -> dict[Leak, Finding]:
@@ -43,6 +44,10 @@ class Version:
         reported = {place_of(finding) for finding in self.linted.findings}
         found = sorted(self._all_leaks.items(), key=lambda pair: place_of(pair[1])[1:])
         return {leak: finding for leak, finding in found if place_of(finding) in reported}
+
+    @cached_property
+    def taints_of(self) -> dict[Leak, frozenset[Taint]]:
+        return taint.taints_by_leak(self.analysis, self.leaks)
 
     @cached_property
     def taints(self) -> Counter[Taint]:
@@ -61,6 +66,11 @@ class Version:
         return found
 
     def next_step(self, leak: Leak) -> list[Edit]:
+        if leak not in self._steps:
+            self._steps[leak] = self._draft_step(leak)
+        return self._steps[leak]
+
+    def _draft_step(self, leak: Leak) -> list[Edit]:
         if reason := objection(leak):
             raise NoFixError(reason)
         features = [c for c in leak.columns if not any(c is kept for kept in self.protected)]
@@ -97,12 +107,13 @@ class Version:
             raise NoFixError("The rewrite would change the output's columns or its sample time.")
         tainted = {one[:2] for one in old.taints}
         for leak in self.leaks:
-            if any(one[:2] not in tainted for one in taint.taints_of(after, leak)):
+            if any(one[:2] not in tainted for one in self.taints_of[leak]):
                 raise NoFixError(f"The rewrite would bring in a new leak ({leak.rule.name}).")
         for output, (was, now) in enumerate(zip(before.verdicts, after.verdicts, strict=True)):
-            columns = {taint.column_key(now, column): column for column in now.columns}
+            columns = dict(zip(taint.column_keys(now).values(), now.columns, strict=True))
+            keys = taint.column_keys(was)
             for column in was.columns:
-                key, is_kept = taint.column_key(was, column), any(column is one for one in old.protected)
+                key, is_kept = keys[id(column)], any(column is one for one in old.protected)
                 if key in columns and (is_kept or (output, key) not in tainted):
                     old_reach = taint.reach(was, column, with_end=is_kept)
                     if old_reach != taint.reach(now, columns[key], with_end=is_kept):
