@@ -84,6 +84,8 @@ def _chosen_row(timing: Timing) -> Cause | None:
     need, step = timing.need, timing.need.step
     if step is None or not (need.lost or (step.kind is StepKind.FRAME and not step.looks_back)):
         return None
+    if step.order is not None and need.origin.read not in step.ordered:
+        return None
     if step.kind is StepKind.ASOF and timing.start is not None:
         return Cause(rules.FORWARD_ASOF, step.site)
     if (

@@ -52,7 +52,7 @@ def _is_doubtful(verdict: Verdict, timing: Timing, cause: Cause) -> bool:
     ):
         return True
     is_same_day = cause.rule is rules.UNFINISHED_PERIOD and end is not None and end.offset.most < DAY
-    return is_same_day and verdict.time_is_a_date
+    return is_same_day and verdict.time is not None and verdict.time.var.grain is not None
 
 
 def _is_likely(analysis: Analysis, read: Read, timing: Timing, cause: Cause) -> bool:
@@ -64,7 +64,12 @@ def _is_likely(analysis: Analysis, read: Read, timing: Timing, cause: Cause) -> 
     own_ids = (column for column, _, _ in read.joins if names.is_own_id(read.name, column))
     if any((read.name, column) not in evidence.repeating for column in own_ids) and not _is_statistic(timing):
         return False
-    if not is_limited and not _is_total_by_entity(read, timing) and _inherits_bound(analysis, read, set()):
+    is_bounded_elsewhere = any(other.bounded and other.name == read.name for other in evidence.reads)
+    if (
+        not is_bounded_elsewhere
+        and not _is_total_by_entity(read, timing)
+        and _inherits_bound(analysis, read, set())
+    ):
         return False
     return need.counted or (is_limited and (timing.fixed_end is None or need.pooled or bool(read.joins)))
 
@@ -89,13 +94,17 @@ def _inherits_bound(analysis: Analysis, read: Read, seen: set[Read]) -> bool:
     """Whether its rows are reached by key from a bounded row, as an order's items are from the order."""
     seen.add(read)
     has_time = bool(analysis.evidence.time_uses.get(read.name))
+    is_limited = read.name in analysis.evidence.limited
     for _, parent, column in read.joins:
         if parent in seen:
             continue
         if parent.is_samples and not parent.bounded:
-            if names.is_part_table(read.name) and not names.is_entity_id(column):
+            if names.is_part_table(read.name) and not is_limited and not names.is_entity_id(column):
                 return True
         elif parent.bounded or _inherits_bound(analysis, parent, seen):
-            if not has_time or (names.is_own_id(parent.name, column) and not names.is_entity_id(column)):
+            is_child = (
+                names.is_own_id(parent.name, column) and not names.is_entity_id(column) and not is_limited
+            )
+            if not has_time or is_child or names.is_occasion_id(column):
                 return True
     return False

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from pitlint.checks import rules
-from pitlint.checks.causes import Cause
+from pitlint.checks.causes import Cause, cause_of
 from pitlint.checks.leak import Leak
 from pitlint.timeline import Analysis, names
+from pitlint.timeline.facts import Site
 from pitlint.timeline.needs import Reason
 from pitlint.timeline.relations import Column
 from pitlint.timeline.terms import ORIGIN
@@ -16,7 +17,9 @@ def unanchored_leaks(analysis: Analysis, verdict: Verdict, features: list[Column
     keys = analysis.config.samples.keys
     homes = (home for column in verdict.columns for home in column.value.homes if home.read.is_samples)
     is_by_entity = any(names.is_id(home.column) or home.column in keys for home in homes)
-    has_label = any(analysis.context.is_label(column.name) for column in verdict.columns)
+    has_label = any(
+        analysis.context.is_label(column.name) or column.name == "*" for column in verdict.columns
+    )
     for column in features:
         for timing in verdict.overdue(column.value.needs):
             cause = _sample_time_lost(timing) if is_by_entity else None
@@ -26,11 +29,17 @@ def unanchored_leaks(analysis: Analysis, verdict: Verdict, features: list[Column
                 and column.site
                 and has_label
             ):
-                cause = Cause(rules.LABEL_IN_FEATURE, column.site)
+                cause = _label_used(timing, column.site)
             if cause is None and not analysis.is_anchored:
                 cause = _window_over_dates(timing)
             if cause is not None:
                 yield Leak(cause.rule, "warning", cause.site, verdict, [timing], [column])
+
+
+def _label_used(timing: Timing, column: Site) -> Cause:
+    step = timing.need.step
+    is_joined_back = step is not None and step.site.node.parent_select is not column.node.parent_select
+    return cause_of(timing) if is_joined_back else Cause(rules.LABEL_IN_FEATURE, column)
 
 
 def _sample_time_lost(timing: Timing) -> Cause | None:

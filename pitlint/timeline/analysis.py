@@ -37,7 +37,10 @@ class Analysis:
         if anchor.cutoff and self.context.cutoff is None:
             parameter(Scope(self.context, None, {}), anchor.cutoff)
         self.verdicts = [
-            Verdict(self.context, result) for result in outputs(results, self.context.cutoff is not None)
+            Verdict(self.context, result)
+            for result in outputs(
+                results, self.context.cutoff is not None, [label.lower() for label in config.samples.labels]
+            )
         ]
 
     @property
@@ -74,6 +77,10 @@ class Analysis:
         found += [
             f"`{table}` has one sample for each `{column}`."
             for table, column in sorted(self.evidence.taken_as_unique)
+        ]
+        found += [
+            f"`{table}.{column}` is a date with no time of day."
+            for table, column in sorted(self.evidence.taken_as_dates)
         ]
         return [*found, *self.evidence.assumptions]
 

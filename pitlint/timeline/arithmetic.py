@@ -136,12 +136,12 @@ def truncated(scope: Scope, value: Value, grain: Offset, *, noted: bool = True) 
             value,
             term=Term(ORIGIN, Offset(term.offset.months, term.offset.nanos // grain.nanos * grain.nanos)),
         )
+    evidence = scope.context.evidence
+    if noted and grain == ONE_DAY and term.offset == NONE and term.var in evidence.column_of:
+        evidence.truncated.add(evidence.column_of[term.var])
     start = scope.facts.truncated(term, grain)
     if start.var is term.var:
         return value
-    evidence = scope.context.evidence
-    if noted and grain == ONE_DAY and term.var in evidence.column_of:
-        evidence.truncated.add(evidence.column_of[term.var])
     return replace(
         strict([value], start), null_is_last=value.null_is_last, homes=_derived(value, f"/{grain}")
     )

@@ -10,10 +10,11 @@ from sqlglot import exp
 
 from pitlint.config import Config, same_table
 from pitlint.sql.script import Script
+from pitlint.timeline import names
 from pitlint.timeline.evidence import Evidence
 from pitlint.timeline.facts import Edge, Site
 from pitlint.timeline.relations import Relation, Value
-from pitlint.timeline.terms import Term
+from pitlint.timeline.terms import ONE_DAY, Offset, Term
 
 if TYPE_CHECKING:
     from pitlint.timeline.scope import Scope
@@ -64,6 +65,14 @@ class Context(Struct, eq=False):
 
     def site(self, node: exp.Expr) -> Site:
         return Site(node, self.script)
+
+    def guessed_grain(self, table: str, column: str) -> Offset | None:
+        """A sample time that is named like a date is one, unless the query cuts it to a date somewhere."""
+        evidence = self.evidence
+        if not names.is_date(column) or column == "dt" or (table, column) in evidence.truncated:
+            return None
+        evidence.taken_as_dates.add((table, column))
+        return ONE_DAY
 
     def is_label(self, name: str) -> bool:
         return any(name == label.lower() for label in self.config.samples.labels)

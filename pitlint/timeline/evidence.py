@@ -26,7 +26,9 @@ class Evidence:
         self.cutoff_votes: Counter[str] = Counter()
         self.literal_ends: Counter[str] = Counter()
         self.literal_starts: set[str] = set()
-        self.truncated: set[TableColumn] = set()
+        self.truncated: set[TableColumn] = set(earlier.truncated if earlier else ())
+        """Columns that the query cuts to a date, which shows that they hold a time of day."""
+        self.taken_as_dates: set[TableColumn] = set()
         self.repeating: set[TableColumn] = set(earlier.repeating if earlier else ())
         """Columns that the SQL treats as having many rows for one value."""
         self.taken_as_unique: set[TableColumn] = set()
@@ -46,7 +48,8 @@ class Evidence:
         tables = {table for table, _ in self.named_unique - self.repeating}
         self.repeating.update(place for place in self.taken_as_unique if place[0] in tables)
         guesses = self.taken_as_unique | self.named_unique
-        return bool(guesses & self.repeating) or self.lists_sample_ids != self.follows_ids
+        is_wrong = guesses & self.repeating or self.taken_as_dates & self.truncated
+        return bool(is_wrong) or self.lists_sample_ids != self.follows_ids
 
     def used_as_time(self, var: Var, weight: int = 1) -> None:
         root = var.root

@@ -56,7 +56,9 @@ def apply_filter(scope: Scope, parts: list[Conjunct]) -> None:
         ranks = [rank.ranks for rank, limit in claim(value, TRUE).equal if rank.ranks and limit.constant]
         if ranks:
             keep_one(scope, needs, ranks[0])
-        elif scope.anchors and (scope.per_sample or all(source.single for source in touched)):
+        elif scope.anchors and (
+            scope.per_sample or all(s.single for s in touched) or _is_about_the_sample(scope, needs)
+        ):
             # Choosing recent or ripe samples, by the clock or the end of the data, tells nothing about them.
             scope.rows |= marked(
                 (need for need in needs if need.origin.reason is not Reason.CLOCK and not need.horizon),
@@ -64,6 +66,13 @@ def apply_filter(scope: Scope, parts: list[Conjunct]) -> None:
             )
         else:
             scope.rows |= needs
+
+
+def _is_about_the_sample(scope: Scope, needs: Needs) -> bool:
+    stored = [need for need in needs if need.origin.reason is not Reason.CLOCK]
+    return bool(stored) and all(
+        not need.pooled and need.upper and need.upper[0].var is scope.anchors[0] for need in stored
+    )
 
 
 def _open_version_keys(scope: Scope, found: Claim) -> list[frozenset[Var]]:

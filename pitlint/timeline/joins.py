@@ -12,7 +12,7 @@ from pitlint.timeline.keys import is_lookup
 from pitlint.timeline.needs import Needs, Step, StepKind
 from pitlint.timeline.pooling import Pool, marked
 from pitlint.timeline.predicates import equal, less
-from pitlint.timeline.relations import Claim, Relation, Value, needs_of
+from pitlint.timeline.relations import Claim, Home, Relation, Value, needs_of
 from pitlint.timeline.scope import Scope, Source
 from pitlint.timeline.terms import Var
 
@@ -159,6 +159,7 @@ def left_join(scope: Scope, source: Source, parts: list[Conjunct], asof: exp.Exp
         step = Step(StepKind.ASOF, scope.context.site(asof), anchored=bool(scope.anchors))
         matching = Pool(scope.facts, _others(scope, source), step).needs(matching)
     source.presence = matching
+    _note_equal_ids(scope, found, source)
     if not source.padded:
         scope.rows |= marked(matching, picks_samples=scope.per_sample, first=True)
     _multiply(
@@ -207,7 +208,7 @@ def settle(scope: Scope, pending: list[InnerJoin], where: list[Conjunct]) -> Non
     for source, parts in pending:
         keyed = parts + [part for part in where if source in part[1]]
         found = combined(keyed)
-        _note_sample_ids(scope, found)
+        _note_equal_ids(scope, found)
         matching = _matching(source, parts)
         leads = source.relation.per_sample and source.relation.anchors[:1] == scope.anchors[:1]
         if leads:
@@ -223,15 +224,23 @@ def settle(scope: Scope, pending: list[InnerJoin], where: list[Conjunct]) -> Non
     apply_filter(scope, where)
 
 
-def _note_sample_ids(scope: Scope, found: Claim) -> None:
-    """After `JOIN samples s ON e.stay_id = s.stay_id`, grouping by either column groups by sample."""
+def _note_equal_ids(scope: Scope, found: Claim, optional: Source | None = None) -> None:
+    """After `JOIN stays s ON e.stay_id = s.stay_id`, grouping by either column groups by stay."""
+
+    def is_id(home: Home) -> bool:
+        return (
+            names.is_id(home.column) if home.read.is_samples else names.is_own_id(home.read.name, home.column)
+        )
+
     for pair in found.equal:
         for own, other in (pair, pair[::-1]):
-            ids = tuple(
-                home for home in other.homes if home.row and home.read.is_samples and names.is_id(home.column)
-            )
-            if ids and not any(home.read.is_samples for home in own.homes):
-                scope.sample_ids[own.var] = ids
+            ids = tuple(home for home in other.homes if home.row and is_id(home))
+            if (
+                ids
+                and (optional is None or scope.owner.get(own.var) is not optional)
+                and not any(map(is_id, own.homes))
+            ):
+                scope.equal_ids[own.var] = ids
 
 
 def _choosing(matching: Needs) -> Needs:

@@ -52,7 +52,7 @@ def partition_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> Parti
     homes = {home for value in keys for home in value.homes}
     groups = Counter(home.earliest for home in homes if home.earliest)
     firsts = {first for (first, size), count in groups.items() if count >= size}
-    shared = key | same_rows | scope.outer_vars | firsts
+    shared = key | same_rows | scope.outer_vars | firsts | set(_occasion_times(scope, keys, rows))
     shared |= {
         anchor for anchor in scope.anchors if anchor not in shared and _equal_to_any(scope, anchor, shared)
     }
@@ -62,6 +62,22 @@ def partition_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> Parti
     by_sample = any(row.read.is_samples for row in rows)
     implied = {value.var for value in keys if _follows_from_ids(scope, value, rows, by_sample)}
     return Partition(key, shared, frozenset(same_rows | scope.outer_vars), key - implied)
+
+
+def _occasion_times(scope: Scope, keys: Sequence[Value], singled_out: set[Row]) -> Iterator[Var]:
+    """With nothing declared, the rows of one race or one order are taken to share its time."""
+    for home in (home for value in keys for home in value.homes):
+        read, row = home.read, home.row
+        is_declared = read.is_dated or (read.is_samples and scope.context.config.samples.id)
+        is_own = names.is_own_id(read.name, home.column)
+        if (
+            row
+            and row not in singled_out
+            and not (is_declared or is_own)
+            and names.is_occasion_id(home.column)
+        ):
+            scope.context.evidence.assume(f"Rows of `{read.name}` with one `{home.column}` share their time.")
+            yield row.time
 
 
 def _follows_from_ids(scope: Scope, value: Value, rows: set[Row], by_sample: bool) -> bool:
@@ -144,9 +160,16 @@ def implied_by_equalities(scope: Scope, found: Claim) -> list[Edge]:
             continue
         is_plain_id = names.is_id(one.column) and not names.is_entity_id(one.column)
         if identifies_row(context, one) or (may_guess and is_plain_id and _take_as_unique(context, one)):
-            edges += same_time(one.row.time, other.row.time)[:1]
+            edges += _same_row(context, one.row, other.row)
     edges += [Edge(first, row.time) for ((first, size), row), count in witnessed.items() if count >= size]
     return edges
+
+
+def _same_row(context: Context, one: Row, other: Row) -> list[Edge]:
+    """One direction of "every time in these two rows is equal"."""
+    times = context.evidence.time_uses.get(one.read.name, ())
+    pairs = [(one.column(name), other.column(name)) for name in times] if one.column and other.column else []
+    return [Edge(one.time, other.time), *(Edge(low, high) for low, high in pairs if not low.late)]
 
 
 def _home_pairs(equal: Iterable[tuple[Value, Value]]) -> Iterator[tuple[Home, Home]]:

@@ -21,6 +21,9 @@ _ENTITIES = frozenset(
     person patient subject player driver team employee visitor product item sku article company
     stock ticker symbol""".split()
 )
+_OCCASIONS = frozenset(
+    "race match game fixture order invoice transaction basket receipt auction impression".split()
+)
 _PARTS = frozenset("item line detail part payment identity attribute".split())
 _OUTCOMES = (
     "deliver", "closed", "close", "complet", "cancel", "resol", "return", "refund", "repaid", "settle", "discharg",
@@ -70,6 +73,11 @@ def is_entity_id(column: str) -> bool:
     return (_id_subject(column) or "").endswith(tuple(_ENTITIES))
 
 
+def is_occasion_id(column: str) -> bool:
+    """An id of something that happens at one time, such as a race or an order."""
+    return _id_subject(column) in _OCCASIONS
+
+
 @cache
 def is_own_id(table: str, column: str) -> bool:
     """`orders.order_id` names its row; `orders.user_id` and `user_history.user_id` don't."""
@@ -106,7 +114,12 @@ def is_date(column: str) -> bool:
     """It looks like whole days, with no time of day."""
     parts = words(column)
     dated = _DATE_WORDS.intersection(parts) or column.lower().endswith("date")
-    return bool(dated) and not _INSTANT_WORDS.intersection(parts)
+    return bool(dated) and not is_instant(column)
+
+
+def is_instant(column: str) -> bool:
+    """It looks like a time of day."""
+    return bool(_INSTANT_WORDS.intersection(words(column))) or column.lower().endswith(("time", "timestamp"))
 
 
 def is_ordinal(column: str) -> bool:

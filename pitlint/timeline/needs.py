@@ -85,6 +85,8 @@ class Step(Struct, eq=False):
     anchored: bool = False
     """Each of its results belongs to one sample time."""
     order: Var | None = None
+    ordered: frozenset[Read | None] = frozenset()
+    """The tables that its sort keys come from."""
     looks_back: bool = False
     """Its frame ends at or before the current row, counting from low values of `order` to high."""
     uses: list[tuple[Site, frozenset[Need]]] = []

@@ -20,6 +20,7 @@ class Row(Struct, eq=False):
     time: Var
     identity: Var = field(default_factory=Var)
     """Stands in a key for "the row itself"."""
+    column: Callable[[str], Var] | None = None
     padded: bool = False
     """An outer join may have left it out."""
 

@@ -87,7 +87,9 @@ class _Renaming:
         return frozenset(map(self.var, variables))
 
     def _row(self, row: Row) -> Row:
-        return replace(row, time=self.var(row.time), identity=self.var(row.identity))
+        column = row.column
+        twin = column and (lambda name: self.var(column(name)))
+        return replace(row, time=self.var(row.time), identity=self.var(row.identity), column=twin)
 
     def _edge(self, edge: Edge) -> Edge:
         return Edge(self.var(edge.low), self.var(edge.high), *edge[2:])

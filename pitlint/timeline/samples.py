@@ -5,6 +5,7 @@ from functools import cache
 from msgspec.structs import replace
 from sqlglot import exp
 
+from pitlint.timeline import names
 from pitlint.timeline.context import Context
 from pitlint.timeline.facts import Bound, Facts, at_most, same_time
 from pitlint.timeline.needs import NO_NEEDS, Needs, Read, Reason
@@ -12,7 +13,7 @@ from pitlint.timeline.relations import Home, Relation, Row, Value
 from pitlint.timeline.renaming import mapped_columns
 from pitlint.timeline.scope import Scope, Source
 from pitlint.timeline.tables import label_need
-from pitlint.timeline.terms import NONE, Term, Var
+from pitlint.timeline.terms import CLOCK, NONE, ONE_DAY, Term, Var
 
 
 def as_samples(context: Context, relation: Relation, name: str, node: exp.Expr) -> Relation:
@@ -27,7 +28,8 @@ def as_samples(context: Context, relation: Relation, name: str, node: exp.Expr) 
         return _as_cutoff_row(context, relation, time)
     if time.var.anchor and time.term.offset == NONE:
         return relation
-    anchor = Var(column, timely=True, grain=time.var.grain if time.term.offset == NONE else None)
+    grain = time.var.grain if time.term.offset == NONE else None
+    anchor = Var(column, timely=True, grain=grain or context.guessed_grain(name, column))
     anchor.anchor = True
     row = Row(Read(name, context.site(node), is_samples=True), anchor)
     context.evidence.reads.append(row.read)
@@ -83,6 +85,12 @@ def adopt_cutoff(context: Context, facts: Facts, term: Term) -> None:
         for var in (term.var, term.var.root):
             if not var.fixed:
                 var.fixed, var.timely, var.horizon, var.late = True, True, False, False
+        if (
+            term.var.grain is None
+            and term.var is not CLOCK
+            and not names.is_instant(context.anchor.cutoff or context.anchor.time or "")
+        ):
+            term.var.grain = ONE_DAY
         context.cutoff = term
         context.edges += facts.among([term.var])
         term.var.source = None

@@ -128,8 +128,8 @@ class Scope:
         """Inside a function's body: its parameters."""
         self.outer_vars: set[Var] = set()
         self.owner: dict[Var, Source] = {}
-        self.sample_ids: dict[Var, tuple[Home, ...]] = {}
-        """Other tables' columns that a join has made equal to an id of the sample."""
+        self.equal_ids: dict[Var, tuple[Home, ...]] = {}
+        """Columns that a join has made equal to another table's id."""
         self.row_of: dict[Var, Row] = {}
         self._touched: set[Source] = set()
 
@@ -171,8 +171,12 @@ class Scope:
         for home in value.homes:
             if home.row:
                 self._note_row(source, var, home.row, home.column)
-        if var in self.sample_ids:
-            value = replace(value, homes=(*self.sample_ids[var], *value.homes))
+        if var in self.equal_ids:
+            is_key = self.reading_keys or (self.grouping is not None and not self.inside_aggregate)
+            ids = (
+                h for h in self.equal_ids[var] if is_key or (h.read.is_samples and h.row and not h.row.padded)
+            )
+            value = replace(value, homes=(*value.homes, *ids))
         if self.grouping and not self.inside_aggregate:
             return self.grouping.outside(value)
         return value

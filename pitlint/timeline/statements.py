@@ -1,9 +1,8 @@
 """A script, statement by statement: which tables it builds, and which results are its outputs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from msgspec import Struct
-from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.config import Config, same_table
@@ -165,13 +164,25 @@ def _separate_inserts(node: exp.Expr) -> list[exp.Expr]:
     return inserts
 
 
-def outputs(results: list[Result], has_cutoff: bool) -> list[Result]:
+def outputs(results: list[Result], has_cutoff: bool, labels: Collection[str]) -> list[Result]:
     """The results that someone trains on: not the steps toward one, and not the spot checks after it."""
     wanted = [result for result in results if len(results) == 1 or not _is_spot_check(result)]
     steps = {
         step for result in wanted if has_cutoff or result.relation.anchors for step in _all_inputs(result)
     }
-    return [replace(result, inputs=[]) for result in wanted if result not in steps]
+    stored_from = {
+        step for result in wanted if result.name and result.relation.anchors for step in _all_inputs(result)
+    }
+    return [
+        result
+        for result in wanted
+        if result not in steps or (result not in stored_from and _is_training_table(result, labels))
+    ]
+
+
+def _is_training_table(result: Result, labels: Collection[str]) -> bool:
+    has_label = any(column.name in labels for column in result.relation.columns)
+    return has_label and bool(result.relation.anchors) and not result.is_temporary
 
 
 def _all_inputs(result: Result) -> set[Result]:

@@ -47,8 +47,12 @@ class _StoredTable:
         self._known_at = {column.lower(): time.lower() for column, time in declared.known_at.items()}
         self._valid_to = (declared.valid_to or "").lower()
         self._var = memo(self._new_var)
-        self._row = Row(self._read, self._var(self._time) if self._time else Var(timely=True))
+        self._row = Row(
+            self._read, self._var(self._time) if self._time else Var(timely=True), column=self._var
+        )
         self._row.time.anchor = is_samples
+        if is_samples and declared.grain is None and self._time not in self._schema:
+            self._row.time.grain = context.guessed_grain(name, self._time)
         self._row_needs = NO_NEEDS if context.sketch else self._existence()
 
     def relation(self) -> Relation:

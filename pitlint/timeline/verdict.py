@@ -4,14 +4,13 @@ from functools import cache
 
 from msgspec import Struct
 
-from pitlint.timeline import names
 from pitlint.timeline.context import Context
 from pitlint.timeline.facts import Bound, Edge, Facts, chained
 from pitlint.timeline.needs import Need, Needs, Reason
 from pitlint.timeline.pooling import tightest
 from pitlint.timeline.relations import Column, Relation
 from pitlint.timeline.statements import Result
-from pitlint.timeline.terms import CLOCK, DAY, NEVER, SECOND, TICK, Offset, Term
+from pitlint.timeline.terms import CLOCK, NEVER, SECOND, TICK, Offset, Term
 
 
 class Timing(Struct, frozen=True, eq=False):
@@ -88,20 +87,6 @@ class Verdict:
             next((var for var in shown if var in anchors and var not in optional), anchors[0]), offset
         )
 
-    @property
-    def time_is_a_date(self) -> bool:
-        """Whether the sample time looks like a whole day, with no time of day."""
-        if self.time is None:
-            return False
-        var, evidence = self.time.var, self._context.evidence
-        if var.fixed:
-            return not names.is_time(var.name) or names.is_date(var.name) or var.grain is not None
-        is_cut = any(
-            column == var.name and self._context.anchor.names_table(table)
-            for table, column in evidence.truncated
-        )
-        return var.grain is not None or (names.is_date(var.name) and var.name != "dt" and not is_cut)
-
     def overdue(self, needs: Needs) -> list[Timing]:
         return sorted((self.timing(need) for need in needs if not self._in_time(need)), key=Timing.order)
 
@@ -154,22 +139,8 @@ class Verdict:
             return False
         late_by = end.offset.plus(origin.lag).most
         # Comparing whole seconds, as epoch functions do, is as exact as anyone means to be.
-        if (
-            late_by <= 0
-            or (end.coarse and end.offset.most > 0 and late_by < SECOND)
-            or (need.earlier_row and late_by == TICK.nanos)
-        ):
-            return True
-        if (
-            origin.lag.most >= DAY
-            and late_by < DAY
-            and self.time_is_a_date
-            and not end.coarse
-            and end.offset.nanos % DAY == DAY - 1
-        ):
-            self._context.evidence.assume("The sample time is a date with no time of day.")
-            return True
-        return False
+        is_rounding = end.coarse and end.offset.most > 0 and late_by < SECOND
+        return late_by <= 0 or is_rounding or (need.earlier_row and late_by == TICK.nanos)
 
 
 def _all_columns(relation: Relation) -> list[Column]:

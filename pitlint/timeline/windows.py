@@ -173,7 +173,8 @@ def over(
         else StepKind.FRAME
     )
     anchored = any(var.anchor for var in partition.shared)
-    step = Step(kind, site, bool(keys), anchored, key and key.value.var, looks_back)
+    ordered = frozenset(need.origin.read for key in order for need in key.value.needs)
+    step = Step(kind, site, bool(keys), anchored, key and key.value.var, ordered, looks_back)
     evidence.steps.append(step)
     if key and key.value.var.timely:
         evidence.used_as_time(key.value.var, 2)
