@@ -1,6 +1,7 @@
 """Starting or reaching a Spark session."""
 
 import logging
+import sys
 import warnings
 from importlib.util import find_spec
 from typing import Any
@@ -42,6 +43,7 @@ def _reach(url: str) -> Any:
 
 def _start(master: str, config: Config) -> Any:
     builder = SparkSession.builder.appName("pitlint").config("spark.log.level", "OFF")
+    builder = builder.config("spark.ui.showConsoleProgress", sys.stderr.isatty())
     if master != "spark":
         builder = builder.master(master)
     if master.startswith("local"):
