@@ -78,7 +78,7 @@ class _Anchoring:
             elif any(join.side == "FULL" for join in joins_of(select)):
                 self._merge(item, keys.columns)
             elif item.is_padded or (is_total(select) and counts(select)):
-                self._match(item, *self._start(select, keys.columns), None)
+                self._match(item, *self._start(select, keys.columns))
             else:
                 self._pass_on(item)
             for arm in arms(holder(select)):
@@ -138,17 +138,18 @@ class _Anchoring:
         if self._sample.select is not select:
             subqueries.unshadow(draft, self._sample, select)
         samples.make_available(draft, self._sample, self._time, reader.node)
-        self._match(reader, draft.column(self._sample, self._time), self._time, self._sample)
+        self._match(reader, None, self._time)
 
-    def _match(self, item: Item, time: str, name: str, sample: Item | None) -> None:
-        """Join an item on the time that it has gained."""
-        draft, join = self._draft, item.join
+    def _match(self, item: Item, time: str | None, name: str) -> None:
+        """Join an item on the time that it has gained, to `time` or else to the samples' own."""
+        draft, join, sample = self._draft, item.join, None if time else self._sample
         if join and using_names(join) and name == self._name and self._is_sole_owner(item, sample):
             draft.extend_list(join.args["using"], draft.name(name))
             stars = (shown for shown in item.select.expressions if isinstance(shown, exp.Column))
             if not any(is_star_of(shown, item.name) for shown in stars):
                 return
         else:
+            time = time or draft.column(self._sample, name)
             joins.restrict(draft, item, f"{draft.column(item, self._name)} = {time}", sample)
         shield(draft, item, self._name)
 

@@ -9,6 +9,7 @@ from pitlint.rewrite.carrying import carry
 from pitlint.rewrite.case import Case, Meeting
 from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
+from pitlint.rewrite.encodings import known_condition
 from pitlint.rewrite.guards import guard_aggregates
 from pitlint.rewrite.outline import Item
 from pitlint.rewrite.routes import Hop, feeding, level_of
@@ -43,7 +44,7 @@ def label_knowledge(analysis: Analysis) -> Knowledge:
 def bound_rows(case: Case) -> None:
     draft, need = case.draft, case.leak.timings[0].need
     level = level_of(case.route, need.step.site.node) if need.step else None
-    if level and (need.regrouped or case.leak.read is None or _is_over_samples(case, level)):
+    if level and (need.regrouped or case.leak.read is None or pools_samples(case)):
         _bound_samples(case, level)
         return
     if case.leak.read is None:
@@ -57,11 +58,16 @@ def bound_rows(case: Case) -> None:
     _cut(case, level, carried(case, level, stored), known)
 
 
-def _is_over_samples(case: Case, level: int) -> bool:
-    """Whether the rows that reach a hop are still the samples themselves."""
-    outline, item = case.draft.outline, case.route[level].item
-    is_same = all(samples.own_sample(outline, hop.select) is hop.item for hop in case.route[:level])
-    return case.read.is_samples and is_same and item is not None and samples.has_samples(outline, item)
+def pools_samples(case: Case) -> bool:
+    """Whether the rows that are pooled are the samples themselves, wherever those come from."""
+    outline, step = case.draft.outline, case.leak.timings[0].need.step
+    level = level_of(case.route, step.site.node) if step else None
+    way = case.route[: level + 1] if level is not None else []
+    start = next((at for at, (_, item) in enumerate(way) if item and outline.is_samples(item)), None)
+    if start is None or (item := way[-1].item) is None:
+        return False
+    is_same = all(samples.own_sample(outline, hop.select) is hop.item for hop in way[start:-1])
+    return is_same and samples.has_samples(outline, item)
 
 
 def _is_load_late(case: Case) -> bool:
@@ -89,7 +95,7 @@ def _bound_samples(case: Case, level: int) -> None:
 
 
 def _bounding_level(case: Case, name: str, known: Knowledge) -> int:
-    """The first query that either knows the sample time, or needs it because no later one could cut the rows."""
+    """The first query that knows the sample time, or after which the rows can no longer be cut."""
     outline, route = case.draft.outline, case.route
     steps = (timing.need.step for timing in case.leak.timings)
     pooling = {level_of(route, step.site.node) for step in steps if step and step.kind is not StepKind.ASOF}
@@ -161,7 +167,7 @@ def _cut(case: Case, level: int, name: str, known: Knowledge) -> None:
     if item.join and item.join.method == "ASOF":
         _as_subquery(draft, item)
         return
-    condition = known.known(draft.column(item, name, may_be_bare=True), meeting.time)
+    condition = known_condition(draft, item, name, known, meeting.time)
     if any(draft.script.written(part).lower() == condition.lower() for part in filters(item.select)):
         raise NoFixError("The rows are bounded here already, and still reach the output from the future.")
     joins.restrict(draft, item, condition, meeting.sample)
@@ -210,13 +216,19 @@ def _tighten(
     others = [c for c in late.find_all(exp.Column) if not outline.is_column(c, *column)]
     own = next(c for c in late.find_all(exp.Column) if outline.is_column(c, *column))
     is_on_sample = all(meeting.sample in outline.owners(other) for other in others) and len(others) <= 2
-    condition = known.known(draft.script.written(own), meeting.time)
+    condition = known_condition(draft, *column, known, meeting.time)
+    is_plain = condition == known.known(draft.column(*column, may_be_bare=True), meeting.time)
+    condition = known.known(draft.script.written(own), meeting.time) if is_plain else condition
     is_negated = isinstance(late.find_ancestor(exp.Not, exp.Select), exp.Not)
     if is_negated or not is_on_sample:
         return False
     if isinstance(late, exp.LT | exp.LTE | exp.GT | exp.GTE) and not late.find(exp.Abs):
-        draft.replace(late, condition)
-    elif isinstance(late, exp.Between) and late.this is own and not known.is_strict:
+        # Snowflake's MATCH_CONDITION needs its sides to stay where they are.
+        is_reversed = is_plain and isinstance(late, exp.GT | exp.GTE)
+        draft.replace(
+            late, known.reversed(draft.script.written(own), meeting.time) if is_reversed else condition
+        )
+    elif isinstance(late, exp.Between) and late.this is own and is_plain and not known.is_strict:
         limit = meeting.time.day(-1, Offset().minus(known.lag)) if known.by_day else known.limit(meeting.time)
         draft.replace(late.args["high"], limit)
     elif any(late is part for part in filters(column[0].select)):

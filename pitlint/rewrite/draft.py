@@ -14,6 +14,7 @@ from pitlint.sql.script import Span
 from pitlint.sql.spelling import quote_identifier
 
 _LINE_WIDTH = 100
+_FROM = re.compile(r"(?i)from\s+")
 _TRAILING_COMMENT = re.compile(r"[ \t]*--[^\r\n]*")
 
 
@@ -88,22 +89,23 @@ class Draft:
 
     def table_text(self, table: Item) -> str:
         """A table as it is written, template and all, without its alias."""
-        return self.text(self._covering([table.node.args.get(key) for key in ("catalog", "db", "this")]))
+        return self.text(Span(self._table_start(table), self.script.span(table.node.this).end))
 
     def item_span(self, item: Item) -> Span:
         """In a query that starts with FROM, the first table's node holds the joins too."""
         if not item.node.args.get("joins"):
             return self.script.span(item.node)
-        return self._covering(
-            [*(item.node.args.get(key) for key in ("catalog", "db", "this")), item.identifier]
-        )
+        return Span(self._table_start(item), self.script.span(item.identifier or item.node.this).end)
 
-    def _covering(self, nodes: list[exp.Expr | None]) -> Span:
-        spans = [self.script.span(node) for node in nodes if isinstance(node, exp.Expr)]
-        return Span(min(span.start for span in spans), max(span.end for span in spans))
+    def _table_start(self, table: Item) -> int:
+        start = self.script.span(table.node).start
+        keyword = _FROM.match(self.script.text, start)
+        return keyword.end() if keyword else start
 
     def unused_name(self, wanted: str, region: exp.Expr | None = None) -> str:
-        taken = {one.name.lower() for one in region.find_all(exp.Identifier)} if region else {*self.style.names}
+        taken = (
+            {one.name.lower() for one in region.find_all(exp.Identifier)} if region else {*self.style.names}
+        )
         taken.update(self._aliases.values())
         names = (f"{wanted}{number if number > 1 else ''}" for number in count(1))
         return next(name for name in names if name.lower() not in taken)
@@ -181,7 +183,7 @@ class Draft:
         self.append(insertion_point(self.script, select, clause), gap, f"{clause} {sql}")
 
     def unfold(self, select: exp.Select) -> str:
-        """Give the clauses of a one-line query, which is about to grow, a line each. Returns the line break."""
+        """Give each clause of a one-line query a line, as it is about to grow. Returns the break."""
         style, clauses = self.style, clause_spans(self.script, select)
         start = min(clauses["SELECT"].start, clauses["FROM"].start)
         if style.opens_line(clauses["FROM"].start):

@@ -1,11 +1,19 @@
 """Changes to a text, by offset."""
 
+import re
 from collections.abc import Collection, Iterable
+from difflib import unified_diff
 from typing import NamedTuple
+
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 class NoFixError(Exception):
     """A leak can't be rewritten. The message tells the user why."""
+
+    def __init__(self, reason: str, suggestion: str = "") -> None:
+        super().__init__(reason)
+        self.suggestion = suggestion
 
 
 class Edit(NamedTuple):
@@ -31,3 +39,9 @@ def applied(text: str, edits: Iterable[Edit]) -> str:
         pieces += [text[done : edit.start], edit.text]
         done = edit.end
     return "".join([*pieces, text[done:]])
+
+
+def difference(old: str, new: str, name: str, context: int = 3) -> list[str]:
+    """The lines of a unified diff."""
+    lines = unified_diff(_LINE.findall(old), _LINE.findall(new), f"a/{name}", f"b/{name}", n=context)
+    return [line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines]

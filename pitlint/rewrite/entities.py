@@ -36,7 +36,7 @@ def for_every_sample(draft: Draft) -> str | None:
 
 def _entity_keys(query: exp.Select, declared: tuple[str, ...]) -> list[tuple[exp.Expr, str]]:
     """The parameters that pick the entity, each with the sample column that takes its place."""
-    pairs = [
+    pairs: list[tuple[exp.Expr, str]] = [
         (value, column.name)
         for equality in query.find_all(exp.EQ)
         for column, value in ((equality.this, equality.expression), (equality.expression, equality.this))

@@ -12,20 +12,24 @@ from msgspec import Struct
 from pitlint.checks.leaks import Leak
 from pitlint.findings import Finding
 from pitlint.linting.linter import Linted
-from pitlint.rewrite.edits import Edit, NoFixError, applied, collide
+from pitlint.rewrite.editable import obstacle
+from pitlint.rewrite.edits import Edit, NoFixError, applied, collide, difference
 from pitlint.rewrite.entities import for_every_sample
 from pitlint.rewrite.taint import Taint
 from pitlint.rewrite.version import Version, place_of
 
 Goal = frozenset[Taint]
 _MOST_STEPS = 12
+_NO_EFFECT = "No rewrite that pitlint tried took the leak away."
 
 
 class Unfixed(Struct, frozen=True):
     """A finding in the rewritten text, and why it is still there."""
 
     finding: Finding
-    reason: str
+    reason: str = ""
+    suggestion: str = ""
+    """The lines of a diff that would fix it, where fix may not edit the text."""
 
 
 class Rewrite(Struct, frozen=True):
@@ -39,12 +43,18 @@ class Rewrite(Struct, frozen=True):
 def rewrite(text: str, lint: Callable[[str], Linted]) -> Rewrite:
     linted = lint(text)
     if linted.analysis is None:
-        return Rewrite(text, linted, [], [Unfixed(finding, "") for finding in linted.findings])
+        return Rewrite(text, linted, [], [Unfixed(finding) for finding in linted.findings])
     first = Version(text, linted)
     fixer = _for_every_sample(first, lint) or _Fixer(first, lint)
     last = fixer.version
-    reasons = {place_of(finding): fixer.reason(leak) for leak, finding in last.leaks.items()}
-    left = [Unfixed(f, reasons.get(place_of(f), "")) for f in last.linted.findings if f.severity != "note"]
+    refusals = {place_of(finding): fixer.refusal(leak) for leak, finding in last.leaks.items()}
+    left = [
+        Unfixed(finding, str(why), why.suggestion)
+        if (why := refusals.get(place_of(finding)))
+        else Unfixed(finding)
+        for finding in last.linted.findings
+        if finding.severity != "note"
+    ]
     remaining = {one for leak in last.leaks for one in last.taints_of[leak]}
     gone = {
         place_of(finding)
@@ -68,12 +78,12 @@ class _Fixer:
 
     def __init__(self, version: Version, lint: Callable[[str], Linted]) -> None:
         self.version, self._lint = version, lint
-        self._refusals: dict[tuple[Goal, str], str] = {}
+        self._refusals: dict[tuple[Goal, str], NoFixError] = {}
         while self._improve():
             pass
 
-    def reason(self, leak: Leak) -> str:
-        return self._refusals.get(self._key(leak), "")
+    def refusal(self, leak: Leak) -> NoFixError | None:
+        return self._refusals.get(self._key(leak))
 
     def _key(self, leak: Leak) -> tuple[Goal, str]:
         return self.version.taints_of[leak], leak.rule.code
@@ -87,7 +97,7 @@ class _Fixer:
                 start.next_step(leak)
                 goals.append(self._key(leak))
             except NoFixError as refusal:
-                self._refusals.setdefault(self._key(leak), str(refusal))
+                self._refusals.setdefault(self._key(leak), refusal)
         self._pursue(list(dict.fromkeys(goals)))
         return self.version is not start
 
@@ -97,32 +107,43 @@ class _Fixer:
             self.version = self._repaired([goal for goal, _ in goals])
         except NoFixError as refusal:
             if len(goals) == 1:
-                self._refusals[goals[0]] = str(refusal)
+                self._refusals[goals[0]] = refusal
             else:
                 self._pursue(goals[: len(goals) // 2])
                 self._pursue(goals[len(goals) // 2 :])
 
     def _repaired(self, goals: list[Goal]) -> Version:
         start = version = self.version
-        goals = [goal for goal in goals if _leaks_for(start, goal)]
+        pending = [goal for goal in goals if _leaks_for(start, goal)]
         begun: list[Goal] = []
-        for _ in range(_MOST_STEPS):
-            edits: list[Edit] = []
-            taken: list[Goal] = []
-            for goal in begun or goals:
-                step = [] if any(goal & other for other in taken) else _step(version, goal)
-                if step and not collide(step, edits):
-                    edits += step
-                    taken.append(goal)
-            if not edits:
-                return start
+        objection = None
+        for _ in range(_MOST_STEPS if pending else 0):
+            edits, taken = _steps(version, begun or pending)
+            objection = objection or obstacle(version.analysis.script, edits)
             text = applied(version.text, edits)
             version = Version(text, self._lint(text))
+            version.check_read_back(start)
             begun = [goal for goal in begun or taken if not _is_reduced(start, version, goal)]
             if not begun:
                 version.check_follows(start)
-                return version
-        raise NoFixError("No rewrite that pitlint tried took the leak away.")
+                break
+        if begun:
+            raise NoFixError(_NO_EFFECT)
+        if objection:
+            changes = difference(start.text, version.text, "", context=0)[2:]
+            raise NoFixError(objection, "".join(line for line in changes if line[0] in "+-"))
+        return version
+
+
+def _steps(version: Version, goals: list[Goal]) -> tuple[list[Edit], list[Goal]]:
+    """The next step toward each goal that doesn't get in the way of an earlier one, and those goals."""
+    edits: list[Edit] = []
+    taken: list[Goal] = []
+    for goal in goals:
+        if all(map(goal.isdisjoint, taken)) and not collide(step := _step(version, goal), edits):
+            edits += step
+            taken.append(goal)
+    return edits, taken
 
 
 def _leaks_for(version: Version, goal: Goal) -> list[Leak]:
@@ -136,7 +157,7 @@ def _step(version: Version, goal: Goal) -> list[Edit]:
             return version.next_step(leak)
         except NoFixError as refusal:
             refusals.append(refusal)
-    raise refusals[0] if refusals else NoFixError("No rewrite that pitlint tried took the leak away.")
+    raise refusals[0] if refusals else NoFixError(_NO_EFFECT)
 
 
 def _is_reduced(old: Version, new: Version, goal: Goal) -> bool:
@@ -144,6 +165,6 @@ def _is_reduced(old: Version, new: Version, goal: Goal) -> bool:
 
 
 def _is_pooled_later(leak: Leak) -> bool:
-    """A table that is pooled where it is read goes first: with `MAX(time)` bounded, so is a row that equals it."""
+    """A table that is pooled where it is read goes first: bounding `MAX(time)` bounds its row too."""
     step, read = leak.timings[0].need.step if leak.timings else None, leak.read
     return read is not None and not (step and step.site.node.parent_select is read.site.node.parent_select)

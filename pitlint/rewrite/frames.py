@@ -37,7 +37,9 @@ def leaky_window(case: Case) -> exp.Window | None:
     select, item = case.route[level_of(case.route, window) or 0]
     outline = case.draft.outline
     is_over_samples = item is not None and samples.own_sample(outline, select) is item
-    is_regrouped = (case.leak.timings[0].need.regrouped or is_grouped(select)) and samples.own_sample(outline, select) is not None
+    is_regrouped = (case.leak.timings[0].need.regrouped or is_grouped(select)) and samples.own_sample(
+        outline, select
+    ) is not None
     return window if (is_over_samples or is_regrouped) and not step.anchored else None
 
 

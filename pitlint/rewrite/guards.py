@@ -5,6 +5,7 @@ from sqlglot import exp
 from pitlint.rewrite.case import Case
 from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
+from pitlint.rewrite.encodings import known_condition
 from pitlint.rewrite.routes import feeding
 from pitlint.rewrite.syntax import aggregates, whole_call
 from pitlint.rewrite.times import Knowledge
@@ -23,7 +24,7 @@ def guard_aggregates(case: Case, level: int, name: str, known: Knowledge) -> Non
         names = ", ".join(dict.fromkeys(f"`{column.shown}`" for column in case.sharers)) or "another column"
         raise NoFixError(f"A bound here would also change {names}. Give the feature its own join.")
     time = case.meet(level, item.node).time
-    condition = known.known(draft.column(item, name, may_be_bare=True), time)
+    condition = known_condition(draft, item, name, known, time)
     for call in calls:
         if condition.lower() not in draft.script.written(whole_call(call)).lower():
             guard(draft, call, condition)

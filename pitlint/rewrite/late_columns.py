@@ -82,7 +82,9 @@ def _is_dated(case: Case, level: int, use: exp.Column, way: list[exp.Expr]) -> b
 
     def is_time(node: exp.Expr) -> bool:
         is_own = isinstance(node, exp.Column) and sample in case.draft.outline.owners(node)
-        return isinstance(node, exp.Placeholder | exp.Parameter) or (is_own and sample is not case.route[level].item)
+        return isinstance(node, exp.Placeholder | exp.Parameter) or (
+            is_own and sample is not case.route[level].item
+        )
 
     def dates(node: exp.Expr, kinds: tuple[type[exp.Expr], ...]) -> bool:
         other = node.args.get("high") or node.args.get("expression")
@@ -91,11 +93,11 @@ def _is_dated(case: Case, level: int, use: exp.Column, way: list[exp.Expr]) -> b
     parent = way[1] if len(way) > 1 else use
     if isinstance(parent, exp.Is) and isinstance(parent.parent, exp.Or):
         return any(dates(part, _AFTER) for part in parent.parent.iter_expressions())
-    guards = (outer.this for inner, outer in pairwise(way) if isinstance(outer, exp.If) and inner.arg_key == "true")
+    guards = (
+        outer.this for inner, outer in pairwise(way) if isinstance(outer, exp.If) and inner.arg_key == "true"
+    )
     is_guarded = any(dates(part, _BEFORE) for guard in guards for part in conjuncts(guard))
-    is_reversed = isinstance(parent, _BEFORE + _AFTER) and use.arg_key == "expression" and is_time(parent.this)
+    is_reversed = (
+        isinstance(parent, _BEFORE + _AFTER) and use.arg_key == "expression" and is_time(parent.this)
+    )
     return is_guarded or is_reversed or dates(parent, _BEFORE + _AFTER)
-
-
-
-

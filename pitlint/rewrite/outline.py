@@ -138,7 +138,9 @@ class Outline:
 
     def outputs(self, select: exp.Select) -> list[str]:
         if id(select) not in self._outputs:
-            self._outputs[id(select)] = [name for shown in select.expressions for name in self._names(select, shown)]
+            self._outputs[id(select)] = [
+                name for shown in select.expressions for name in self._names(select, shown)
+            ]
         return self._outputs[id(select)]
 
     def _names(self, select: exp.Select, shown: exp.Expr) -> Iterator[str]:

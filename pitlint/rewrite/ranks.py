@@ -13,7 +13,7 @@ from pitlint.rewrite.times import as_time
 
 
 def among_the_past(case: Case, window: exp.Window) -> None:
-    """Compute a query's windows for each sample time over the samples so far, and keep that time's own rows."""
+    """Compute the windows for each time over the samples so far, and keep that time's own rows."""
     draft, outline, select = case.draft, case.draft.outline, select_of(window)
     sample = samples.own_sample(outline, select)
     if sample is None or merges_rows(select) or sample.position or draft.dialect not in HAS_QUALIFY:
@@ -33,7 +33,11 @@ def among_the_past(case: Case, window: exp.Window) -> None:
         partition_by(draft, each, time)
     if case.is_about_labels:
         ripe = label_knowledge(draft.analysis).known(own, as_time(draft, time))
-        labels = (one for one in window.this.find_all(exp.Column) if draft.analysis.context.is_label(one.name.lower()))
+        labels = (
+            one
+            for one in window.this.find_all(exp.Column)
+            if draft.analysis.context.is_label(one.name.lower())
+        )
         for label in labels:
             draft.wrap(label, f"CASE WHEN {ripe} THEN ", " END")
     draft.add_clause(select, "QUALIFY", f"{own} = {time}")

@@ -1,11 +1,9 @@
 """Choosing the rewrite for a leak."""
 
-import re
-
 from pitlint.checks import rules
 from pitlint.checks.leaks import Leak
 from pitlint.rewrite import versions
-from pitlint.rewrite.bounds import bound_rows
+from pitlint.rewrite.bounds import bound_rows, pools_samples
 from pitlint.rewrite.case import Case, PreparedError
 from pitlint.rewrite.clock import replace_clock
 from pitlint.rewrite.draft import Draft
@@ -17,7 +15,6 @@ from pitlint.rewrite.outline import Outline
 from pitlint.rewrite.routes import Hop, Route, feeding, level_of, routes
 from pitlint.rewrite.samples import own_sample
 from pitlint.rewrite.style import Style
-from pitlint.sql.script import Script, Span
 from pitlint.timeline.needs import Reason
 from pitlint.timeline.relations import Column
 from pitlint.timeline.terms import CLOCK
@@ -28,13 +25,11 @@ _UNCLEAR = {
     rules.LABEL_IN_FEATURE: "The feature is computed from the label, and only you know what it should be.",
     rules.FORWARD_ASOF: "The join looks forward on purpose or by a slip, and only you know which.",
     rules.FUTURE_SAMPLE_FILTER: "A bound here would change which samples there are.",
-    rules.UNDATED_TABLE: "Nothing says when the table's rows became known.",
     rules.NO_SAMPLE_TIME: "There is no sample time. Give --samples and --time, or --cutoff.",
     rules.UNCHECKED_QUERY: "This part could not be checked.",
 }
 
 
-_TAG = re.compile(r"\{[^{}]*\}")
 _MISSING_BOUNDS = (rules.NO_UPPER_BOUND, rules.FUTURE_FAN_OUT, rules.NOT_YET_LOADED)
 
 
@@ -71,7 +66,6 @@ def next_step(outline: Outline, style: Style, leak: Leak, protected: list[Column
             refusals.append(refusal)
             continue
         if draft.edits:
-            _check_editable(outline.script, draft.edits)
             return draft.edits
     raise refusals[0] if refusals else NoFixError("pitlint has no rewrite for SQL of this shape.")
 
@@ -111,6 +105,8 @@ def _repair(case: Case) -> None:
     leak = case.leak
     reason = leak.timings[0].need.origin.reason
     end = leak.timings[0].fixed_end
+    if leak.rule is rules.UNDATED_TABLE and not pools_samples(case):
+        raise NoFixError("Nothing says when the table's rows became known.")
     if reason is Reason.CLOCK:
         replace_clock(case, leak.site.node)
     elif end and end.site and end.var is CLOCK:
@@ -127,19 +123,3 @@ def _repair(case: Case) -> None:
         cut_frame(case, window)
     else:
         bound_rows(case)
-
-
-def _check_editable(script: Script, edits: list[Edit]) -> None:
-    spans = (Span(edit.start, edit.end) for edit in edits if edit.start < len(script.text))
-    removed = [tag for edit in edits for tag in _TAG.findall(script.text, edit.start, edit.end)]
-    keeps_tags = all(any(tag in edit.text for edit in edits) for tag in removed)
-    if not (keeps_tags and all(map(script.is_literal, spans))):
-        changes = dict.fromkeys(_suggestion(script, edit) for edit in edits if not edit.text.isspace())
-        raise NoFixError(f"A template generates this text, so change it yourself: {'; '.join(changes)}.")
-
-
-def _suggestion(script: Script, edit: Edit) -> str:
-    line, _ = script.position(edit.start)
-    old, new = (" ".join(text.split()) for text in (script.text[edit.start : edit.end], edit.text))
-    change = f"write `{new}` for `{old}`" if old and new else f"add `{new}`" if new else f"remove `{old}`"
-    return f"on line {line}, {change}"

@@ -46,7 +46,7 @@ def _kept_sample(outline: Outline, select: exp.Select) -> Item | None:
 
 
 def own_sample(outline: Outline, select: exp.Select, besides: Item | None = None) -> Item | None:
-    """Of two items that hold samples, the other one holds history: the query is about the one it groups by."""
+    """If two items hold samples, the query is about the one it groups by; the other is history."""
     found = [i for i in outline.items(select) if i is not besides and has_samples(outline, i)]
     keys = group_keys(select) if len(found) > 1 else []
     return min(

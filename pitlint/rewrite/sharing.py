@@ -1,12 +1,14 @@
 """Getting CTEs and temporary tables ready to be computed for each sample."""
 
+from itertools import pairwise
+
 from sqlglot import exp
 
 from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import Edit, NoFixError, applied
 from pitlint.rewrite.outline import Item, stored_as
 from pitlint.rewrite.routes import Route
-from pitlint.rewrite.syntax import holder, is_grouped, using_names
+from pitlint.rewrite.syntax import holder, is_grouped, lineage, using_names, visible_ctes
 from pitlint.sql.script import Span
 from pitlint.timeline.from_items import table_name
 
@@ -14,7 +16,7 @@ from pitlint.timeline.from_items import table_name
 def unshare(draft: Draft, route: Route) -> bool:
     """Give the route its own copy of the last query on it that something else reads too."""
     outline = draft.outline
-    for inner, outer in reversed(list(zip(route, route[1:], strict=False))):
+    for inner, outer in reversed(list(pairwise(route))):
         readers = [item for item in outline.readers(inner.select) if not _only_looks(draft, item)]
         if outer.item is not None and len(readers) > 1:
             _copy(draft, holder(inner.select), outer.item)
@@ -43,10 +45,11 @@ def _copy(draft: Draft, body: exp.Expr, reader: Item) -> None:
     draft.replace(reader.node.this, name if reader.node.alias else draft.style.aliased(name, old_name))
 
 
-def sample_table(draft: Draft) -> Item:
-    """A mention of the sample table."""
+def sample_table(draft: Draft, select: exp.Select) -> Item:
+    """The mention of the sample table that is nearest to a query: in its statement, or else in the next."""
     outline = draft.outline
-    items = (item for select in reversed(outline.selects) for item in outline.items(select))
+    first = next(at for at, one in enumerate(outline.selects) if one.root() is select.root())
+    items = (item for one in outline.selects[first:] + outline.selects[:first] for item in outline.items(one))
     found = next((i for i in items if outline.is_samples(i) and isinstance(i.node, exp.Table)), None)
     if found is None:
         raise NoFixError("The samples are a subquery, which other queries can't read. Make it a CTE.")
@@ -55,37 +58,39 @@ def sample_table(draft: Draft) -> Item:
 
 def bring_samples_forward(draft: Draft, select: exp.Select) -> bool:
     """Move the CTE that defines the samples ahead of a query that is about to read it."""
-    script = draft.script
-    body = draft.outline.body(sample_table(draft))
+    script, body = draft.script, draft.outline.body(sample_table(draft, select))
     if body is None:
         return False
-    cte, is_earlier = body.parent, script.span(body).end <= script.span(select).start
-    if is_earlier and (not isinstance(cte, exp.CTE) or body.root() is select.root()):
+    cte = body.parent
+    is_stored = not isinstance(cte, exp.CTE) and script.span(body).end <= script.span(select).start
+    if is_stored or any(one is cte for one in visible_ctes(select)):
         return False
-    siblings = cte.parent.expressions if isinstance(cte, exp.CTE) and cte.parent else []
-    user = next((one for one in siblings if any(inner is select for inner in one.find_all(exp.Select))), None)
-    if cte is None or user is None or user is cte:
+    user = next((step for step in lineage(select, select.root()) if cte and step.parent is cte.parent), None)
+    if not isinstance(cte, exp.CTE) or user is None or user is cte:
         raise NoFixError("The samples are defined after this query, which would have to read them.")
-    between = {one.alias.lower(): one for one in siblings[user.index : cte.index]}
-    needed = [between[name] for table in cte.find_all(exp.Table) if (name := table_name(table)) in between]
-    while needed and not any(one is user for one in needed):
-        cte = needed[0]
-        earlier = {name: one for name, one in between.items() if one.index < cte.index}
-        needed = [
-            earlier[name] for table in cte.find_all(exp.Table) if (name := table_name(table)) in earlier
-        ]
-    if needed:
+    _move_before(draft, _first_to_move(cte, user), user)
+    return True
+
+
+def _first_to_move(cte: exp.Expr, user: exp.Expr) -> exp.Expr:
+    """A CTE can go before `user` only once those that it reads have."""
+    names = {table_name(table) for table in cte.find_all(exp.Table)}
+    between = cte.parent.expressions[user.index : cte.index] if cte.parent else []
+    needed = next((one for one in between if one.alias.lower() in names), None)
+    if needed is user:
         raise NoFixError(
             "The samples are computed from this query, so it can't be computed for each of them."
         )
-    start, end = script.span(cte)
-    gap = draft.style.gap_before(start)
-    draft.insert(script.span(user).start, f"{script.text[start:end]},{gap}", is_copy=True)
+    return cte if needed is None else _first_to_move(needed, user)
+
+
+def _move_before(draft: Draft, cte: exp.Expr, other: exp.Expr) -> None:
+    """The comments between a CTE and the comma before it go along."""
+    start, end = draft.script.span(cte)
     comma = draft.word_before(start)
-    is_commented = script.text[comma.end : start].strip()
-    draft.edit(comma, "")
-    draft.edit(Span(start if is_commented else comma.end, end), "")
-    return True
+    moved = draft.text(Span(comma.end, end)).strip()
+    draft.insert(draft.script.span(other).start, f"{moved},{draft.style.gap_before(start)}", is_copy=True)
+    draft.edit(Span(comma.start, end), "")
 
 
 def join_twice(draft: Draft, reader: Item, spared: list[exp.Expr]) -> bool:

@@ -41,7 +41,7 @@ def join_sample_times(
     moved = _total_filter(draft, select)
     names = {column: _free_name(draft, select, column) for column in (*keys, time)}
     listed = ", ".join(draft.name(old) + f" AS {new}" * (old != new) for old, new in names.items())
-    times = f"(SELECT DISTINCT {listed} FROM {draft.table_text(sharing.sample_table(draft))})"
+    times = f"(SELECT DISTINCT {listed} FROM {draft.table_text(sharing.sample_table(draft, select))})"
     on = [f"{draft.column(*column)} = {alias}.{draft.name(names[key])}" for key, column in keys.items()]
     on += [f"{up_to} <= {alias}.{draft.name(names[time])}"] if up_to else []
     words = "JOIN" if on else "CROSS JOIN"

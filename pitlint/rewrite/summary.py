@@ -19,11 +19,10 @@ def summary(results: list[FixResult], *, is_preview: bool) -> str:
 
 def _lines(result: FixResult) -> list[str]:
     lines = [f"fixed {_heading(finding)}" for finding in result.fixed]
-    for finding, reason in ((one.finding, one.reason) for one in result.left):
-        lines += [f"left  {_heading(finding)}", f"      {finding.message}"]
-        lines += [
-            f"      {label}: {text}" for label, text in (("why", reason), ("help", finding.help)) if text
-        ]
+    for left in result.left:
+        details = [left.finding.message, left.reason, left.finding.help and f"help: {left.finding.help}"]
+        lines.append(f"left  {_heading(left.finding)}")
+        lines += [f"      {line}" for line in (*details, *left.suggestion.splitlines()) if line]
     if result.verified:
         lines.append(f"The replay of {result.path} found no {'other ' * bool(result.left)}leak.")
     if result.is_withheld and result.changed:

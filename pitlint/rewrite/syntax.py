@@ -30,7 +30,7 @@ def holder(query: exp.Expr) -> exp.Expr:
 def joins_of(select: exp.Select) -> list[exp.Join]:
     """When FROM comes before SELECT, sqlglot hangs the joins on the first table."""
     first = select.args.get("from_")
-    return [*(first and first.this.args.get("joins") or ()), *(select.args.get("joins") or ())]
+    return [join for node in (first.this, select) for join in node.args.get("joins") or ()] if first else []
 
 
 def using_names(join: exp.Join | None) -> list[str]:

@@ -39,7 +39,9 @@ def taints_by_leak(analysis: Analysis, leaks: Iterable[Leak]) -> dict[Leak, froz
     }
     found = {}
     for leak in leaks:
-        own = [places[id(column)] for column in leak.columns] or [(analysis.verdicts.index(leak.verdict), ROWS)]
+        own = [places[id(column)] for column in leak.columns] or [
+            (analysis.verdicts.index(leak.verdict), ROWS)
+        ]
         found[leak] = frozenset(Taint(*place, _source(t.need)) for place in own for t in leak.timings[:1])
     return found
 

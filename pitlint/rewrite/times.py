@@ -75,7 +75,9 @@ def _unit_of_number(draft: Draft) -> Offset | None:
     """Seconds or milliseconds, if the SQL treats the sample time as an epoch number."""
     name = (draft.analysis.anchor.time or "").lower()
     for column in draft.outline.columns_by_name.get(name, ()):
-        operands = column.parent.iter_expressions() if isinstance(column.parent, exp.Binary | exp.Between) else ()
+        operands = (
+            column.parent.iter_expressions() if isinstance(column.parent, exp.Binary | exp.Between) else ()
+        )
         plain = (part for part in operands if not part.find(exp.Interval, exp.Func))
         numbers = [int(one.name) for part in plain for one in part.find_all(exp.Literal) if one.is_int]
         # Smaller numbers may be days, and those of eight digits dates.
@@ -120,7 +122,8 @@ def _cutoff_column(draft: Draft, select: exp.Select, name: str) -> str | None:
     for item in holders:
         body = outline.body(item)
         if body and isinstance(item.node, exp.Table) and script.span(body).end <= script.span(select).start:
-            return f"(SELECT {'DISTINCT ' * bool(body.args.get('from_'))}{draft.name(name)} FROM {draft.table_text(item)})"
+            distinct = "DISTINCT " if body.args.get("from_") else ""
+            return f"(SELECT {distinct}{draft.name(name)} FROM {draft.table_text(item)})"
     if holders:
         raise NoFixError(f"`{name}` is defined after this query, or where it can't be read.")
     return f"(SELECT {draft.name(name)} FROM {samples})" if samples and draft.analysis.reads_samples else None
@@ -139,6 +142,9 @@ class Knowledge(Struct, frozen=True):
 
     def known(self, column: str, time: Time) -> str:
         return f"{column} {'<' if self.by_day or self.is_strict else '<='} {self.limit(time)}"
+
+    def reversed(self, column: str, time: Time) -> str:
+        return f"{self.limit(time)} {'>' if self.by_day or self.is_strict else '>='} {column}"
 
     def unknown(self, column: str, time: Time) -> str:
         return f"{column} {'>=' if self.by_day or self.is_strict else '>'} {self.limit(time)}"

@@ -20,6 +20,7 @@ from pitlint.timeline.needs import Reason
 from pitlint.timeline.relations import Column
 
 Place = tuple[str, int, int]
+_UNREADABLE = "The rewritten SQL could not be read back."
 
 
 def place_of(finding: Finding) -> Place:
@@ -29,7 +30,7 @@ def place_of(finding: Finding) -> Place:
 class Version:
     def __init__(self, text: str, linted: Linted) -> None:
         if linted.analysis is None:
-            raise NoFixError("The rewritten SQL could not be read back.")
+            raise NoFixError(_UNREADABLE)
         self.text, self.linted, self.analysis = text, linted, linted.analysis
         self._steps: dict[Leak, list[Edit]] = {}
 
@@ -98,11 +99,13 @@ class Version:
     def _style(self) -> Style:
         return Style(self.analysis.script)
 
+    def check_read_back(self, old: "Version") -> None:
+        if len(self.linted.outcome.unchecked) > len(old.linted.outcome.unchecked):
+            raise NoFixError(_UNREADABLE)
+
     def check_follows(self, old: "Version") -> None:
         """Refuse a rewrite that did more than take leaks away."""
         before, after = old.analysis, self.analysis
-        if len(self.linted.outcome.unchecked) > len(old.linted.outcome.unchecked):
-            raise NoFixError("The rewritten SQL could not be read back.")
         if taint.shape(after) != taint.shape(before) or after.anchor[:3] != before.anchor[:3]:
             raise NoFixError("The rewrite would change the output's columns or its sample time.")
         tainted = {one[:2] for one in old.taints}
