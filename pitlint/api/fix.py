@@ -11,10 +11,11 @@ from pitlint.config import Options
 from pitlint.config.loading import ConfigResolver
 from pitlint.config.project import shown
 from pitlint.errors import PitlintError
-from pitlint.files import encode, read_text, replacing
+from pitlint.files import Text, encode, read_text, replacing
 from pitlint.linting.discovery import discover, is_code
 from pitlint.linting.lineage import Lineage
 from pitlint.linting.linter import Linter
+from pitlint.linting.outcome import failed
 from pitlint.linting.source import Source
 from pitlint.rewrite.fixing import Unfixed, rewrite
 from pitlint.rewrite.result import FixResult
@@ -58,16 +59,40 @@ def fix_paths(
     if not files:
         raise PitlintError(f"There are no SQL, Python or notebook files in {', '.join(map(shown, given))}.")
     linter = Linter(Lineage(resolver, files))
-    results = {}
-    for file in files:
+    return {file: _fixed_file(linter, resolver, file, to, verify, options) for file in files}
+
+
+def _fixed_file(
+    linter: Linter, resolver: ConfigResolver, file: Path, to: str | None, verify: bool, options: Options
+) -> FixResult:
+    """A file that can't be read is reported like one that can't be parsed, and the run goes on."""
+    name = shown(file)
+    try:
         source = Source.read(file)
-        if resolver.project(file.parent).excludes(file):
-            results[file] = FixResult(
-                path=source.name, original=source.text, text=source.text, status="skipped"
-            )
-        else:
-            results[file] = _fixed(linter, source, to, verify, options)
-    return results
+    except PitlintError as error:
+        left = [Unfixed(finding) for finding in failed(name, str(error)).findings]
+        return FixResult(path=name, original="", text="", status="unanalysed", left=left)
+    if resolver.project(file.parent).excludes(file):
+        return FixResult(path=name, original=source.text, text=source.text, status="skipped")
+    return _fixed(linter, source, to, verify, options)
+
+
+def save_as(result: FixResult, file: Path, output: Path, **options: Unpack[Options]) -> None:
+    """Write the fix of `file` to another, in the same encoding."""
+    resolver = ConfigResolver(options)
+    config = resolver.config(file, result.original)
+    data = [table.path for table in (config.samples, *config.tables.values())]
+    inputs = [file, resolver.project(file.parent).file, config.database, *data]
+    if output.exists() and any(one and Path(one).exists() and output.samefile(one) for one in inputs):
+        raise PitlintError(f"{shown(output)} is an input. To edit the query in place, use --write.")
+    if not result.is_withheld:
+        _write(output, read_text(file)._replace(text=result.text))
+
+
+def _write(file: Path, text: Text) -> None:
+    data = encode(text)
+    with replacing(file) as scratch:
+        scratch.write_bytes(data)
 
 
 def save(result: FixResult, file: Path) -> FixResult:
@@ -77,9 +102,7 @@ def save(result: FixResult, file: Path) -> FixResult:
     saved = read_text(file)
     if saved.text != result.original:
         raise PitlintError(f"{result.path} changed while it was being fixed, so it was left alone.")
-    data = encode(saved._replace(text=result.text))
-    with replacing(file) as scratch:
-        scratch.write_bytes(data)
+    _write(file, saved._replace(text=result.text))
     return replace(result, written=True)
 
 

@@ -3,13 +3,9 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pitlint.cli.options import add_sql_options, sql_options
 from pitlint.errors import PitlintError
-
-if TYPE_CHECKING:
-    from pitlint.rewrite.result import FixResult
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,46 +20,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from pitlint.api.fix import fix_paths, save
+    from pitlint.api.fix import fix_paths, save, save_as
     from pitlint.rewrite.summary import summary
 
-    found = fix_paths(arguments.paths, to=arguments.to, verify=arguments.verify, **sql_options(arguments))
+    options, output = sql_options(arguments), arguments.output
+    found = fix_paths(arguments.paths, to=arguments.to, verify=arguments.verify, **options)
     results = list(found.values())
-    if arguments.output:
-        _output(found, arguments.output)
-    elif arguments.write:
+    if output and len(found) > 1:
+        raise PitlintError(f"--output takes one file, not {len(found)}. Use --write for several.")
+    if arguments.write:
         results = [save(result, file) for file, result in found.items()]
+    elif output and output != "-":
+        save_as(results[0], next(iter(found)), Path(output), **options)
+    elif output:
+        _print("" if results[0].is_withheld else results[0].text)
     else:
         _print("".join(result.diff for result in results))
-    sys.stdout.flush()
-    sys.stderr.write(summary(results, is_preview=not (arguments.write or arguments.output)))
+    sys.stderr.write(summary(results, is_preview=not (arguments.write or output)))
     return max(result.exit_status() for result in results)
-
-
-def _output(found: "dict[Path, FixResult]", output: str) -> None:
-    from pitlint.files import encode, read_text, replacing
-
-    if len(found) > 1:
-        raise PitlintError(f"--output takes one file, not {len(found)}. Use --write for several.")
-    [(file, result)] = found.items()
-    target = Path(output)
-    if output != "-" and target.exists() and target.samefile(file):
-        raise PitlintError(f"{output} is the input. Use --write to edit it in place.")
-    if result.is_withheld:
-        return
-    if output == "-":
-        _print(result.text)
-        return
-    data = encode(read_text(file)._replace(text=result.text))
-    with replacing(target) as scratch:
-        scratch.write_bytes(data)
 
 
 def _print(text: str) -> None:
     from pitlint.report.terminal import printable
 
-    if sys.stdout.isatty():
+    if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
         sys.stdout.writelines(f"{printable(line)}\n" for line in text.splitlines())
     else:
         # As bytes, so that Windows adds no second carriage return.
         sys.stdout.buffer.write(text.encode())
+    sys.stdout.flush()

@@ -12,8 +12,8 @@ from pitlint.rewrite.edits import NoFixError
 from pitlint.rewrite.encodings import known_condition
 from pitlint.rewrite.guards import guard_aggregates
 from pitlint.rewrite.outline import Item
-from pitlint.rewrite.routes import Hop, feeding, level_of
-from pitlint.rewrite.syntax import arms, filters, holder, merges_rows
+from pitlint.rewrite.routes import Hop, Route, feeding, level_of
+from pitlint.rewrite.syntax import arms, filters, holder, is_filter, merges_rows
 from pitlint.rewrite.times import Knowledge
 from pitlint.timeline import Analysis
 from pitlint.timeline.from_items import table_name
@@ -53,9 +53,26 @@ def bound_rows(case: Case) -> None:
     reason = Reason.LOAD if _is_load_late(case) else need.origin.reason
     stored = read.declared.available_at if reason is Reason.LOAD else row_time(draft.analysis, read)
     assert stored is not None
+    stored = case.column(stored)
+    case.route = _latest_time_first(case, stored)
     known = knowledge(draft.analysis, read, reason)
     level = _bounding_level(case, stored, known)
     _cut(case, level, carried(case, level, stored), known)
+
+
+def _latest_time_first(case: Case, name: str) -> Route:
+    """In `time = (SELECT MAX(time) ...)` the subquery takes the bound, or the latest row is lost."""
+    outline, (select, item) = case.draft.outline, case.route[0]
+    for part in filters(select):
+        is_equated = isinstance(part, exp.EQ) and item and outline.is_column(part.this, item, name)
+        inner = part.expression.unnest() if is_equated else None
+        if isinstance(inner, exp.Select) and inner.find(exp.Max) and len(items := outline.items(inner)) == 1:
+            is_bounded = any(
+                one.name.lower() == name.lower() for c in filters(inner) for one in c.find_all(exp.Column)
+            )
+            if not is_bounded and item and items[0].node.name == item.node.name:
+                return [Hop(inner, items[0]), Hop(select, None), *case.route[1:]]
+    return case.route
 
 
 def pools_samples(case: Case) -> bool:
@@ -157,7 +174,7 @@ def _cut(case: Case, level: int, name: str, known: Knowledge) -> None:
     draft, item = case.draft, case.route[level].item
     assert item is not None
     late = _late_bound(case, item, name)
-    is_guard = late is not None and not any(late is part for part in filters(item.select))
+    is_guard = late is not None and not is_filter(late)
     if not is_guard and _needs_other_rows(case, level):
         guard_aggregates(case, level, name, known)
         return
@@ -231,7 +248,7 @@ def _tighten(
     elif isinstance(late, exp.Between) and late.this is own and is_plain and not known.is_strict:
         limit = meeting.time.day(-1, Offset().minus(known.lag)) if known.by_day else known.limit(meeting.time)
         draft.replace(late.args["high"], limit)
-    elif any(late is part for part in filters(column[0].select)):
+    elif is_filter(late):
         return False
     else:
         draft.insert(draft.script.span(late).end, f" AND {condition}")

@@ -13,6 +13,7 @@ from pitlint.rewrite.outline import Item
 from pitlint.rewrite.routes import Route, level_of
 from pitlint.rewrite.syntax import enclosing, sees_groups
 from pitlint.rewrite.times import Time, as_time, cutoff_time
+from pitlint.rewrite.upstream import name_here
 from pitlint.timeline.needs import Read, Reason, StepKind
 from pitlint.timeline.relations import Column
 
@@ -57,6 +58,10 @@ class Case(Struct):
             if read
             and any(n.origin.read is read and (n.pooled or not read.is_samples) for n in column.value.needs)
         ]
+
+    def column(self, stored: str) -> str:
+        """What a column of the leaky table is called where the route begins."""
+        return name_here(self.draft.analysis, self.read, stored)
 
     def sample_at(self, level: int) -> Item | None:
         select, item = self.route[level]

@@ -14,6 +14,7 @@ from pitlint.sql.script import Span
 from pitlint.sql.spelling import quote_identifier
 
 _LINE_WIDTH = 100
+_ARGUMENT = re.compile(r"\([^()]*\)")
 _FROM = re.compile(r"(?i)from\s+")
 _TRAILING_COMMENT = re.compile(r"[ \t]*--[^\r\n]*")
 
@@ -45,7 +46,10 @@ class Draft:
         return applied(self.text(span), (Edit(e.start - start, e.end - start, e.text) for e in inside))
 
     def replace(self, node: exp.Expr, sql: str) -> None:
-        self.edit(self.script.span(node), sql)
+        start, end = self.script.span(node)
+        # The span of DuckDB's `getvariable('name')` covers only the function's name.
+        argument = _ARGUMENT.match(self.script.text, end) if isinstance(node, exp.Placeholder) else None
+        self.edit(Span(start, argument.end() if argument else end), sql)
 
     def wrap(self, node: exp.Expr, before: str, after: str) -> None:
         start, end = self.script.span(node)

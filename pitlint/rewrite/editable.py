@@ -6,6 +6,7 @@ from pitlint.rewrite.edits import Edit
 from pitlint.sql.script import Script, Span
 
 _TAG = re.compile(r"\{[^{}]*\}")
+_DATE_FORMAT = re.compile(r"(?i)strftime\('%s'")
 _POSITIONAL = re.compile(r"\?|%s\b|\{\}")
 
 
@@ -13,7 +14,7 @@ def obstacle(script: Script, edits: list[Edit]) -> str | None:
     """Why the edits can only be suggested, if they can."""
     removed = [script.text[edit.start : edit.end] for edit in edits]
     added = [edit.text for edit in edits]
-    if any(map(_POSITIONAL.search, removed + added)):
+    if any(_POSITIONAL.search(_DATE_FORMAT.sub("", text)) for text in removed + added):
         return "The rewrite moves or repeats a positional parameter, so the values passed must follow it."
     tags = (tag for text in removed for tag in _TAG.findall(text))
     keeps_tags = all(any(tag in text for text in added) for tag in tags)

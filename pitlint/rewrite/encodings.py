@@ -45,7 +45,7 @@ def known_condition(draft: Draft, item: Item, name: str, known: Knowledge, time:
         if parent is None or item not in draft.outline.owners(use):
             continue
         reading = read_time(parent, draft.dialect)
-        if isinstance(reading, readings.FromCount) or _parses_text(parent, reading):
+        if isinstance(reading, readings.FromCount) or _makes_a_time(parent, reading):
             return known.known(draft.script.written(parent), time)
         for other in parent.iter_expressions() if isinstance(parent, _COMPARISONS) else ():
             if is_compact(other):
@@ -56,10 +56,12 @@ def known_condition(draft: Draft, item: Item, name: str, known: Knowledge, time:
     return known.known(column, time)
 
 
-def _parses_text(call: exp.Expr, reading: readings.Reading | None) -> bool:
-    """Such as `strptime(day, '%d/%m/%Y')`, as opposed to a format that writes a time out."""
-    is_parser = any(word in call.name.lower() for word in ("strptime", "parse", "to_timestamp", "str_to"))
-    return isinstance(call, exp.Anonymous) and is_parser and reading is not None
+def _makes_a_time(call: exp.Expr, reading: readings.Reading | None) -> bool:
+    """Such as `strptime(day, '%d/%m/%Y')`, or DuckDB's `epoch_ms(number)` compared with a timestamp."""
+    name = call.name.lower() if isinstance(call, exp.Anonymous) and reading else ""
+    if name == "epoch_ms" and isinstance(call.parent, _COMPARISONS):
+        return call.parent.find(exp.Interval) is not None
+    return any(word in name for word in ("strptime", "parse", "to_timestamp", "str_to"))
 
 
 def _is_epoch(value: exp.Expr, dialect: str) -> bool:

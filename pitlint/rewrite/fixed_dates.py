@@ -12,7 +12,7 @@ from pitlint.sql import readings
 from pitlint.sql.dates import read_time
 from pitlint.timeline.arithmetic import as_time
 from pitlint.timeline.scope import Scope
-from pitlint.timeline.terms import UNITS, Offset, Term
+from pitlint.timeline.terms import ONE_DAY, UNITS, Offset, Term
 
 _OPERATORS: dict[type[exp.Expr], tuple[str, str]] = {
     exp.LT: ("<", ">"),
@@ -34,6 +34,17 @@ class Edge(NamedTuple):
     term: Term
     period: Offset | None
     """What the subject cuts its column to."""
+
+    @property
+    def column(self) -> exp.Column:
+        return next(self.subject.find_all(exp.Column))
+
+    @property
+    def compares_dates(self) -> bool:
+        """Whether the subject is the date of a timestamp, and not that date written out."""
+        subject = self.subject.unnest()
+        is_date = subject.is_type("date") or subject.name.lower() in ("date", "to_date", "date_trunc")
+        return self.period == ONE_DAY and is_date
 
     def limits(self) -> Iterator[tuple[str, Offset]]:
         """The same as limits on the column itself."""

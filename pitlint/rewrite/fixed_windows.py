@@ -1,5 +1,7 @@
 """Sliding a window between fixed dates along to each sample."""
 
+from itertools import groupby
+
 from sqlglot import exp
 
 from pitlint.rewrite.bounds import bound_rows, knowledge
@@ -10,55 +12,61 @@ from pitlint.rewrite.fixed_dates import Edge, edges_of, period_of, reference_dat
 from pitlint.rewrite.outline import Item
 from pitlint.rewrite.routes import level_of
 from pitlint.rewrite.samples import source_of
-from pitlint.rewrite.syntax import conjunction_of, filters, lineage, merges_rows, own_nodes, select_of
+from pitlint.rewrite.syntax import (
+    conjunction_of,
+    is_filter,
+    lineage,
+    merges_rows,
+    own_nodes,
+    select_of,
+)
 from pitlint.rewrite.times import Time
 from pitlint.sql import readings, spelling
 from pitlint.sql.dates import parse_moment, read_time
 from pitlint.timeline.names import is_date
 from pitlint.timeline.needs import Reason
-from pitlint.timeline.terms import DAY, ONE_DAY, TICK, Offset
+from pitlint.timeline.terms import DAY, NONE, ONE_DAY, TICK, Offset
 
 _Region = tuple[exp.Expr, Item | None, str]
 """A piece of SQL, and the column whose window it may hold."""
 
 
 def slide_window(case: Case, site: exp.Expr) -> None:
+    """`site` is the predicate that ends the window."""
     level = level_of(case.route, site)
     if level is None:
         raise NoFixError("The window is not on the way from these rows to the output.")
-    select, item = case.route[level]
-    is_filter = any(site is part for part in filters(select))
-    if is_filter and _is_needed_as_it_is(case, level, site):
-        bound_rows(case)
-        return
     end = next((edge for edge in edges_of(case, site) if edge.operator[0] != ">"), None)
-    if end is None:
+    if is_filter(site) and _is_needed_as_it_is(case, level, site):
+        bound_rows(case)
+    elif end is None:
         _slide_difference(case, level, site)
-        return
-    column = next(end.subject.find_all(exp.Column))
-    owner = next(iter(case.draft.outline.owners(column)), item)
-    regions = _regions(case, level, column.name) if is_filter and owner is item else []
-    found = {
-        at: _edges_in(case, *place)
-        for at, place in regions or [(level, (conjunction_of(site), owner, column.name))]
-    }
-    has_start = any(edge.operator[0] != "<" and _is_filter(edge) for edge in found[level])
+    else:
+        _slide_edges(case, level, end)
+
+
+def _slide_edges(case: Case, level: int, end: Edge) -> None:
+    """A filter's window takes along every date that its column meets; a guard's only those beside it."""
+    item, name = case.route[level].item, end.column.name
+    owner = next(iter(case.draft.outline.owners(end.column)), item)
+    regions = _regions(case, level, name) if is_filter(end.predicate) and owner is item else {}
+    beside = {level: (conjunction_of(end.predicate), owner, name)}
+    found = {at: _edges_in(case, *region) for at, region in (regions or beside).items()}
+    # With a start of its own, dates further down only prune.
+    has_start = any(edge.operator[0] != "<" and is_filter(edge.predicate) for edge in found[level])
     found = {at: edges for at, edges in found.items() if edges and (at >= level or not has_start)}
     if any(edge.term.var is not end.term.var for edges in found.values() for edge in edges):
         raise NoFixError("The window's width is unknown, as its edges are separate parameters. Give --var.")
     for at, edges in found.items():
-        takes_rows = owner is item and any(map(_drops_rows, edges))
-        name = next(edges[0].subject.find_all(exp.Column)).name
-        meeting = case.meet_to_filter(at, name) if takes_rows else case.meet(at, edges[0].predicate)
-        _Slide(case, meeting.time, end, _is_daily(case, level, column.name)).write(edges)
-    for at, (region, holder, name) in regions:
-        for date, term in reference_dates(case, region, holder, name) if at >= level else ():
+        if owner is item and any(map(_drops_rows, edges)):
+            meeting = case.meet_to_filter(at, edges[0].column.name)
+        else:
+            meeting = case.meet(at, edges[0].predicate)
+        _Slide(case, meeting.time, end, _is_daily(case, level, name)).write(edges)
+    for at, region in regions.items():
+        for date, term in reference_dates(case, *region) if at >= level else ():
             if term.var is end.term.var and abs(term.offset.minus(end.term.offset).most) <= DAY:
                 _replace_date(case, at, date)
-
-
-def _is_filter(edge: Edge) -> bool:
-    return any(edge.predicate is part for part in filters(select_of(edge.predicate)))
 
 
 def _drops_rows(edge: Edge) -> bool:
@@ -77,10 +85,10 @@ def _is_daily(case: Case, level: int, name: str) -> bool:
     return False
 
 
-def _regions(case: Case, level: int, name: str) -> list[tuple[int, _Region]]:
+def _regions(case: Case, level: int, name: str) -> dict[int, _Region]:
     """Each query on the route that sees the window's column."""
     outline, route = case.draft.outline, case.route
-    found: list[tuple[int, _Region]] = []
+    found: dict[int, _Region] = {}
     for at in range(level, 0, -1):
         source = source_of(outline, route[at - 1].select, name) if route[at].item else None
         if source is None or source[0] is not route[at - 1].item or merges_rows(source[0].select):
@@ -90,7 +98,7 @@ def _regions(case: Case, level: int, name: str) -> list[tuple[int, _Region]]:
     for at, (select, item) in enumerate(route[level:], level):
         if item is None or onward is None:
             break
-        found.append((at, (select, item, onward)))
+        found[at] = select, item, onward
         onward = outline.passed_on(item, onward)
     return found
 
@@ -98,7 +106,7 @@ def _regions(case: Case, level: int, name: str) -> list[tuple[int, _Region]]:
 def _edges_in(case: Case, region: exp.Expr, item: Item | None, name: str) -> list[Edge]:
     edges = (edge for node in own_nodes(region) for edge in edges_of(case, node))
     outline = case.draft.outline
-    return [e for e in edges if item and outline.is_column(next(e.subject.find_all(exp.Column)), item, name)]
+    return [e for e in edges if item and outline.is_column(e.column, item, name)]
 
 
 def _is_needed_as_it_is(case: Case, level: int, site: exp.Expr) -> bool:
@@ -121,7 +129,7 @@ def _slide_difference(case: Case, level: int, predicate: exp.Expr) -> None:
     dates = [date for c in columns for date, _ in reference_dates(case, predicate, item, c.name)]
     if not dates:
         raise NoFixError("The window's end is not a plain comparison with a date.")
-    if any(predicate is part for part in filters(case.route[level].select)):
+    if is_filter(predicate):
         case.meet_to_filter(level, columns[0].name)
     for date in dates:
         _replace_date(case, level, date)
@@ -139,40 +147,48 @@ class _Slide:
     """Moves every edge by as much as it takes to put the window's end at the sample time."""
 
     def __init__(self, case: Case, time: Time, end: Edge, is_daily: bool) -> None:
-        self._draft, self._time = case.draft, time
-        self._known = knowledge(case.draft.analysis, case.read, Reason.ROW)
-        self._by_day = self._known.by_day or ((is_daily or is_compact(end.value)) and end.period is None)
+        analysis = case.draft.analysis
+        self._draft, self._time, self._lag = case.draft, time, NONE
         # SQLite compares text, and '2025-01-01' sorts before '2025-01-01 00:00:00'.
-        self._is_date_text = case.draft.dialect == "sqlite" and is_date(case.draft.analysis.anchor.time or "")
+        self._is_date_text = case.draft.dialect == "sqlite" and is_date(analysis.anchor.time or "")
+        known = knowledge(analysis, case.read, Reason.ROW)
+        has_whole_days = known.by_day or ((is_daily or is_compact(end.value)) and end.period is None)
+        self._by_day = has_whole_days or end.compares_dates
         operator, self._end = list(end.limits())[-1]
-        if self._by_day:
+        if has_whole_days:
             last = self._end.minus(TICK) if operator == "<" else self._end
-            self._end = Offset(last.months, last.nanos // DAY * DAY).plus(ONE_DAY)
+            self._end, self._lag = Offset(last.months, last.nanos // DAY * DAY).plus(ONE_DAY), known.lag
+        elif end.compares_dates:
+            self._end = end.term.offset
         elif operator == "=":
             raise NoFixError("The window is one fixed instant, which no sample time need match.")
 
     def write(self, edges: list[Edge]) -> None:
-        by_predicate: dict[int, list[Edge]] = {}
-        for edge in edges:
-            by_predicate.setdefault(id(edge.predicate), []).append(edge)
-        for group in by_predicate.values():
-            if group[0].period is None:
+        for _, same in groupby(edges, key=lambda edge: id(edge.predicate)):
+            group = list(same)
+            if group[0].period is None or group[0].compares_dates:
                 for edge in group:
                     self._draft.replace(edge.value, self._moved(edge))
-                continue
-            if isinstance(group[0].predicate, exp.Between) and len(group) == 1:
-                raise NoFixError("Only one edge of this window is a fixed date.")
-            column = self._draft.script.written(next(group[0].subject.find_all(exp.Column)))
-            limits = [limit for edge in group for limit in edge.limits()]
-            parts = (f"{column} {operator} {self._time.at(at.minus(self._end))}" for operator, at in limits)
-            self._draft.replace(group[0].predicate, " AND ".join(parts))
+            else:
+                self._write_on_column(group)
+
+    def _write_on_column(self, edges: list[Edge]) -> None:
+        """A month or a formatted day can't end at an instant, so the column itself is compared."""
+        predicate = edges[0].predicate
+        if isinstance(predicate, exp.Between) and len(edges) == 1:
+            raise NoFixError("Only one edge of this window is a fixed date.")
+        column = self._draft.script.written(edges[0].column)
+        limits = [limit for edge in edges for limit in edge.limits()]
+        parts = (f"{column} {operator} {self._time.at(at.minus(self._end))}" for operator, at in limits)
+        sql = " AND ".join(parts)
+        self._draft.replace(predicate, f"({sql})" if isinstance(predicate.parent, exp.Not) else sql)
 
     def _moved(self, edge: Edge) -> str:
         time, dialect, offset = self._time, self._draft.dialect, edge.term.offset.minus(self._end)
         value, is_alike = edge.value.unnest(), is_like_sample_time(self._draft, edge.subject.name)
-        if self._by_day:
+        if self._by_day or edge.compares_dates:
             time = time.from_yyyymmdd() if is_compact(value) and is_alike else time
-            day = time.day(offset.nanos // DAY, Offset(offset.months).minus(self._known.lag))
+            day = time.day(offset.nanos // DAY, Offset(offset.months).minus(self._lag))
             return spelling.to_yyyymmdd(day, dialect, value.is_number) if is_compact(value) else day
         if self._is_date_text and not offset.months and offset.nanos % DAY == 0:
             return spelling.shift_days(time.at(), offset.nanos // DAY, dialect)

@@ -24,7 +24,7 @@ def mask_late_column(case: Case) -> None:
     stamp = declared.get(origin.column, origin.column)
     if stamp == "never":
         raise NoFixError(f"`{origin.column}` is overwritten in place, so its earlier values are lost.")
-    level, name = _first_use(case, origin.column)
+    level, name = _first_use(case, case.column(origin.column))
     item = case.route[level].item
     assert item is not None
     if not case.has_time(level):
@@ -35,7 +35,7 @@ def mask_late_column(case: Case) -> None:
             f"No use of `{origin.column}` can read NULL instead. If `*` selects it, list it; "
             "to ask whether it is still to come, add `OR ... IS NULL`."
         )
-    stamp = carried(case, level, stamp)
+    stamp = carried(case, level, case.column(stamp))
     is_version = origin.reason is Reason.VERSION_END
     known = knowledge(draft.analysis, case.read, Reason.ROW) if is_version else Knowledge()
     for use in uses:

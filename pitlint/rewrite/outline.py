@@ -12,6 +12,7 @@ from sqlglot import exp
 
 from pitlint.config import Table, same_table
 from pitlint.rewrite.syntax import arms, holder, is_star_of, joins_of, own_nodes, using_names, visible_ctes
+from pitlint.sql.script import Script
 from pitlint.timeline import Analysis
 from pitlint.timeline.from_items import table_name
 
@@ -46,8 +47,9 @@ class Item(Struct, eq=False, dict=True):
 
 
 class Outline:
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis, self.script = analysis, analysis.script
+    def __init__(self, analysis: Analysis, script: Script | None = None) -> None:
+        """`script` is another file that the analysis followed a table into."""
+        self.analysis, self.script = analysis, script or analysis.script
         self._items: dict[int, list[Item]] = {}
         self._bodies: dict[Item, exp.Expr | None] = {}
         self._outputs: dict[int, list[str]] = {}
@@ -113,7 +115,10 @@ class Outline:
     def is_output(self, select: exp.Select) -> bool:
         whole = holder(select)
         is_top = whole.parent_select is None and not isinstance(whole.parent, exp.CTE)
-        return is_top and any(verdict.result.site.node is select.root() for verdict in self.analysis.verdicts)
+        results = (verdict.result.site.node for verdict in self.analysis.verdicts)
+        return is_top and (
+            self.script is not self.analysis.script or any(node is select.root() for node in results)
+        )
 
     def is_samples(self, item: Item) -> bool:
         name = table_name(item.node) if isinstance(item.node, exp.Table) else item.name

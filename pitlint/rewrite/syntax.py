@@ -182,3 +182,8 @@ def visible_ctes(node: exp.Expr) -> Iterator[exp.CTE]:
         if clause is not None and clause is not node:
             yield from reversed(clause.expressions[: node.index] if clause is parent else clause.expressions)
         node = parent
+
+
+def is_filter(condition: exp.Expr) -> bool:
+    """Whether it is a conjunct of ON or WHERE, as opposed to a guard or one arm of an OR."""
+    return any(condition is part or condition is part.unnest() for part in filters(select_of(condition)))

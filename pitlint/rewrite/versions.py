@@ -17,6 +17,7 @@ _CURRENT_FLAG = re.compile("(?i)current|latest")
 def current_tests(case: Case) -> tuple[int, list[exp.Expr]]:
     """The first hop that asks a versioned table for its current rows, and the conditions that do so."""
     outline, closer = case.draft.outline, case.read.declared.valid_to
+    closer = closer and case.column(closer)
     for level, (select, item) in enumerate(case.route):
         if closer is None or item is None:
             break
@@ -48,8 +49,8 @@ def use_version_then(case: Case) -> None:
     level, tests = current_tests(case)
     item = case.route[level].item
     assert item is not None and read.declared.valid_to is not None
-    opener = carried(case, level, row_time(draft.analysis, read))
-    closer = carried(case, level, read.declared.valid_to)
+    opener = carried(case, level, case.column(row_time(draft.analysis, read)))
+    closer = carried(case, level, case.column(read.declared.valid_to))
     time = case.meet_to_filter(level, opener).time
     known = knowledge(draft.analysis, read, Reason.ROW)
     opens, closes = (draft.column(item, name, may_be_bare=True) for name in (opener, closer))

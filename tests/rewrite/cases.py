@@ -1,7 +1,7 @@
 """The queries in fixtures/rewrite.
 
-A case starts at `-- case: name`. Its fix must give what the query gives when it is replayed for each sample, or
-else what the SQL under `-- same as:` gives when replayed. `-- left: words` expects a reason instead.
+A case starts at `-- case: name`. Its fix must give what the query gives when replayed for each sample,
+or else what the SQL under `-- same as:` gives when replayed. `-- left: words` expects a reason instead.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""A small shop, and the right answer for any query on it: run it once for each sample, on that moment's data."""
+"""A small shop, and the right answer for any query: run it for each sample, on that moment's data."""
 
 import random
 import re
@@ -15,15 +15,16 @@ FIXTURES = Path(__file__).parents[2] / "fixtures" / "rewrite"
 CONFIG = FIXTURES / "shop.toml"
 TODAY = datetime(2025, 4, 5)
 _AS_IT_STOOD = {
-    "samples": "* REPLACE (IF(event_time + INTERVAL 7 DAY <= t, label, NULL) AS label) FROM x WHERE event_time <= t",
+    "samples": "* REPLACE (IF(event_time + INTERVAL 7 DAY <= t, label, NULL) AS label) "
+    "FROM x WHERE event_time <= t",
     "orders": "* REPLACE (IF(delivered_at <= t, delivered_at, NULL) AS delivered_at) FROM x WHERE dt <= t",
     "payments": "* FROM x WHERE paid_at <= t",
     "scores": "* FROM x WHERE scored_at <= t",
     "shipments": "* FROM x WHERE loaded_at <= t",
     "daily": "* FROM x WHERE dt + INTERVAL 1 DAY <= t",
     "clicks": "* FROM x WHERE clicked_at + INTERVAL 2 DAY <= t",
-    "tiers": "* REPLACE (IF(valid_to <= t, valid_to, NULL) AS valid_to, (valid_to <= t) IS NOT TRUE AS is_current) "
-    "FROM x WHERE valid_from <= t",
+    "tiers": "* REPLACE (IF(valid_to <= t, valid_to, NULL) AS valid_to, "
+    "(valid_to <= t) IS NOT TRUE AS is_current) FROM x WHERE valid_from <= t",
     "users": "* FROM x",
 }
 

@@ -46,8 +46,8 @@ def test_a_partial_fix_leaves_the_other_column_as_it_was_and_says_so():
 def test_a_suppressed_leak_is_left_alone():
     sql = """
         SELECT s.sample_id,
-               (SELECT COUNT(*) FROM orders o WHERE o.user_id = s.user_id) AS n, -- pitlint: ignore[PIT002] a probe
-               (SELECT COUNT(*) FROM payments p WHERE p.user_id = s.user_id) AS m
+            (SELECT COUNT(*) FROM orders o WHERE o.user_id = s.user_id) AS n, -- pitlint: ignore[PIT002] ok
+            (SELECT COUNT(*) FROM payments p WHERE p.user_id = s.user_id) AS m
         FROM samples s
     """
     result = shop.fix(sql)

@@ -93,7 +93,7 @@ def test_an_interrupted_write_loses_nothing(query, monkeypatch):
     monkeypatch.setattr(os, "fsync", interrupt)
     assert main(["fix", "--write", "features.sql"]) == 130
     assert text(query) == LEAKY
-    assert sorted(os.listdir()) == ["features.sql", "pitlint.toml"]
+    assert sorted(map(str, Path().iterdir())) == ["features.sql", "pitlint.toml"]
 
 
 def test_output_to_stdout_is_only_the_query(capfd):
@@ -112,8 +112,8 @@ def test_what_is_left_exits_1_with_the_reason(query, capfd):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["features.sql", "--output", "features.sql"], "is the input"),
-        (["features.sql", "--output", "pitlint.toml"], "is the input"),
+        (["features.sql", "--output", "features.sql"], "is an input"),
+        (["features.sql", "--output", "pitlint.toml"], "is an input"),
         (["features.sql", "--output", "missing/out.sql"], "Cannot write"),
         ([".", "--output", "out.sql"], "takes one file"),
         (["features.sql", "absent.sql", "--write"], "no file or folder absent.sql"),
@@ -149,6 +149,7 @@ def test_an_excluded_file_is_skipped(query):
 
 
 def test_a_staging_model_in_another_file_is_bounded_where_it_is_joined(query):
+    Path("dbt_project.yml").write_text("name: shop\nmodel-paths: [.]\n")
     Path("stg_orders.sql").write_text("select user_id, dt as ordered_at from {{ source('shop', 'orders') }}")
     query.write_text(
         LEAKY[LEAKY.index("SELECT") :].replace("orders", "{{ ref('stg_orders') }}").replace("dt", "user_id")
@@ -186,3 +187,13 @@ def test_the_function_writes_only_when_asked(query):
 def test_the_function_refuses_bad_usage(arguments):
     with pytest.raises(pitlint.PitlintError):
         pitlint.fix(**arguments)
+
+
+def test_a_time_that_the_staging_model_drops_is_not_made_up(query, capfd):
+    Path("dbt_project.yml").write_text("name: shop\nmodel-paths: [.]\n")
+    Path("stg_orders.sql").write_text("select user_id, amount from {{ source('shop', 'orders') }}")
+    sql = LEAKY[LEAKY.index("SELECT") :].replace("orders", "{{ ref('stg_orders') }}").replace("dt", "amount")
+    query.write_text(sql)
+    assert main(["fix", "--write", "."]) == 1
+    assert text(query) == sql
+    assert "stg_orders.sql does not hand" in capfd.readouterr().err

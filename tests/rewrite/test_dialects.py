@@ -9,7 +9,8 @@ import pitlint
 from tests.rewrite import shop
 from tests.rewrite.cases import CASES
 
-JOIN = "SELECT s.sample_id, COUNT(o.dt) AS n FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id AND {} GROUP BY 1"
+JOIN = """SELECT s.sample_id, COUNT(o.dt) AS n FROM samples s
+LEFT JOIN orders o ON o.user_id = s.user_id AND {} GROUP BY 1"""
 JANUARY = "o.dt BETWEEN '2025-01-01' AND '2025-01-31'"
 LAST_30_DAYS = JOIN.format("o.dt >= s.event_time - INTERVAL 30 DAY")
 ONE_USER = "SELECT COUNT(*) FROM orders WHERE user_id = ? AND dt BETWEEN '2025-01-01' AND '2025-01-31'"
@@ -55,10 +56,9 @@ def test_the_clock_in_sqlite(sqlite):
     assert rows_of(sqlite.execute(fixed.text)) == shop.replayed(LAST_30_DAYS)
 
 
-def test_to_translates_the_fix(sqlite):
-    assert rows_of(sqlite.execute(shop.fix(JOIN.format(JANUARY), to="sqlite").text)) == shop.replayed(
-        LAST_30_DAYS
-    )
+def test_to_translates_the_fix():
+    sql = JOIN.format("o.dt >= DATEADD(day, -30, CURRENT_TIMESTAMP())")
+    assert shop.run(shop.fix(sql, dialect="snowflake", to="duckdb").text) == shop.replayed(LAST_30_DAYS)
 
 
 def test_an_unknown_target_is_bad_usage():

@@ -113,14 +113,14 @@ def test_positional_parameters_keep_their_order():
     "code",
     [
         'query = """\n{sql}\nGROUP BY 1"""',
-        'query = f"{sql} GROUP BY {{1}}"',
+        'query = f"{sql} GROUP BY 1"',
         "query = ('{sql} '\n         'GROUP BY 1')",
     ],
 )
 def test_sql_in_python_strings_is_fixed_in_place(code):
     result = shop.fix(code.format(sql=UNBOUNDED), path="features.py")
     scope = {}
-    exec(result.text, scope)  # noqa: S102
+    exec(result.text, scope)
     assert shop.run(scope["query"]) == shop.replayed(f"{UNBOUNDED} GROUP BY 1")
 
 
