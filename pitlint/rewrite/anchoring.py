@@ -42,12 +42,12 @@ def anchor(draft: Draft, route: Route, spared: set[str]) -> None:
         return
     way, reader, sample = route[: end + 1], route[end].item, _sample_at(outline, route[end])
     assert sample is not None and reader is not None
-    has_every_time = len(way) == 2 and is_total(way[0].select) and len(outline.items(way[0].select)) == 1
+
     is_prepared = (
         sharing.join_twice(draft, reader, feeding(outline, route, spared)[end])
         or sharing.unshare(draft, way)
         or sharing.bring_samples_forward(draft, way[0].select)
-        or (not has_every_time and keeping.keep_samples(draft, reader, sample, outline.first_column(reader)))
+        or keeping.keep_samples(draft, reader, sample, outline.first_column(reader))
     )
     if not is_prepared:
         _Anchoring(draft, way, sample).run()

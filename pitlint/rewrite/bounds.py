@@ -1,7 +1,9 @@
 """Cutting a table's rows to those that were known at the sample time."""
 
+from contextlib import suppress
 from itertools import pairwise
 
+from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.rewrite import joins, samples
@@ -19,6 +21,10 @@ from pitlint.timeline import Analysis
 from pitlint.timeline.from_items import table_name
 from pitlint.timeline.needs import Read, Reason, StepKind
 from pitlint.timeline.terms import Offset
+
+
+class _BoundedError(NoFixError):
+    """The bound that would be added is there."""
 
 
 def row_time(analysis: Analysis, read: Read) -> str:
@@ -45,8 +51,10 @@ def bound_rows(case: Case) -> None:
     draft, need = case.draft, case.leak.timings[0].need
     level = level_of(case.route, need.step.site.node) if need.step else None
     if level and (need.regrouped or case.leak.read is None or pools_samples(case)):
-        _bound_samples(case, level)
-        return
+        # Once the samples are bounded, what is left is rows that lie after their own sample.
+        with suppress(_BoundedError):
+            _bound_samples(case, level)
+            return
     if case.leak.read is None:
         raise NoFixError("The label is computed in the query that averages it. Compute it in a CTE first.")
     read = case.read
@@ -100,10 +108,11 @@ def _bound_samples(case: Case, level: int) -> None:
     """Rows that each belong to a sample are themselves history, as of their sample's time."""
     draft, (select, item) = case.draft, case.route[level]
     if item is None or not samples.has_samples(draft.outline, item):
-        item = samples.own_sample(draft.outline, select)
+        first = samples.own_sample(draft.outline, select)
+        item = samples.own_sample(draft.outline, select, besides=first) or first
     if item is None:
         raise NoFixError("Rows of several samples are mixed here, and they carry no time.")
-    case.route[level] = Hop(select, item)
+    case = replace(case, route=[*case.route[:level], Hop(select, item), *case.route[level + 1 :]])
     if not case.has_time(level):
         case.meet(level, item.node)
     known = Knowledge(Offset.parse(draft.analysis.config.samples.offset))
@@ -173,6 +182,14 @@ def _time_of(draft: Draft, arm: exp.Select) -> samples.ItemColumn | None:
 def _cut(case: Case, level: int, name: str, known: Knowledge) -> None:
     draft, item = case.draft, case.route[level].item
     assert item is not None
+    sample = case.sample_at(level)
+    if (
+        sample
+        and sample is not item
+        and sample.select is item.select
+        and samples.own_sample(draft.outline, item.select) is item
+    ):
+        raise _BoundedError("These rows are the samples themselves, which no bound may drop.")
     late = _late_bound(case, item, name)
     is_guard = late is not None and not is_filter(late)
     if not is_guard and _needs_other_rows(case, level):
@@ -186,7 +203,7 @@ def _cut(case: Case, level: int, name: str, known: Knowledge) -> None:
         return
     condition = known_condition(draft, item, name, known, meeting.time)
     if any(draft.script.written(part).lower() == condition.lower() for part in filters(item.select)):
-        raise NoFixError("The rows are bounded here already, and still reach the output from the future.")
+        raise _BoundedError("The rows are bounded here already, and still reach the output from the future.")
     joins.restrict(draft, item, condition, meeting.sample)
 
 

@@ -10,6 +10,7 @@ from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
 from pitlint.rewrite.ranks import among_the_past
 from pitlint.rewrite.routes import level_of
+from pitlint.rewrite.splitting import partition_by
 from pitlint.rewrite.syntax import is_grouped, lineage, select_of, windows
 from pitlint.sql import spelling
 from pitlint.sql.functions import aggregate_name
@@ -63,6 +64,9 @@ def cut_frame(case: Case, window: exp.Window) -> None:
     call = window.this.this if isinstance(window.this, exp.Filter | exp.IgnoreNulls) else window.this
     order, step = definition.args.get("order"), case.leak.timings[0].need.step
     is_by_time = order and step and step.order and step.order.timely
+    if is_by_time and _runs_over_events(draft, definition):
+        partition_by(draft, definition, _time(case, window))
+        return
     if isinstance(call, exp.Lag | exp.Lead) and not case.is_about_labels:
         raise NoFixError(
             f"`{draft.script.written(call)}` has no frame to cut, and which row was meant is unclear."
@@ -79,6 +83,16 @@ def cut_frame(case: Case, window: exp.Window) -> None:
         draft.insert(*_closing(draft, definition, f"ORDER BY {_time(case, window)}{frame}"))
     else:
         _cut_edge(draft, definition)
+
+
+def _runs_over_events(draft: Draft, window: exp.Window) -> bool:
+    """Whether it orders the events that were joined to each sample, and mixes those of several sample times."""
+    outline, key = draft.outline, window.args["order"].expressions[0].this
+    sample = samples.own_sample(outline, select_of(window))
+    if sample is None or not isinstance(key, exp.Column) or sample in outline.owners(key):
+        return False
+    name = samples.time_name(outline, sample) or ""
+    return not any(outline.is_column(one, sample, name) for one in window.args.get("partition_by") or ())
 
 
 def _takes_frame(call: exp.Expr, dialect: str) -> bool:

@@ -30,6 +30,12 @@ def keep_samples(draft: Draft, item: Item, sample: Item, witness: str | None) ->
         return False
     if join is None or sample.position > item.position:
         return _swap_sides(draft, item, sample)
+    body = outline.body(item)
+    if isinstance(body, exp.Select) and is_total(body):
+        # It has its one row for every sample but those with no time.
+        if not join.side:
+            set_join(draft, join, "LEFT JOIN", [])
+        return not join.side
     group = _dependent_items(outline, item)
     where = conjuncts(select.args.get("where"))
     moved = [part for part in where if any(_picks_rows(outline, part, one, group[-1]) for one in group)]
@@ -109,9 +115,10 @@ def _picks_rows(outline: Outline, condition: exp.Expr, item: Item, last: Item) -
         return False
     if isinstance(condition, exp.Is) and item.is_padded and not _closes_version(outline, condition):
         return False
-    if len({found[-1] for found in here}) > 1 or outline.body(item) is None or is_grouped(item.select):
+    if outline.body(item) is None or is_grouped(item.select):
         return True
-    return isinstance(condition, exp.EQ) and condition.expression == exp.Literal.number(1)
+    joins_two = len({found[-1] for found in here}) > 1
+    return isinstance(condition, exp.EQ) and (joins_two or condition.expression == exp.Literal.number(1))
 
 
 def _closes_version(outline: Outline, condition: exp.Expr) -> bool:

@@ -7,16 +7,19 @@ from pitlint.rewrite.bounds import label_knowledge
 from pitlint.rewrite.case import Case
 from pitlint.rewrite.edits import NoFixError
 from pitlint.rewrite.keys import splits
-from pitlint.rewrite.splitting import HAS_QUALIFY, join_sample_times, partition_by
+from pitlint.rewrite.splitting import join_sample_times, partition_by
 from pitlint.rewrite.syntax import merges_rows, own_windows, select_of
 from pitlint.rewrite.times import as_time
+
+_DIALECTS = ("duckdb", "snowflake", "bigquery", "databricks")
+"""Those with both QUALIFY and IS NOT DISTINCT FROM."""
 
 
 def among_the_past(case: Case, window: exp.Window) -> None:
     """Compute the windows for each time over the samples so far, and keep that time's own rows."""
     draft, outline, select = case.draft, case.draft.outline, select_of(window)
     sample = samples.own_sample(outline, select)
-    if sample is None or merges_rows(select) or sample.position or draft.dialect not in HAS_QUALIFY:
+    if sample is None or merges_rows(select) or sample.position or draft.dialect not in _DIALECTS:
         raise NoFixError(
             f"No frame limits `{draft.script.written(window.this)}` to what was known. "
             "Compute it in a join of the earlier samples."
@@ -40,4 +43,4 @@ def among_the_past(case: Case, window: exp.Window) -> None:
         )
         for label in labels:
             draft.wrap(label, f"CASE WHEN {ripe} THEN ", " END")
-    draft.add_clause(select, "QUALIFY", f"{own} = {time}")
+    draft.add_clause(select, "QUALIFY", f"{own} IS NOT DISTINCT FROM {time}")

@@ -20,7 +20,7 @@ from pitlint.rewrite.syntax import (
 )
 from pitlint.sql.script import Span
 
-HAS_QUALIFY = ("duckdb", "snowflake", "bigquery", "databricks", "redshift", "maxcompute")
+_HAS_QUALIFY = ("duckdb", "snowflake", "bigquery", "databricks", "redshift", "maxcompute")
 
 
 def join_sample_times(
@@ -28,7 +28,8 @@ def join_sample_times(
 ) -> tuple[str, str]:
     """Start a FROM clause with the distinct sample times. Returns their alias and their column.
 
-    Each time is joined to the rows that match on `keys`, and whose column `up_to` is no later.
+    Each time is joined to the rows that match on `keys`. With `up_to`, the rows are samples: those up to that
+    column's time are joined, and none is lost to a NULL.
     """
     items = draft.outline.items(select)
     if not items:
@@ -42,9 +43,12 @@ def join_sample_times(
     names = {column: _free_name(draft, select, column) for column in (*keys, time)}
     listed = ", ".join(draft.name(old) + f" AS {new}" * (old != new) for old, new in names.items())
     times = f"(SELECT DISTINCT {listed} FROM {draft.table_text(sharing.sample_table(draft, select))})"
-    on = [f"{draft.column(*column)} = {alias}.{draft.name(names[key])}" for key, column in keys.items()]
+    equals = "IS NOT DISTINCT FROM" if up_to else "="
+    on = [
+        f"{draft.column(*column)} {equals} {alias}.{draft.name(names[key])}" for key, column in keys.items()
+    ]
     on += [f"{up_to} <= {alias}.{draft.name(names[time])}"] if up_to else []
-    words = "JOIN" if on else "CROSS JOIN"
+    words = "RIGHT JOIN" if up_to else "JOIN" if on else "CROSS JOIN"
     if moved is not None:
         words, on = "LEFT JOIN", joins.take_conditions(draft, moved) or ["1 = 1"]
     _name_stars(draft, select)
@@ -116,7 +120,7 @@ def _limit_each(draft: Draft, select: exp.Select, time: str) -> None:
     order, limit = select.args.get("order"), select.args.get("limit")
     others = any(select.args.get(key) for key in ("qualify", "offset", "distinct"))
     is_plain = order and limit and not others and not any(key.this.is_int for key in order.expressions)
-    if not is_plain or limit is None or draft.dialect not in HAS_QUALIFY:
+    if not is_plain or limit is None or draft.dialect not in _HAS_QUALIFY:
         raise NoFixError("LIMIT can't be applied for each sample time. Filter on ROW_NUMBER() instead.")
     ordering = draft.clause(select, "ORDER BY")
     draft.insert(ordering.start, f"QUALIFY ROW_NUMBER() OVER (PARTITION BY {time} ")

@@ -77,3 +77,17 @@ def test_independent_leaks_are_fixed_in_the_same_few_readings(monkeypatch):
     joins = " ".join(f"LEFT JOIN t{n} USING (user_id)" for n in range(30))
     result = shop.fix(f"WITH {ctes} SELECT * FROM samples {joins}")
     assert (len(result.fixed), result.left, len(readings)) == (30, [], 3)
+
+
+@pytest.mark.parametrize(
+    "name", ["inner-join", "inner-joined-back", "whole-table-statistics", "partition-total", "previous-label"]
+)
+def test_samples_with_no_key_or_no_time_keep_their_row(name):
+    """field fault 16"""
+    [case] = [case for case in CASES if case.name == name]
+    odd = """
+        CREATE TEMP VIEW samples AS FROM memory.main.samples
+        UNION ALL VALUES (100, NULL, TIMESTAMP '2025-02-01', 0, 0), (102, 1, NULL, 0, 0);
+    """
+    ids = [dict(row)["sample_id"] for row in shop.run(odd + shop.fix(case.sql).text)]
+    assert ids[-2:] == [100, 102]
