@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from pitlint.rewrite import joins, samples
 from pitlint.rewrite.carrying import carry
-from pitlint.rewrite.case import Case, Meeting
+from pitlint.rewrite.case import Case
 from pitlint.rewrite.draft import Draft
 from pitlint.rewrite.edits import NoFixError
 from pitlint.rewrite.encodings import known_condition
@@ -16,6 +16,7 @@ from pitlint.rewrite.guards import guard_aggregates
 from pitlint.rewrite.outline import Item
 from pitlint.rewrite.routes import Hop, Route, feeding, level_of
 from pitlint.rewrite.syntax import arms, filters, holder, is_filter, merges_rows
+from pitlint.rewrite.tightening import late_bound, tighten
 from pitlint.rewrite.times import Knowledge
 from pitlint.timeline import Analysis
 from pitlint.timeline.from_items import table_name
@@ -190,13 +191,13 @@ def _cut(case: Case, level: int, name: str, known: Knowledge) -> None:
         and samples.own_sample(draft.outline, item.select) is item
     ):
         raise _BoundedError("These rows are the samples themselves, which no bound may drop.")
-    late = _late_bound(case, item, name)
+    late = late_bound(case, item, name)
     is_guard = late is not None and not is_filter(late)
     if not is_guard and _needs_other_rows(case, level):
         guard_aggregates(case, level, name, known)
         return
     meeting = case.meet(level, late) if late and is_guard else case.meet_to_filter(level, name)
-    if late is not None and _tighten(case, late, (item, name), known, meeting):
+    if late is not None and tighten(case, late, (item, name), known, meeting):
         return
     if item.join and item.join.method == "ASOF":
         _as_subquery(draft, item)
@@ -230,43 +231,3 @@ def _shares_with_plain_count(case: Case) -> bool:
         if any(need.counted for need in needs) and all(n.origin.reason is not Reason.LABEL for n in needs):
             return True
     return False
-
-
-def _late_bound(case: Case, item: Item, name: str) -> exp.Expr | None:
-    """The predicate that bounds this very column too late."""
-    end = case.leak.timings[0].end
-    node = end.site.node if end and end.site else None
-    if node is None or node.parent_select is not item.select or isinstance(node, exp.Window):
-        return None
-    is_about = any(case.draft.outline.is_column(column, item, name) for column in node.find_all(exp.Column))
-    return node if is_about else None
-
-
-def _tighten(
-    case: Case, late: exp.Expr, column: samples.ItemColumn, known: Knowledge, meeting: Meeting
-) -> bool:
-    """Rewrite a late upper bound in place, if it says nothing else."""
-    draft, outline = case.draft, case.draft.outline
-    others = [c for c in late.find_all(exp.Column) if not outline.is_column(c, *column)]
-    own = next(c for c in late.find_all(exp.Column) if outline.is_column(c, *column))
-    is_on_sample = all(meeting.sample in outline.owners(other) for other in others) and len(others) <= 2
-    condition = known_condition(draft, *column, known, meeting.time)
-    is_plain = condition == known.known(draft.column(*column, may_be_bare=True), meeting.time)
-    condition = known.known(draft.script.written(own), meeting.time) if is_plain else condition
-    is_negated = isinstance(late.find_ancestor(exp.Not, exp.Select), exp.Not)
-    if is_negated or not is_on_sample:
-        return False
-    if isinstance(late, exp.LT | exp.LTE | exp.GT | exp.GTE) and not late.find(exp.Abs):
-        # Snowflake's MATCH_CONDITION needs its sides to stay where they are.
-        is_reversed = is_plain and isinstance(late, exp.GT | exp.GTE)
-        draft.replace(
-            late, known.reversed(draft.script.written(own), meeting.time) if is_reversed else condition
-        )
-    elif isinstance(late, exp.Between) and late.this is own and is_plain and not known.is_strict:
-        limit = meeting.time.day(-1, Offset().minus(known.lag)) if known.by_day else known.limit(meeting.time)
-        draft.replace(late.args["high"], limit)
-    elif is_filter(late):
-        return False
-    else:
-        draft.insert(draft.script.span(late).end, f" AND {condition}")
-    return True

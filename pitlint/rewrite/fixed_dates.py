@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from pitlint.rewrite.case import Case
 from pitlint.rewrite.outline import Item
-from pitlint.rewrite.syntax import own_nodes
+from pitlint.rewrite.syntax import is_negated, own_nodes
 from pitlint.sql import readings
 from pitlint.sql.dates import read_time
 from pitlint.timeline.arithmetic import as_time
@@ -22,6 +22,9 @@ _OPERATORS: dict[type[exp.Expr], tuple[str, str]] = {
     exp.EQ: ("=", "="),
 }
 """Each comparison as read from its left, and from its right."""
+
+
+_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 class Edge(NamedTuple):
@@ -80,6 +83,8 @@ def edges_of(case: Case, node: exp.Expr) -> list[Edge]:
         sides = [(node.this, ">=", node.args["low"]), (node.this, "<=", node.args["high"])]
     elif type(node) in _OPERATORS:
         left, right = _OPERATORS[type(node)]
+        if is_negated(node) and left in _OPPOSITES and not node.find(exp.Anonymous, exp.Cast):
+            left, right = _OPPOSITES[left], _OPPOSITES[right]
         sides = [(node.this, left, node.expression), (node.expression, right, node.this)]
     else:
         return []

@@ -86,7 +86,7 @@ def cut_frame(case: Case, window: exp.Window) -> None:
 
 
 def _runs_over_events(draft: Draft, window: exp.Window) -> bool:
-    """Whether it orders the events that were joined to each sample, and mixes those of several sample times."""
+    """Whether it orders the events joined to each sample, and mixes those of several sample times."""
     outline, key = draft.outline, window.args["order"].expressions[0].this
     sample = samples.own_sample(outline, select_of(window))
     if sample is None or not isinstance(key, exp.Column) or sample in outline.owners(key):

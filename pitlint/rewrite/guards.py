@@ -19,7 +19,13 @@ def guard_aggregates(case: Case, level: int, name: str, known: Knowledge) -> Non
     spared = feeding(outline, case.route, {column.name for column in case.sharers})[level]
     shown = feeding(outline, case.route, case.columns)[level]
     calls = [call for one in shown for call in aggregates(one)]
-    calls = [call for call in calls if outline.mentions(whole_call(call), item) or not call.find(exp.Column)]
+    # With a third table in the join, COUNT(*) counts that one's rows too, even where this one has none.
+    counts_item = len(outline.items(item.select)) <= 2 or case.is_about_labels
+    calls = [
+        call
+        for call in calls
+        if outline.mentions(whole_call(call), item) or (counts_item and not call.find(exp.Column))
+    ]
     if not calls or any(one is other and aggregates(one) for one in shown for other in spared):
         names = ", ".join(dict.fromkeys(f"`{column.shown}`" for column in case.sharers)) or "another column"
         raise NoFixError(f"A bound here would also change {names}. Give the feature its own join.")

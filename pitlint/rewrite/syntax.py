@@ -51,10 +51,15 @@ def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
 
 
 def conjunction_of(predicate: exp.Expr) -> exp.Expr:
-    """The whole AND that a predicate is part of."""
-    while isinstance(predicate.parent, exp.And | exp.Paren):
+    """The whole AND that a predicate, or its negation, is part of."""
+    while isinstance(predicate.parent, exp.And | exp.Paren | exp.Not):
         predicate = predicate.parent
     return predicate
+
+
+def is_negated(predicate: exp.Expr) -> bool:
+    parent = predicate.parent
+    return is_negated(parent) if isinstance(parent, exp.Paren) else isinstance(parent, exp.Not)
 
 
 def filters(select: exp.Select) -> list[exp.Expr]:
