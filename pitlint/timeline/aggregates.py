@@ -141,7 +141,9 @@ def pooled_result(pool: Pool, call: Call, own: Needs, company: Needs) -> Needs:
         )
     adds_up = call.name not in _IGNORE_REPEATS or call.name in ("arg_max", "arg_min", "max", "min", "last")
     about = frozenset(
-        need for need in own | company if adds_up and need.origin.read in subjects and need.pooled
+        need
+        for need in own | company
+        if adds_up and need.origin.read in subjects and need.pooled and not need.counted
     )
     return ((own | company) - about) | marked(about, counted=True)
 

@@ -92,6 +92,7 @@ _PERIOD_CALLS = frozenset(
 
 def _time(scope: Scope, operand: readings.Operand, node: exp.Expr) -> Value:
     value = as_time(read(scope, operand, node))
+    scope.may_be_time(value)
     scope.context.evidence.used_as_time(value.var)
     return value
 

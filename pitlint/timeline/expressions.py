@@ -159,7 +159,8 @@ def _call(scope: Scope, node: exp.Expr) -> Value:
 
 def _generic(scope: Scope, node: exp.Expr) -> Value:
     """Any other function needs what its arguments need."""
-    operands = [scope.value(child) for child in node.iter_expressions() if not isinstance(child, _NOT_VALUES)]
+    children = node.flatten() if isinstance(node, exp.DPipe) else node.iter_expressions()
+    operands = [scope.value(child) for child in children if not isinstance(child, _NOT_VALUES)]
     if isinstance(node, _STRICT):
         return strict(operands, keeps_zero=isinstance(node, exp.Round | exp.Sqrt))
     return opaque(needs_of(operands))

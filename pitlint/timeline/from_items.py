@@ -12,7 +12,7 @@ from pitlint.timeline.functions import calling, is_defined
 from pitlint.timeline.joins import start_with
 from pitlint.timeline.needs import NO_NEEDS
 from pitlint.timeline.relations import Column, Opening, Relation, Value, needs_of, opaque
-from pitlint.timeline.renaming import compacted, renamed
+from pitlint.timeline.renaming import LARGE, LARGE_TO_COPY, compacted, renamed
 from pitlint.timeline.samples import as_samples
 from pitlint.timeline.scope import Scope, Source
 from pitlint.timeline.tables import stored_table
@@ -111,12 +111,12 @@ def _named(scope: Scope, name: str, node: exp.Table) -> Relation:
 def _read_definition(scope: Scope, definition: Definition, name: str, node: exp.Expr) -> Relation:
     definition.reads += 1
     if definition.reads == 1:
-        definition.relation = replace(definition.relation, name=name)
+        definition.relation = replace(compacted(definition.relation, LARGE), name=name)
         if scope.context.anchor.names_table(name):
             definition.relation = as_samples(scope.context, definition.relation, name, node)
         return definition.relation
     if definition.reads == 2:
-        definition.relation = compacted(definition.relation)
+        definition.relation = compacted(definition.relation, LARGE_TO_COPY)
     return renamed(definition.relation)
 
 

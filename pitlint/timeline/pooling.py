@@ -71,7 +71,7 @@ class Pool:
         return kept
 
     def _restated(self, need: Need) -> Need:
-        if need.lost and not need.upper:
+        if (need.lost and not need.upper) or (need.pooled and self._changes_nothing(need)):
             return need
         upper = tightest(chained(old, new) for old in need.upper for new in self.bounds(old.var))
         starts = need.lower or ([] if need.pooled else [Bound(old.var) for old in need.upper[:1]])
@@ -94,6 +94,11 @@ class Pool:
             and not any(bound.var.anchor for bound in upper)
             and not self._step.looks_back,
         )
+
+    def _changes_nothing(self, need: Need) -> bool:
+        """A need that is already in terms of this sample's time passes through a long chain untouched."""
+        is_plain = not (self._guard or self._last)
+        return is_plain and all(bound.var.anchor and bound.var in self._shared for bound in need.upper)
 
     def edges_to(self, result: Var, source: Var, offset: Offset = NONE) -> list[Edge]:
         """Facts about a result that is `source + offset` of one of the pooled rows."""

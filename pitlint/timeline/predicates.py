@@ -58,6 +58,8 @@ def less(scope: Scope, low: Value, high: Value, node: exp.Expr, *, strict: bool 
     site = scope.context.site(node)
     holds = _edges(low, high, site, strict)
     fails = _edges(high, low, site, not strict)
+    for side in (low, high) if holds else ():
+        scope.may_be_time(side)
     for edge in holds:
         _take_note(scope, edge, low, high)
     never_null = all(side.null_is_last or not side.var.late for side in (low, high))
@@ -224,6 +226,8 @@ def equal(scope: Scope, left: Value, right: Value, node: exp.Expr) -> Value:
     if left.var.timely or right.var.timely or left.ordinal:
         site = scope.context.site(node)
         edges = _edges(left, right, site, False) + _edges(right, left, site, False)
+        for side in (left, right) if edges else ():
+            scope.may_be_time(side)
         for edge in edges:
             scope.context.evidence.used_as_time(edge.low)
             if edge.high.fixed and edge.high.root not in (ORIGIN, CLOCK):

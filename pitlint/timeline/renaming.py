@@ -12,8 +12,9 @@ from pitlint.timeline.pooling import Pool
 from pitlint.timeline.relations import Claim, Home, Opening, Partition, Relation, Row, Value
 from pitlint.timeline.terms import Var
 
-# Past this size, hidden variables are dropped first; else CTEs that each read the last twice double each time.
-_COMPACT_ABOVE = 48
+# Compacting forgets what computed flags say about hidden times, so it waits until size starts to cost. A
+# relation that is read twice can't wait as long: CTEs that each read the last twice would double each time.
+LARGE, LARGE_TO_COPY = 300, 48
 
 
 def mapped_columns(relation: Relation, change: Callable[[str, Value], Value]) -> Relation:
@@ -43,9 +44,12 @@ def visible_vars(relation: Relation) -> list[Var]:
     return list(dict.fromkeys([*found, *relation.anchors, *relation.outer]))
 
 
-def compacted(relation: Relation) -> Relation:
-    if len(relation.edges) + len(relation.rows) + len(relation.copies) <= _COMPACT_ABOVE:
+def compacted(relation: Relation, limit: int) -> Relation:
+    """The same relation without its hidden variables, if it has more than `limit` facts."""
+    if len(relation.edges) + len(relation.rows) + len(relation.copies) <= limit:
         return relation
+    shown = set(visible_vars(replace(relation, anchors=relation.anchors[:1])))
+    relation = replace(relation, anchors=[anchor for anchor in relation.anchors if anchor in shown])
     facts, visible = Facts(relation.edges), visible_vars(relation)
     pool = Pool(facts, frozenset(visible), None)
     smaller = mapped_columns(relation, lambda _, value: replace(value, needs=pool.needs(value.needs)))

@@ -189,9 +189,18 @@ class Scope:
                 self.facts.extend([Edge(var, row.time)])
         elif var.late and not var.source and row.read.is_dated:
             self.facts.extend([Edge(row.time, var)])
-        elif not (row.read.is_dated or row.read.is_samples or var.source):
-            # With no declared time, whichever column the query bounds is taken for it.
+        elif var.timely or self.reading_keys:
+            self._dates(row, var)
+
+    def _dates(self, row: Row, var: Var) -> None:
+        """With no declared time, whichever column the query bounds is taken for it."""
+        if not (row.read.is_dated or row.read.is_samples or var.source):
             self.facts.extend([Edge(row.time, var, ONE_DAY if var.grain == ONE_DAY else NONE)])
+
+    def may_be_time(self, value: Value) -> None:
+        for home in value.homes:
+            if home.row and not names.is_id(home.column):
+                self._dates(home.row, value.var)
 
     def _lookup(self, name: str, qualifier: str) -> Value | None:
         found = self._qualified(name, qualifier) if qualifier else self._unqualified(name)

@@ -150,6 +150,8 @@ def over(
 ) -> Value:
     """A function of the rows that `reach` covers in the current row's partition."""
     evidence, site = scope.context.evidence, scope.context.site(node)
+    for value in (*keys, *(key.value for key in order)):
+        scope.may_be_time(value)
     partition = partition_by(scope, keys, Purpose.WINDOW)
     key = _time_key(order, partition)
     earliest = call.earliest_of
