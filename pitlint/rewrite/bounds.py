@@ -18,8 +18,8 @@ from pitlint.rewrite.routes import Hop, Route, feeding, level_of
 from pitlint.rewrite.syntax import arms, filters, holder, is_filter, merges_rows
 from pitlint.rewrite.tightening import late_bound, tighten
 from pitlint.rewrite.times import Knowledge
+from pitlint.rewrite.unions import time_of_arm, union_can_wait
 from pitlint.timeline import Analysis
-from pitlint.timeline.from_items import table_name
 from pitlint.timeline.needs import Read, Reason, StepKind
 from pitlint.timeline.terms import Offset
 
@@ -133,23 +133,12 @@ def _bounding_level(case: Case, name: str, known: Knowledge) -> int:
         if case.has_time(level) and not case.sharers:
             return level
         onward = outline.passed_on(item, name)
-        if not _union_can_wait(case.draft, select, known, is_selected=bool(onward)):
+        if not union_can_wait(outline, select, known, onward):
             return level
         if reader.join and reader.join.method == "ASOF" and name == case.read.declared.available_at:
             return level
         name = onward or name
     return len(route) - 1
-
-
-def _union_can_wait(draft: Draft, select: exp.Select, known: Knowledge, *, is_selected: bool) -> bool:
-    """Whether one bound on a whole union is right for this arm, and for the others."""
-    whole = holder(select)
-    if len(arms(whole)) == 1:
-        return True
-    if known.by_day or known.lag.most or whole.find(exp.Except, exp.Intersect):
-        return False
-    is_distinct = any(union.args.get("distinct") for union in whole.find_all(exp.Union))
-    return is_selected or (not is_distinct and all(_time_of(draft, arm) for arm in arms(whole)))
 
 
 def carried(case: Case, level: int, name: str) -> str:
@@ -162,22 +151,13 @@ def carried(case: Case, level: int, name: str) -> str:
         if onward := draft.outline.passed_on(item, name):
             name = onward
             continue
-        columns = [(item, name) if arm is select else _time_of(draft, arm) for arm in arms(holder(select))]
+        columns = [
+            (item, name) if arm is select else time_of_arm(draft.outline, arm) for arm in arms(holder(select))
+        ]
         if None in columns:
             raise NoFixError(f"The rewrite needs `{name}` in every arm of the union.")
         name = carry(draft, [column for column in columns if column], reader)
     return name
-
-
-def _time_of(draft: Draft, arm: exp.Select) -> samples.ItemColumn | None:
-    """The column that says when the rows of a union's arm became known."""
-    items = draft.outline.items(arm)
-    if len(items) != 1 or not isinstance(items[0].node, exp.Table) or merges_rows(arm):
-        return None
-    name = table_name(items[0].node)
-    declared = draft.analysis.config.table(name)
-    time = (declared and declared.available_at) or draft.analysis.table_times.get(name)
-    return (items[0], time) if time else None
 
 
 def _cut(case: Case, level: int, name: str, known: Knowledge) -> None:
