@@ -40,7 +40,8 @@ def severity_of(analysis: Analysis, verdict: Verdict, timing: Timing, cause: Cau
 
 def _is_doubtful(verdict: Verdict, timing: Timing, cause: Cause) -> bool:
     need, end, step = timing.need, timing.end, timing.need.step
-    if need.first and (end is None or end.literal):
+    looks_ahead = timing.start is not None and not timing.start.literal and timing.start.offset.most >= 0
+    if need.first and (end is None or end.literal) and not looks_ahead:
         # It leaks only for an entity whose first row comes after its sample.
         return True
     if (
@@ -51,6 +52,8 @@ def _is_doubtful(verdict: Verdict, timing: Timing, cause: Cause) -> bool:
         and names.is_ordinal(step.order.name)
     ):
         return True
+    if step and step.looks_back and need.lost and not need.counted:
+        return True
     is_same_day = cause.rule is rules.UNFINISHED_PERIOD and end is not None and end.offset.most < DAY
     return is_same_day and verdict.time is not None and verdict.time.var.grain is not None
 
@@ -58,9 +61,10 @@ def _is_doubtful(verdict: Verdict, timing: Timing, cause: Cause) -> bool:
 def _is_likely(analysis: Analysis, read: Read, timing: Timing, cause: Cause) -> bool:
     """Whether a table that nobody declared is events that leak, and not a lookup that never changes."""
     need, evidence = timing.need, analysis.evidence
-    if cause.rule in _SELF_EVIDENT or need.regrouped:
+    is_windowed = timing.start is not None and timing.start.site is not None and not timing.start.literal
+    if cause.rule in _SELF_EVIDENT or need.regrouped or (is_windowed and need.counted):
         return True
-    is_limited = read.name in evidence.limited
+    is_limited = read.name in evidence.limited or _is_events_by_entity(read)
     own_ids = (column for column, _, _ in read.joins if names.is_own_id(read.name, column))
     if any((read.name, column) not in evidence.repeating for column in own_ids) and not _is_statistic(timing):
         return False
@@ -72,6 +76,13 @@ def _is_likely(analysis: Analysis, read: Read, timing: Timing, cause: Cause) -> 
     ):
         return False
     return need.counted or (is_limited and (timing.fixed_end is None or need.pooled or bool(read.joins)))
+
+
+def _is_events_by_entity(read: Read) -> bool:
+    """It has a row for each game or order, and yet meets the samples by team or customer alone."""
+    to_samples = [column for column, other, _ in read.joins if other.is_samples]
+    has_occasions = any(names.is_occasion_id(column) for column, _, _ in read.joins)
+    return has_occasions and bool(to_samples) and all(map(names.is_entity_id, to_samples))
 
 
 def _is_statistic(timing: Timing) -> bool:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pitlint.checks import rules
 from pitlint.checks.leak import Leak
 from pitlint.timeline import Analysis, names
+from pitlint.timeline.needs import Reason
 from pitlint.timeline.relations import Column, Value
 from pitlint.timeline.terms import CLOCK, Var
-from pitlint.timeline.verdict import Verdict
+from pitlint.timeline.verdict import Timing, Verdict
 
 
 def is_label(analysis: Analysis, column: Column) -> bool:
@@ -41,6 +42,41 @@ def threshold_leaks(verdict: Verdict, labels: list[Column], features: list[Colum
         if matches and all(matches) and label.site:
             columns = list(dict.fromkeys(column for found in matches for column in found))
             yield Leak(rules.LABEL_IN_FEATURE, "error", label.site, verdict, [], columns)
+
+
+def overlap_leaks(verdict: Verdict, labels: list[Column], features: list[Column]) -> Iterator[Leak]:
+    """Where no time lies between features and label, totals of the label's table run through the label's period."""
+    tables = {name for label in labels for name in _dated_sources(verdict, label)}
+    for column in features:
+        for timing in sorted(map(verdict.timing, column.value.needs), key=Timing.order):
+            need, read = timing.need, timing.need.origin.read
+            is_open_ended = timing.fixed_end is None and not any(bound.var.timely for bound in need.upper)
+            if (
+                read
+                and read.name in tables
+                and need.counted
+                and need.step
+                and is_open_ended
+                and not need.first
+            ):
+                site = next((site for site, needs in need.step.uses if need in needs), need.step.site)
+                yield Leak(rules.LABEL_IN_FEATURE, "warning", site, verdict, [timing], [column])
+                break
+
+
+def _dated_sources(verdict: Verdict, label: Column) -> set[str]:
+    """The tables whose recent rows decide a label: by their latest time, or by a window that starts at a date."""
+    by_recency = any(value.var.timely for value in label.value.thresholds or ())
+    timings = (
+        verdict.timing(need)
+        for need in label.value.needs
+        if need.counted and need.origin.reason is Reason.ROW
+    )
+    return {
+        read.name
+        for timing in timings
+        if (read := timing.need.origin.read) and (by_recency or timing.fixed_start)
+    }
 
 
 def _tells(column: Column, value: Value) -> bool:

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from pitlint.checks import rules
 from pitlint.checks.causes import joined_at
-from pitlint.checks.labels import is_label, labels_and_features, threshold_leaks
+from pitlint.checks.labels import is_label, labels_and_features, overlap_leaks, threshold_leaks
 from pitlint.checks.leak import Leak
 from pitlint.checks.overdue import Judge, Overdue
 from pitlint.checks.unanchored import unanchored_leaks
@@ -34,7 +34,11 @@ def find_leaks(analysis: Analysis) -> list[Leak]:
 
 def _leaks_of(analysis: Analysis, verdict: Verdict) -> Iterator[Leak]:
     labels, features = labels_and_features(analysis, verdict)
-    yield from threshold_leaks(verdict, labels, features)
+    thresholds = list(threshold_leaks(verdict, labels, features))
+    given_away = [column for leak in thresholds for column in leak.columns]
+    yield from thresholds
+    if verdict.time is None or verdict.is_at_the_end:
+        yield from overlap_leaks(verdict, labels, [column for column in features if column not in given_away])
     if verdict.time is None:
         yield from unanchored_leaks(analysis, verdict, features)
         return

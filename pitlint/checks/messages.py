@@ -9,6 +9,7 @@ from pitlint.checks.leak import Leak
 from pitlint.findings import Rule
 from pitlint.timeline import Analysis
 from pitlint.timeline.display import signed, window_text
+from pitlint.timeline.needs import Reason
 from pitlint.timeline.terms import ORIGIN, literal_text
 
 
@@ -201,6 +202,12 @@ def _label_in_feature(story: _Story) -> Wording:
             "decided by a feature",
             "Work out the features before a cutoff and the label after it, or drop the feature.",
         )
+    if story.timing.need.origin.reason is Reason.ROW:
+        return Wording(
+            f"Features add up `{story.table}` to the end of the data, through the period that defines the label",
+            "includes the label's period",
+            "Work out the features before a cutoff, and the label after it.",
+        )
     return Wording(
         f"A feature is computed from its own sample's label, `{story.column}`",
         "reads the label",
@@ -304,7 +311,11 @@ def wording(analysis: Analysis, leak: Leak) -> Wording:
 def _inference(story: _Story) -> str:
     """A warning names the inference that it rests on."""
     leak, read = story.leak, story.leak.read
-    if leak.severity != "warning" or leak.rule in (rules.UNDATED_TABLE, rules.NO_SAMPLE_TIME):
+    if leak.severity != "warning" or leak.rule in (
+        rules.UNDATED_TABLE,
+        rules.NO_SAMPLE_TIME,
+        rules.LABEL_IN_FEATURE,
+    ):
         return ""
     if leak.verdict.time is None:
         return " (assuming that samples have different times)"

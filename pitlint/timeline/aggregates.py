@@ -24,6 +24,7 @@ _IGNORE_REPEATS = frozenset(
     """min max any_value arg_min arg_max first last logical_and logical_or bit_and bit_or
     approx_distinct array_unique_agg first_value last_value""".split()
 )
+_TAKE_ANY_ROW = frozenset({"any_value", "first", "first_value"})
 _KEEP_NULLS = frozenset(
     "array_agg first last first_value last_value nth_value lag lead json_agg jsonb_agg".split()
 )
@@ -126,26 +127,22 @@ def contributing(call: Call, rows: Needs, copies: Needs) -> tuple[Needs, Needs]:
 
 
 def pooled_result(pool: Pool, call: Call, own: Needs, company: Needs) -> Needs:
-    """Pool both kinds of need, marking those that the result is about."""
+    """Pool both kinds of need, marking those of the rows that the result is about."""
     own, company = pool.needs(own), pool.needs(company)
-    subjects = {need.origin.read for need in own}
-    if not subjects or (all(read is None or read.is_samples for read in subjects) and not call.arguments):
-        # COUNT(*) is about the events in the join; those that are bounded are the ones meant.
-        events: set[Read | None] = {
-            need.origin.read for need in company if need.origin.read and not need.origin.read.is_samples
-        }
-        subjects = (
-            {read for read in events if read and read.bounded}
-            or events
-            or {need.origin.read for need in company}
-        )
-    adds_up = call.name not in _IGNORE_REPEATS or call.name in ("arg_max", "arg_min", "max", "min", "last")
-    about = frozenset(
-        need
-        for need in own | company
-        if adds_up and need.origin.read in subjects and need.pooled and not need.counted
-    )
-    return ((own | company) - about) | marked(about, counted=True)
+    subjects = {need.origin.read for need in own} if call.arguments else set()
+    subjects = subjects or _counted_reads(own | company)
+    needs = own | company
+    if call.name in _TAKE_ANY_ROW:
+        return needs
+    about = {need for need in needs if need.origin.read in subjects and need.pooled and not need.counted}
+    return (needs - about) | marked(about, counted=True)
+
+
+def _counted_reads(needs: Needs) -> set[Read | None]:
+    """COUNT(*) is about the events in a join, above all the bounded ones; with none, about the samples."""
+    reads = {need.origin.read for need in needs if not (need.picks_samples and need.filters)}
+    events: set[Read | None] = {read for read in reads if read and not read.is_samples}
+    return {read for read in events if read and read.bounded} or events or reads
 
 
 class Grouping:

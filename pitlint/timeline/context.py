@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
@@ -73,6 +74,14 @@ class Context(Struct, eq=False):
             return None
         evidence.taken_as_dates.add((table, column))
         return ONE_DAY
+
+    def is_cutoff_column(self, name: str) -> bool:
+        """Whether a column of this name holds the cutoff. If a placeholder has the name, it is that instead."""
+        if name != (self.anchor.cutoff or "").lower():
+            return False
+        placeholders = (node for tree in self.script.statements for node in tree.find_all(exp.Placeholder))
+        holes = self.script.source.holes.values()
+        return not any(found.name.lower() == name for found in chain(holes, placeholders))
 
     def is_label(self, name: str) -> bool:
         return any(name == label.lower() for label in self.config.samples.labels)

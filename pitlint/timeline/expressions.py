@@ -39,7 +39,7 @@ def _column(scope: Scope, node: exp.Expr) -> Value:
         # `s.totals.visits`: a field of a struct column.
         return opaque(scope.column(qualifier, node.db.lower()).needs)
     value = scope.column(name, qualifier)
-    if name == (scope.context.anchor.cutoff or "").lower() and not value.var.fixed:
+    if not value.var.fixed and scope.context.is_cutoff_column(name):
         return parameter(scope, name)
     return value
 
@@ -54,6 +54,9 @@ def _whole_row(scope: Scope, alias: str) -> Value:
 
 
 def _literal(scope: Scope, node: exp.Expr) -> Value:
+    if node.name == scope.context.anchor.cutoff and node.name.isdecimal():
+        # A time that is a plain count, such as minutes since admission.
+        return arithmetic.as_time(constant(int(node.name)))
     try:
         return constant(node.name if node.is_string else min(float(node.name), _LARGEST))
     except ValueError:

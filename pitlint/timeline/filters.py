@@ -51,14 +51,14 @@ def apply_filter(scope: Scope, parts: list[Conjunct]) -> None:
     scope.rows |= _missing_rows(scope, parts)
     scope.facts.extend(proven(scope, found))
     scope.keys = [*scope.keys, *_open_version_keys(scope, found)]
+    scope.constants += [value for value, other in found.equal if other.constant is not None and value.homes]
+    _undo_fan_out(scope, found)
     for value, touched, _ in parts:
         needs = selecting(value.needs)
         ranks = [rank.ranks for rank, limit in claim(value, TRUE).equal if rank.ranks and limit.constant]
         if ranks:
             keep_one(scope, needs, ranks[0])
-        elif scope.anchors and (
-            scope.per_sample or all(s.single for s in touched) or _is_about_the_sample(scope, needs)
-        ):
+        elif _picks_samples(scope, touched, needs):
             # Choosing recent or ripe samples, by the clock or the end of the data, tells nothing about them.
             scope.rows |= marked(
                 (need for need in needs if need.origin.reason is not Reason.CLOCK and not need.horizon),
@@ -68,11 +68,25 @@ def apply_filter(scope: Scope, parts: list[Conjunct]) -> None:
             scope.rows |= needs
 
 
-def _is_about_the_sample(scope: Scope, needs: Needs) -> bool:
+def _undo_fan_out(scope: Scope, found: Claim) -> None:
+    """`LEFT JOIN t ... WHERE t.id IS NULL` keeps only the rows that nothing multiplied."""
+    for var in found.absent:
+        if names.is_id(var.name) and (source := scope.owner.get(var)) and source.padded and not source.single:
+            source.single = True
+            if all(other.single for other in scope.sources):
+                first = scope.sources[0].relation
+                scope.copies, scope.keys, scope.per_sample = first.copies, first.keys, first.per_sample
+
+
+def _picks_samples(scope: Scope, touched: set[Source], needs: Needs) -> bool:
+    """Whether a condition keeps or drops all of a sample's rows together."""
+    if not scope.anchors:
+        return False
     stored = [need for need in needs if need.origin.reason is not Reason.CLOCK]
-    return bool(stored) and all(
+    is_own_row = all(
         not need.pooled and need.upper and need.upper[0].var is scope.anchors[0] for need in stored
     )
+    return scope.per_sample or all(source.single for source in touched) or (bool(stored) and is_own_row)
 
 
 def _open_version_keys(scope: Scope, found: Claim) -> list[frozenset[Var]]:

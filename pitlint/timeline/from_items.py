@@ -150,8 +150,8 @@ def _series(scope: Scope, node: exp.Expr) -> Relation:
     )
     values = [scope.value(end) for end in ends if end is not None]
     step = Var(timely=any(value.var.timely for value in values))
-    # The table's last time only sizes the calendar; no row of it depends on that.
-    needs = needs_of([value for value in values if not value.var.horizon] or [opaque()])
+    # A table's first and last times only size the calendar.
+    needs = frozenset(need for need in needs_of(values) if not (need.horizon or need.first))
     relation = _rows_of(Value(Term(step)))
     edges = [at_most(Term(step), values[-1].term)] if step.timely and values[-1].term.minus is None else []
     return replace(relation, edges=edges, rows=needs, keys=[frozenset({step})])

@@ -16,7 +16,7 @@ from pitlint.timeline.relations import Claim, Home, Relation, Value, needs_of
 from pitlint.timeline.scope import Scope, Source
 from pitlint.timeline.terms import Var
 
-_MOST_KEYS = 6
+_MOST_KEYS, _LONGEST_KEY = 6, 24
 
 
 class InnerJoin(NamedTuple):
@@ -174,9 +174,8 @@ def _multiply(scope: Scope, source: Source, matching: Needs, *, unique: bool, pa
         return
     scope.copies |= matching | source.relation.copies
     scope.per_sample = False
-    scope.keys = [
-        left | right for left, right in islice(product(scope.keys, source.relation.keys), _MOST_KEYS)
-    ]
+    keys = (left | right for left, right in product(scope.keys, source.relation.keys))
+    scope.keys = list(islice((key for key in keys if len(key) <= _LONGEST_KEY), _MOST_KEYS))
 
 
 def _right_join(scope: Scope, source: Source, earlier: list[Source], parts: list[Conjunct]) -> None:

@@ -46,13 +46,16 @@ class Purpose(Enum):
 def partition_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> Partition:
     """What rows with equal `keys` have in common."""
     key = frozenset(value.var if value.term.minus is None else Var() for value in keys)
-    rows = _rows_singled_out(scope, keys, purpose)
+    pinned_ids = [value for value in scope.constants if names.is_id(value.var.name)]
+    rows = _rows_singled_out(scope, keys, purpose) | _rows_named_by(scope, pinned_ids)
     same_rows = {row.time for row in rows} | {var for var, row in scope.row_of.items() if row in rows}
     # All the keys of an earlier grouping single out one of its groups.
     homes = {home for value in keys for home in value.homes}
     groups = Counter(home.earliest for home in homes if home.earliest)
     firsts = {first for (first, size), count in groups.items() if count >= size}
-    shared = key | same_rows | scope.outer_vars | firsts | set(_occasion_times(scope, keys, rows))
+    shared = (
+        key | same_rows | scope.outer_vars | firsts | set(_occasion_times(scope, [*keys, *pinned_ids], rows))
+    )
     shared |= {
         anchor for anchor in scope.anchors if anchor not in shared and _equal_to_any(scope, anchor, shared)
     }
@@ -89,6 +92,11 @@ def _follows_from_ids(scope: Scope, value: Value, rows: set[Row], by_sample: boo
     return by_sample and owner is not None and owner.single
 
 
+def _rows_named_by(scope: Scope, values: Sequence[Value]) -> set[Row]:
+    homes = (home for value in values for home in value.homes)
+    return {home.row for home in homes if home.row and identifies_row(scope.context, home)}
+
+
 def _rows_singled_out(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> set[Row]:
     context = scope.context
     homes = [home for value in keys for home in value.homes if home.row]
@@ -103,7 +111,7 @@ def _rows_singled_out(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> 
         elif (adds_up and scope.per_sample) or (has_time and is_entity):
             if not names.is_own_id(home.read.name, home.column):
                 context.evidence.repeating.add((home.read.name, home.column))
-    rows = {home.row for home in homes if home.row and identifies_row(context, home)}
+    rows = _rows_named_by(scope, keys)
     if purpose is Purpose.WINDOW and is_one_table:
         # A window within one id runs over versions of the row.
         rows = {row for row in rows if row.read.is_samples}

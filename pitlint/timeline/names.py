@@ -29,7 +29,9 @@ _OUTCOMES = (
     "deliver", "closed", "close", "complet", "cancel", "resol", "return", "refund", "repaid", "settle", "discharg",
     "disch", "death", "deleted", "churn", "finish", "converted", "accepted", "chargeback", "terminat", "fulfil",
 )  # fmt: skip
-_LABELS = frozenset("label labels target y outcome churn churned fraud will".split())
+_LABEL = re.compile(
+    r"(label|target|will)(_\w+)?|\w+_(label|target)|(is_|has_)?(y|outcome|churn|churned|fraud)(_flag)?(_\d+_?\w?)?"
+)
 _SAMPLE_TABLES = frozenset(
     "sample label spine cohort anchor observation request entity train snapshot".split()
 )
@@ -141,7 +143,7 @@ def is_current_flag(column: str) -> bool:
 
 
 def is_label(column: str) -> bool:
-    return bool(_LABELS.intersection(words(column)[:2] + words(column)[-1:])) and not is_id(column)
+    return bool(_LABEL.fullmatch("_".join(words(column))))
 
 
 def is_sample_table(table: str) -> bool:

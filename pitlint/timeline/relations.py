@@ -163,6 +163,8 @@ class Relation(Struct, eq=False):
     per_sample: bool = False
     whole: Row | None = None
     """The row of the one table that this is, with nothing filtered out or joined in."""
+    judged: Relation | None = None
+    """What stands in for it as an output."""
     unlisted: Callable[[str], Value | None] | None = None
     """Finds a column that a query uses without having selected it."""
 

@@ -112,6 +112,8 @@ class _Renaming:
         return home._replace(row=home.row and self.row(home.row), earliest=earliest)
 
     def _claim(self, found: Claim) -> Claim:
+        if len(found.edges) + len(found.doubtful) + len(found.present) > LARGE:
+            return Claim()
         return Claim(
             tuple(map(self._edge, found.edges)),
             tuple(map(self._edge, found.doubtful)),

@@ -84,7 +84,7 @@ def adopt_cutoff(context: Context, facts: Facts, term: Term) -> None:
     if context.cutoff is None:
         for var in (term.var, term.var.root):
             if not var.fixed:
-                var.fixed, var.timely, var.horizon, var.late = True, True, False, False
+                var.fixed, var.timely, var.late = True, True, False
         if (
             term.var.grain is None
             and term.var is not CLOCK
@@ -99,7 +99,7 @@ def adopt_cutoff(context: Context, facts: Facts, term: Term) -> None:
 def named(scope: Scope, name: str, value: Value, node: exp.Expr) -> Value:
     """A select item whose name makes it the cutoff, the sample time or a label."""
     context = scope.context
-    if name == (context.anchor.cutoff or "").lower() and value.term.minus is None:
+    if context.is_cutoff_column(name) and value.term.minus is None:
         adopt_cutoff(context, scope.facts, value.term)
         assert context.cutoff is not None
         return Value(context.cutoff)

@@ -128,6 +128,8 @@ class Scope:
         """Inside a function's body: its parameters."""
         self.outer_vars: set[Var] = set()
         self.owner: dict[Var, Source] = {}
+        self.constants: list[Value] = []
+        """Columns that a filter has set to one value."""
         self.equal_ids: dict[Var, tuple[Home, ...]] = {}
         """Columns that a join has made equal to another table's id."""
         self.row_of: dict[Var, Row] = {}

@@ -36,7 +36,14 @@ def select(scope: Scope, node: exp.Select) -> Relation:
     _keep_first_rows(scope, node, relation)
     relation = finished(scope, relation)
     distinct = node.args.get("distinct")
-    return _distinct(scope, relation, node) if distinct and not distinct.args.get("on") else relation
+    if distinct is None or distinct.args.get("on"):
+        return relation
+    merged = _distinct(scope, relation, node)
+    # A feature table that drops its sample time and then its duplicates is still judged by that time.
+    is_result = not isinstance(node.parent, exp.CTE | exp.Query | exp.Predicate) and len(scope.sources) > 1
+    return (
+        replace(merged, judged=relation) if is_result and relation.anchors and not merged.anchors else merged
+    )
 
 
 def _clause(node: exp.Expr, name: str) -> exp.Expr | None:
@@ -89,7 +96,8 @@ def _group(scope: Scope, node: exp.Select) -> dict[int, Value]:
     group, items = node.args["group"], node.expressions
     written = [part for key in group.iter_expressions() for part in _flat_keys(key)]
     keys = [_select_item(scope, key, items) for key in written]
-    if group.args.get("all") and not keys:
+    counts_a_star = any(key.is_int for key in written) and any(item.is_star for item in items)
+    if counts_a_star or (group.args.get("all") and not keys):
         keys = _plain_items(items)
     scope.reading_keys = True
     values = [_star_values(scope, key) if key.is_star else [scope.value(key)] for key in keys]

@@ -87,7 +87,8 @@ class ScriptReader:
     def _store(self, target: exp.Expr, relation: Relation, node: exp.Expr) -> list[Result]:
         table = target.this if isinstance(target, exp.Schema) else target
         name = table_name(table) if isinstance(table, exp.Table) else table.name.lower()
-        columns = [column.name for column in target.expressions] if isinstance(target, exp.Schema) else []
+        listed = target.expressions if isinstance(target, exp.Schema) else []
+        columns = [column.name for column in listed if isinstance(column, exp.Identifier | exp.ColumnDef)]
         if isinstance(node, exp.Insert) and not relation.openings and not node.args.get("by_name"):
             columns = columns or list(self.context.schemas.get(name, ()))
         relation = with_names(relation, columns) if columns else relation

@@ -3,6 +3,7 @@
 from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pitlint.timeline.context import Context
 from pitlint.timeline.facts import Bound, Edge, Facts, chained
@@ -10,7 +11,7 @@ from pitlint.timeline.needs import Need, Needs, Reason
 from pitlint.timeline.pooling import tightest
 from pitlint.timeline.relations import Column, Relation
 from pitlint.timeline.statements import Result
-from pitlint.timeline.terms import CLOCK, NEVER, SECOND, TICK, Offset, Term
+from pitlint.timeline.terms import NEVER, SECOND, TICK, Offset, Term
 
 
 class Timing(Struct, frozen=True, eq=False):
@@ -42,8 +43,8 @@ class Verdict:
     """One output of a script, held against its sample time."""
 
     def __init__(self, context: Context, result: Result) -> None:
-        self.result, self._context = result, context
-        relation = result.relation
+        relation = result.relation.judged or result.relation
+        self.result, self._context = replace(result, relation=relation), context
         self.columns = _all_columns(relation)
         self._facts = Facts([*relation.edges, *context.edges])
         for column in self.columns:
@@ -87,6 +88,11 @@ class Verdict:
             next((var for var in shown if var in anchors and var not in optional), anchors[0]), offset
         )
 
+    @property
+    def is_at_the_end(self) -> bool:
+        """A prediction made now, or at the latest time in the data, may read whatever is stored."""
+        return self.time is not None and self.time.var.horizon and self.time.offset.most >= 0
+
     def overdue(self, needs: Needs) -> list[Timing]:
         return sorted((self.timing(need) for need in needs if not self._in_time(need)), key=Timing.order)
 
@@ -123,12 +129,7 @@ class Verdict:
 
     def _is_in_time(self, need: Need) -> bool:
         origin, end = need.origin, self._end(need)
-        if (
-            self.time is not None
-            and self.time.var is CLOCK
-            and origin.reason not in (Reason.LABEL, Reason.UNKNOWN)
-        ):
-            # A prediction made now may read whatever is stored now.
+        if self.is_at_the_end and origin.reason not in (Reason.LABEL, Reason.UNKNOWN):
             return True
         if origin.read and origin.read.is_samples and origin.reason in (Reason.ROW, Reason.LOAD):
             if not need.pooled and (len(self.result.relation.anchors) <= 1 or (end and end.offset.most <= 0)):

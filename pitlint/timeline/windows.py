@@ -201,7 +201,7 @@ def over(
     if anchored and not scope.per_sample:
         company = frozenset(need for need in company if not need.picks_samples)
     needs = pooled_result(pool, call, own, company | needs_of([*keys, *(key.value for key in order)]))
-    if looks_back and reach.without_current:
+    if looks_back and (reach.without_current or call.name in _RANKS):
         needs = _of_earlier_rows(needs, step)
     if picked and is_time:
         scope.facts.extend(edge for edge in pool.edges_to(result, picked.var) if edge.high is not result)
