@@ -37,7 +37,7 @@ def slide_window(case: Case, site: exp.Expr) -> None:
     if level is None:
         raise NoFixError("The window is not on the way from these rows to the output.")
     end = next((edge for edge in edges_of(case, site) if edge.operator[0] != ">"), None)
-    if is_filter(site) and _is_needed_as_it_is(case, level, site):
+    if _drops_rows(site) and _is_needed_as_it_is(case, level, site):
         bound_rows(case)
     elif end is None:
         _slide_difference(case, level, site)
@@ -58,7 +58,7 @@ def _slide_edges(case: Case, level: int, end: Edge) -> None:
     if any(edge.term.var is not end.term.var for edges in found.values() for edge in edges):
         raise NoFixError("The window's width is unknown, as its edges are separate parameters. Give --var.")
     for at, edges in found.items():
-        if owner is item and any(map(_drops_rows, edges)):
+        if owner is item and any(_drops_rows(edge.predicate) for edge in edges):
             meeting = case.meet_to_filter(at, edges[0].column.name)
         else:
             meeting = case.meet(at, edges[0].predicate)
@@ -69,9 +69,9 @@ def _slide_edges(case: Case, level: int, end: Edge) -> None:
                 _replace_date(case, at, date)
 
 
-def _drops_rows(edge: Edge) -> bool:
-    select = select_of(edge.predicate)
-    return list(lineage(edge.predicate, select))[-1].arg_key in ("where", "joins")
+def _drops_rows(predicate: exp.Expr) -> bool:
+    """Whether it is anywhere in ON or WHERE, under an OR too."""
+    return list(lineage(predicate, select_of(predicate)))[-1].arg_key in ("where", "joins", "from_")
 
 
 def _is_daily(case: Case, level: int, name: str) -> bool:
