@@ -123,7 +123,7 @@ def _fixed(linter: Linter, source: Source, to: str | None, verify: bool, options
     if verify:
         result = _verified(result, source, options)
     if to:
-        from pitlint.join.emit import translate
+        from pitlint.translation import translate
 
         if is_code(source.name):
             raise PitlintError(f"--to translates SQL files, and {source.name} is not one.")
