@@ -39,7 +39,9 @@ def check_console(body, folder):
         printed, status = run(command, folder)
         flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
         assert status < 2 or shown, f"$ {command}\n{printed}"
-        assert not shown or doctest.OutputChecker().check_output(shown, printed, flags), f"$ {command}\n{printed}"
+        assert not shown or doctest.OutputChecker().check_output(shown, printed, flags), (
+            f"$ {command}\n{printed}"
+        )
     return folder
 
 

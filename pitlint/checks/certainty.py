@@ -1,4 +1,4 @@
-"""How sure a leak is: an error follows from what was declared, a warning from an inference, a note from a doubt."""
+"""How sure a leak is: an error rests on declarations, a warning on an inference, a note on a doubt."""
 
 from pitlint.checks import rules
 from pitlint.checks.causes import Cause

@@ -45,7 +45,7 @@ def threshold_leaks(verdict: Verdict, labels: list[Column], features: list[Colum
 
 
 def overlap_leaks(verdict: Verdict, labels: list[Column], features: list[Column]) -> Iterator[Leak]:
-    """Where no time lies between features and label, totals of the label's table run through the label's period."""
+    """With no cutoff between them, totals of the label's table run through the label's period."""
     tables = {name for label in labels for name in _dated_sources(verdict, label)}
     for column in features:
         for timing in sorted(map(verdict.timing, column.value.needs), key=Timing.order):
@@ -65,7 +65,7 @@ def overlap_leaks(verdict: Verdict, labels: list[Column], features: list[Column]
 
 
 def _dated_sources(verdict: Verdict, label: Column) -> set[str]:
-    """The tables whose recent rows decide a label: by their latest time, or by a window that starts at a date."""
+    """The tables whose recent rows decide a label, by their latest time or by a window from a date."""
     by_recency = any(value.var.timely for value in label.value.thresholds or ())
     timings = (
         verdict.timing(need)

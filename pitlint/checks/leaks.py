@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from pitlint.checks import rules
 from pitlint.checks.causes import joined_at
-from pitlint.checks.labels import is_label, labels_and_features, overlap_leaks, threshold_leaks
+from pitlint.checks.labels import labels_and_features, overlap_leaks, threshold_leaks
 from pitlint.checks.leak import Leak
 from pitlint.checks.overdue import Judge, Overdue
 from pitlint.checks.unanchored import unanchored_leaks
@@ -17,8 +17,6 @@ from pitlint.timeline.needs import Needs, Read, Reason
 from pitlint.timeline.relations import Column, needs_of
 from pitlint.timeline.terms import ORIGIN
 from pitlint.timeline.verdict import Verdict
-
-__all__ = ["Leak", "find_leaks", "is_label"]
 
 
 def find_leaks(analysis: Analysis) -> list[Leak]:

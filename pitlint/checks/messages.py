@@ -40,19 +40,21 @@ def next_command(analysis: Analysis, leak: Leak | None, command: str = "lint") -
     start = f"pitlint {command} {shlex.quote(analysis.script.path)}"
     end = leak.timings[0].fixed_end if leak else None
     if command == "fix":
-        return f"`{start} --cutoff :event_time` for one entity at a time, or `{start} --samples TABLE --time COLUMN`"
+        return f"`{start} --cutoff :event_time` for one entity, or `{start} --samples TABLE --time COLUMN`"
     cutoff = shlex.quote(literal_text(end.offset)) if end and end.var is ORIGIN else "NAME_OR_DATE"
     return f"`{start} --samples TABLE --time COLUMN`, or for one prediction time `{start} --cutoff {cutoff}`"
 
 
 def _fixed_window(story: _Story) -> Wording:
     anchored = story.leak.verdict.time is not None
+    command = next_command(story.analysis, story.leak, "fix")
     return Wording(
-        f"Every sample reads `{story.table}` over the same dates, {story.window}, so early samples see later rows",
+        f"Every sample reads `{story.table}` over the same dates, {story.window}, "
+        "so early samples see later rows",
         "the same for every sample",
         f"End the window at the sample time: {story.bound}. `pitlint fix` rewrites it."
         if anchored
-        else f"Say when the prediction is made, and get the fix: run {next_command(story.analysis, story.leak, 'fix')}.",
+        else f"Say when the prediction is made, and get the fix: run {command}.",
     )
 
 
@@ -75,7 +77,8 @@ def _future_bound(story: _Story) -> Wording:
     return Wording(
         f"`{story.table}` is read {reach} the sample time",
         "ends too late",
-        f"End it {'at' if story.analysis.config.bound == '<=' else 'before'} `{story.anchor}`. If this is the label, name it with `--label`; if the prediction is made later, "
+        f"End it {'at' if story.analysis.config.bound == '<=' else 'before'} `{story.anchor}`. "
+        "If this is the label, name it with `--label`; if the prediction is made later, "
         "say so with `--offset`.",
     )
 
@@ -117,8 +120,8 @@ def _whole_table_statistic(story: _Story) -> Wording:
     return Wording(
         "A statistic is taken over rows of all times, later ones included",
         "covers the future too",
-        "Take it over earlier rows only (ORDER BY time, with a trailing frame), within one sample time, or fit it "
-        "on the training rows in the model's pipeline.",
+        "Take it over earlier rows only (ORDER BY time, with a trailing frame), within one sample time, "
+        "or fit it on the training rows in the model's pipeline.",
     )
 
 
@@ -178,8 +181,8 @@ def _late_column(story: _Story) -> Wording:
     known = {column.lower(): time for column, time in declared.items()}.get(story.column, story.column)
     is_guess = story.timing is not None and story.timing.need.origin.inferred
     return Wording(
-        f"`{story.table}.{story.column}` {'seems to be' if is_guess else 'is'} written after its row, so its value "
-        "may come from after the sample",
+        f"`{story.table}.{story.column}` {'seems to be' if is_guess else 'is'} written after its row, "
+        "so its value may come from after the sample",
         "not known yet",
         "It is overwritten in place; read it from a history table instead."
         if known == "never"
@@ -204,7 +207,7 @@ def _label_in_feature(story: _Story) -> Wording:
         )
     if story.timing.need.origin.reason is Reason.ROW:
         return Wording(
-            f"Features add up `{story.table}` to the end of the data, through the period that defines the label",
+            f"Features add up `{story.table}` to the end of the data, through the label's own period",
             "includes the label's period",
             "Work out the features before a cutoff, and the label after it.",
         )
@@ -261,7 +264,7 @@ def _undated_table(story: _Story) -> Wording:
 
 def _no_sample_time(story: _Story) -> Wording:
     return Wording(
-        f"`{story.table}` is aggregated over {story.window}, and there is no sample time to check that against",
+        f"`{story.table}` is aggregated over {story.window}, with no sample time to check that against",
         "relative to which prediction time?",
         f"Run {next_command(story.analysis, story.leak)}.",
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from sqlglot import exp
 
-from pitlint.checks.leaks import Leak
+from pitlint.checks.leak import Leak
 from pitlint.rewrite import keeping, samples, subqueries
 from pitlint.rewrite.anchoring import anchor
 from pitlint.rewrite.draft import Draft

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from pitlint.checks.leaks import Leak
+from pitlint.checks.leak import Leak
 from pitlint.findings import Finding
 from pitlint.linting.linter import Linted
 from pitlint.rewrite.editable import obstacle

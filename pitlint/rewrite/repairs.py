@@ -1,7 +1,7 @@
 """Choosing the rewrite for a leak."""
 
 from pitlint.checks import rules
-from pitlint.checks.leaks import Leak
+from pitlint.checks.leak import Leak
 from pitlint.rewrite import versions
 from pitlint.rewrite.bounds import bound_rows, pools_samples
 from pitlint.rewrite.case import Case, PreparedError

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from pitlint.checks.leaks import Leak
+from pitlint.checks.leak import Leak
 from pitlint.timeline import Analysis
 from pitlint.timeline.facts import Bound
 from pitlint.timeline.needs import Need, Needs, Reason

@@ -2,147 +2,20 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.sql.functions import aggregate_name
 from pitlint.timeline import names
-from pitlint.timeline.claims import HIGH, LOW, SET, TRUE, both, claim
+from pitlint.timeline.calls import Call, contributing, guards, pooled_result, read_call
 from pitlint.timeline.facts import Edge
 from pitlint.timeline.keys import Purpose, identifies_row, partition_by
-from pitlint.timeline.needs import NO_NEEDS, Need, Needs, Read, Reason, Step, StepKind
+from pitlint.timeline.needs import NO_NEEDS, Need, Needs, Reason, Step, StepKind
 from pitlint.timeline.pooling import Pool, Target, marked
-from pitlint.timeline.predicates import condition
-from pitlint.timeline.relations import Claim, Empty, Home, Row, Value, needs_of
+from pitlint.timeline.relations import Empty, Home, Row, Value, needs_of
 from pitlint.timeline.scope import Scope
 from pitlint.timeline.terms import NONE, Term, Var
 
 _COUNTS = frozenset({"count", "count_if", "approx_distinct"})
-_IGNORE_REPEATS = frozenset(
-    """min max any_value arg_min arg_max first last logical_and logical_or bit_and bit_or
-    approx_distinct array_unique_agg first_value last_value""".split()
-)
-_TAKE_ANY_ROW = frozenset({"any_value", "first", "first_value"})
-_KEEP_NULLS = frozenset(
-    "array_agg first last first_value last_value nth_value lag lead json_agg jsonb_agg".split()
-)
-_LISTS_SKIP_NULLS = frozenset({"spark", "databricks", "hive", "maxcompute", "snowflake"})
-PICKS_A_VALUE = frozenset(
-    """min max any_value arg_min arg_max first last median mode avg first_value last_value nth_value
-    lag lead""".split()
-)
-_FILLER_TESTS = {"sum": TRUE, "count_if": TRUE, "logical_or": TRUE, "max": HIGH, "min": LOW}
-
-
-class Call(NamedTuple):
-    """An aggregate or window function, taken apart."""
-
-    name: str
-    arguments: list[Value]
-    order: list[tuple[Value, bool]]
-    """Its own ORDER BY, with whether each key descends."""
-    filter: Value | None
-    distinct: bool
-    skips_nulls: bool
-
-    @property
-    def inputs(self) -> list[Value]:
-        return [*self.arguments, *(value for value, _ in self.order), *([self.filter] if self.filter else [])]
-
-    @property
-    def earliest_of(self) -> Value | None:
-        """The time whose first row decides the result, if only that row does."""
-        if self.name == "min" or (self.name == "arg_min" and len(self.arguments) == 2):
-            return self.arguments[-1]
-        is_first = self.name == "first" and self.order and not self.order[0][1]
-        return self.order[0][0] if is_first else None
-
-
-def read_call(scope: Scope, node: exp.Expr) -> Call:
-    was_inside, scope.inside_aggregate = scope.inside_aggregate, not isinstance(node.parent, exp.Window)
-    try:
-        return _read_call(scope, node)
-    finally:
-        scope.inside_aggregate = was_inside
-
-
-def _read_call(scope: Scope, node: exp.Expr) -> Call:
-    where, ordered, ignores_nulls, distinct = None, [], False, False
-    parts, pending = [], [node]
-    function = node
-    while isinstance(function, exp.Filter | exp.WithinGroup | exp.IgnoreNulls | exp.RespectNulls):
-        function = function.this
-    while pending:
-        part = pending.pop(0)
-        if isinstance(part, exp.Where):
-            where = condition(scope, part.this)
-        elif isinstance(part, exp.Ordered):
-            ordered.append((scope.value(part.this), bool(part.args.get("desc"))))
-        elif part is function or isinstance(part, _WRAPPERS):
-            ignores_nulls |= isinstance(part, exp.IgnoreNulls)
-            distinct |= isinstance(part, exp.Distinct)
-            pending[:0] = part.iter_expressions()
-        elif not isinstance(part, exp.Star | exp.Identifier):
-            parts.append(part)
-    name = aggregate_name(function) or (function.sql_name() if isinstance(function, exp.Func) else "").lower()
-    arguments = [condition(scope, part) if name == "count_if" else scope.value(part) for part in parts]
-    skips = name not in _KEEP_NULLS or ignores_nulls
-    skips |= name == "array_agg" and scope.context.script.dialect in _LISTS_SKIP_NULLS
-    return Call(name, arguments, ordered, where, distinct, skips)
-
-
-_WRAPPERS = (
-    exp.Filter,
-    exp.WithinGroup,
-    exp.IgnoreNulls,
-    exp.RespectNulls,
-    exp.Distinct,
-    exp.Order,
-    exp.Limit,
-)
-
-
-def guards(scope: Scope, call: Call) -> tuple[tuple[Edge, ...], tuple[Edge, ...]]:
-    """What holds in the rows that count at all, and in those that give more than a filler such as 0."""
-    found = [claim(call.filter, TRUE)] if call.filter else [Claim()]
-    if call.skips_nulls and call.arguments:
-        # Whether arg_max passes over a NULL value differs between engines; a NULL key it always does.
-        tested = call.arguments[-1] if call.name in ("arg_min", "arg_max") else call.arguments[0]
-        found.append(claim(tested, TRUE if call.name == "count_if" else SET))
-    counting = scope.usable(both(found))
-    if call.name not in _FILLER_TESTS or not call.arguments:
-        return counting, counting
-    return counting, scope.usable(both([*found, claim(call.arguments[0], _FILLER_TESTS[call.name])]))
-
-
-def contributing(call: Call, rows: Needs, copies: Needs) -> tuple[Needs, Needs]:
-    """What the call's own inputs need, and what decides the set of rows that it runs over."""
-    own = needs_of(call.inputs)
-    if call.distinct or call.name in _IGNORE_REPEATS:
-        reads = {need.origin.read for need in own}
-        copies = frozenset(need for need in copies if need.origin.read in reads)
-    return own, rows | copies
-
-
-def pooled_result(pool: Pool, call: Call, own: Needs, company: Needs) -> Needs:
-    """Pool both kinds of need, marking those of the rows that the result is about."""
-    own, company = pool.needs(own), pool.needs(company)
-    subjects = {need.origin.read for need in own} if call.arguments else set()
-    subjects = subjects or _counted_reads(own | company)
-    needs = own | company
-    if call.name in _TAKE_ANY_ROW:
-        return needs
-    about = {need for need in needs if need.origin.read in subjects and need.pooled and not need.counted}
-    return (needs - about) | marked(about, counted=True)
-
-
-def _counted_reads(needs: Needs) -> set[Read | None]:
-    """COUNT(*) is about the events in a join, above all the bounded ones; with none, about the samples."""
-    reads = {need.origin.read for need in needs if not (need.picks_samples and need.filters)}
-    events: set[Read | None] = {read for read in reads if read and not read.is_samples}
-    return {read for read in events if read and read.bounded} or events or reads
 
 
 class Grouping:
@@ -163,26 +36,36 @@ class Grouping:
         self.results: dict[exp.Expr, Value] = {}
         self._pools: dict[tuple[Edge, ...], Pool] = {}
         self._earliest: dict[Var, Target] = {}
-        keeps_all = (
-            bool(scope.sources) and not scope.filtered and all(other.padded for other in scope.sources[1:])
-        )
+        # Left joins drop no row of the first table, so its groups are those of the whole table.
+        keeps_all = bool(scope.sources) and not scope.filtered and all(s.padded for s in scope.sources[1:])
         self._whole = scope.sources[0].relation.whole if keeps_all else None
         if self._whole and keys:
-            first = self._first_of(self._whole.time)
-            is_own = len(keys) == 1 and any(home.row is self._whole for home in keys[0].homes)
-            if is_own and self._whole.read.is_samples and names.is_id(keys[0].var.name):
-                scope.context.evidence.lists_sample_ids = True
-                scope.facts.extend([Edge(first, keys[0].var)])
+            self._note_first_row(self._whole, keys)
         self._row_origins = {need.origin for need in scope.rows | scope.copies}
+        self._copies = scope.copies
+        self._rows, self._existence = self._row_needs(keys)
+
+    def _note_first_row(self, row: Row, keys: list[Value]) -> None:
+        first, key = self._first_of(row.time), keys[0]
+        is_one_id = (
+            len(keys) == 1 and names.is_id(key.var.name) and any(home.row is row for home in key.homes)
+        )
+        if is_one_id and row.read.is_samples:
+            self._scope.context.evidence.lists_sample_ids = True
+            self._scope.facts.extend([Edge(first, key.var)])
+
+    def _row_needs(self, keys: list[Value]) -> tuple[Needs, Needs]:
+        """What decides which rows a group holds, and what decides whether it exists."""
+        scope = self._scope
         key_needs = needs_of([key for key in keys if not key.var.fixed or key.term.minus])
         reads = {need.origin.read for need in key_needs}
-        self._existence = scope.rows | {need for need in scope.copies if need.origin.read in reads}
-        self._rows = frozenset(need for need in scope.rows if not (need.picks_samples and self.anchors))
-        self._copies = scope.copies
-        if not self.partition.same_rows & set(self.anchors):
-            # A key that changes moves its row to another group.
-            moved = frozenset(need for need in key_needs if need.origin not in self._row_origins)
-            self._rows, self._existence = self._rows | moved, self._existence | moved
+        rows = frozenset(need for need in scope.rows if not (need.picks_samples and self.anchors))
+        existence = scope.rows | {need for need in scope.copies if need.origin.read in reads}
+        if self.partition.same_rows & set(self.anchors):
+            return rows, existence
+        # A key that changes moves its row to another group.
+        moved = {need for need in key_needs if need.origin not in self._row_origins}
+        return rows | moved, existence | moved
 
     @property
     def firsts(self) -> list[Var]:
@@ -192,12 +75,8 @@ class Grouping:
         # Subqueries meet their outer columns as they go, so these are read afresh.
         outer = self._scope.outer_vars
         shared, same_rows = self.partition.shared | outer, self.partition.same_rows | outer
-        if last or outer or guard not in self._pools:
-            pool = Pool(self._scope.facts, shared, self.step, same_rows, guard, last)
-            if last or outer:
-                return pool
-            self._pools[guard] = pool
-        return self._pools[guard]
+        pool = Pool(self._scope.facts, shared, self.step, same_rows, guard, last)
+        return pool if last or outer else self._pools.setdefault(guard, pool)
 
     def _first_of(self, time: Var) -> Var:
         if time not in self._earliest:
@@ -237,45 +116,45 @@ class Grouping:
         term, last = self._result(call, guard)
         needs = pooled_result(self._pool(guard, last), call, own, company)
         if last or _is_greatest_age(call):
-            needs = frozenset(replace(need, first=True) if need.step is self.step else need for need in needs)
-        if term.var.horizon:
+            needs = self._of_the_first_row(needs, call, guard)
+        elif term.var.horizon:
             needs = marked(needs, horizon=True)
-        elif (
-            last
-            and self._whole
-            and self._whole.read.is_samples
-            and not (self.step.keyed or guard or call.filter)
-        ):
-            # The very first sample is no later than any other.
-            needs = frozenset(
-                need
-                for need in needs
-                if need.origin.reason is not Reason.ROW or need.origin.read is not self._whole.read
-            )
-        is_filled = self.step.keyed and bool(call.arguments) and call.arguments[0].filled
-        # DuckDB's count_if is a sum of booleans, and so NULL where there is nothing to count.
-        is_sum = call.name == "count_if" and scope.context.script.dialect == "duckdb"
-        if is_sum and not is_filled and self.step.keyed:
-            counting = ()
-        if guard != counting and not is_filled and (is_sum or call.name not in _COUNTS):
-            # The filler tells "only later rows" from "no rows", which gives NULL.
-            needs |= marked(self._pool(counting).needs(company), blank=True, first=True)
-        site = scope.context.site(node)
-        self.step.uses.append((site, needs))
+        if (counted := self._rows_with_fillers(call, counting, guard)) is not None:
+            needs |= marked(self._pool(counted).needs(company), blank=True, first=True)
+        self.step.uses.append((scope.context.site(node), needs))
         reads = frozenset(need.origin.read for need in own)
         empty = Empty(self.step, reads, is_zero=call.name in _COUNTS or guard != counting)
         return Value(term, needs, self._picked_row(call, guard), empty=empty)
 
+    def _of_the_first_row(self, needs: Needs, call: Call, guard: tuple[Edge, ...]) -> Needs:
+        whole = self._whole
+        if whole and whole.read.is_samples and not (self.step.keyed or guard or call.filter):
+            # The very first sample is no later than any other.
+            own = (Reason.ROW, whole.read)
+            needs = frozenset(need for need in needs if (need.origin.reason, need.origin.read) != own)
+        return frozenset(replace(need, first=True) if need.step is self.step else need for need in needs)
+
+    def _rows_with_fillers(
+        self, call: Call, counting: tuple[Edge, ...], guard: tuple[Edge, ...]
+    ) -> tuple[Edge, ...] | None:
+        """The guard on rows whose filler tells "only later rows" (0) from "no rows" (NULL)."""
+        if self.step.keyed and call.arguments and call.arguments[0].filled:
+            return None
+        if call.name == "count_if" and self._scope.context.script.dialect == "duckdb":
+            # There it is a sum of booleans, and so NULL over an outer join's empty row.
+            return () if guard and self.step.keyed else None
+        return counting if guard != counting and call.name not in _COUNTS else None
+
     def _is_constant(self, call: Call) -> bool:
         """MAX or ANY_VALUE of what is the same in the whole group doesn't depend on the group's rows."""
-        if not self.step.keyed or call.name not in _IGNORE_REPEATS or len(call.inputs) != 1:
+        if not self.step.keyed or not call.ignores_repeats or len(call.inputs) != 1:
             return False
         value = call.inputs[0]
         return value.term.minus is None and (value.var.fixed or value.var in self.partition.shared)
 
     def _picked_row(self, call: Call, guard: tuple[Edge, ...]) -> tuple[Home, ...]:
-        """An id that an aggregate picks still leads to its row, which has the bounds that all the rows had."""
-        homes = call.arguments[0].homes if call.arguments and call.name in PICKS_A_VALUE else ()
+        """A picked id still leads to its row, which has the bounds that all the rows had."""
+        homes = call.picked.homes if call.picked else ()
         picked = []
         for home in homes:
             if home.row and not home.read.is_samples and identifies_row(self._scope.context, home):
@@ -296,7 +175,7 @@ class Grouping:
             facts.extend(self._pool(guard).edges_to(first, order.var))
             if call.name == "min":
                 return order.term._replace(var=first), last
-        picked = call.arguments[0].term if call.arguments and call.name in PICKS_A_VALUE else None
+        picked = call.picked.term if call.picked else None
         if picked is None or picked.minus or not picked.var.timely:
             return Term(Var()), last
         if picked.var in self.partition.shared or picked.var.fixed:

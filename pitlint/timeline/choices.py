@@ -5,14 +5,15 @@ from sqlglot import exp
 
 from pitlint.timeline.arithmetic import constant, number_of, strict
 from pitlint.timeline.claims import NOT_TRUE, SET, TRUE, both, claim, either
+from pitlint.timeline.conditions import all_thresholds, never_null
 from pitlint.timeline.facts import Bound, Edge, at_most
 from pitlint.timeline.memo import memo
 from pitlint.timeline.needs import NO_NEEDS, Need, Needs, Origin, Reason
 from pitlint.timeline.pooling import narrowed
-from pitlint.timeline.predicates import all_thresholds, condition, equal, never_null
+from pitlint.timeline.predicates import condition, equal
 from pitlint.timeline.relations import Claim, Outcome, Test, Value, needs_of
 from pitlint.timeline.scope import Scope
-from pitlint.timeline.terms import CLOCK, Term, Var
+from pitlint.timeline.terms import CLOCK, NONE, Term, Var
 
 # Earlier WHENs narrow a branch too, but following more than a few of them costs more than it finds.
 _EARLIER_TESTS = 8
@@ -75,18 +76,15 @@ def _one_of(scope: Scope, options: list[tuple[Value, tuple[Edge, ...]]]) -> Term
     if not times or any(term.minus for term, _ in times):
         return Term(Var())
     chosen = Var(times[0][0].var.name, timely=True, late=any(term.var.late for term, _ in times))
-    arms = [
-        Claim((at_most(Term(chosen), term), *guard), present=frozenset({chosen})) for term, guard in times
-    ]
-    shared = [scope.facts.upper(chosen, arm.edges) for arm in arms]
-    for var in shared[0].keys() - {chosen} if len(shared) > 1 else list(shared[0])[1:]:
-        if all(var in bounds for bounds in shared):
-            loosest = max((bounds[var] for bounds in shared), key=lambda bound: bound.offset.most)
+    arms = [scope.facts.upper(chosen, (at_most(Term(chosen), term), *guard)) for term, guard in times]
+    for var in list(arms[0])[1:]:
+        if all(var in bounds for bounds in arms):
+            loosest = max((bounds[var] for bounds in arms), key=lambda bound: bound.offset.most)
             scope.facts.extend([Edge(chosen, var, loosest.offset, loosest.site, loosest.weak)])
-    if len(times) == len(options) == 1:
-        # Nothing but that time or NULL: whatever bounds the result bounds the time in the rows that matter.
-        chosen.grain = times[0][0].var.grain if not times[0][0].offset.nanos else None
-    return Term(chosen, unit=times[0][0].unit)
+    first = times[0][0]
+    if len(options) == 1 and first.offset == NONE:
+        chosen.grain = first.var.grain
+    return Term(chosen, unit=first.unit)
 
 
 def coalesce(scope: Scope, node: exp.Expr) -> Value:
@@ -108,15 +106,13 @@ def coalesce(scope: Scope, node: exp.Expr) -> Value:
         return either([claim(value, outcome) for value in values], scope.facts)
 
     is_time = all(value.var.timely for value in values)
-    merges_keys = (
-        all(value.homes and value.homes[0].column == first.homes[0].column for value in values)
-        if first.homes
-        else False
+    is_one_column = (
+        all(value.homes for value in values) and len({value.homes[0].column for value in values}) == 1
     )
-    term = _one_of(scope, [(value, ()) for value in values]) if is_time else Term(Var())
-    if merges_keys or (first.var.anchor and is_time):
+    if is_one_column or (first.var.anchor and is_time):
         # COALESCE(a.id, b.id) after a FULL JOIN is just the id.
         return replace(first, needs=needs_of(values), logic=None)
+    term = _one_of(scope, [(value, ()) for value in values]) if is_time else Term(Var())
     needs = needs_of(values) | _not_yet_happened(scope, node, first, last)
     return Value(term, needs, logic=logic, filled=last.constant is not None)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
@@ -76,12 +75,14 @@ class Context(Struct, eq=False):
         return ONE_DAY
 
     def is_cutoff_column(self, name: str) -> bool:
-        """Whether a column of this name holds the cutoff. If a placeholder has the name, it is that instead."""
+        """Whether a column of this name holds the cutoff; not if a placeholder has the name too."""
         if name != (self.anchor.cutoff or "").lower():
             return False
         placeholders = (node for tree in self.script.statements for node in tree.find_all(exp.Placeholder))
         holes = self.script.source.holes.values()
-        return not any(found.name.lower() == name for found in chain(holes, placeholders))
+        return name not in {hole.name.lower() for hole in holes} | {
+            node.name.lower() for node in placeholders
+        }
 
     def is_label(self, name: str) -> bool:
         return any(name == label.lower() for label in self.config.samples.labels)

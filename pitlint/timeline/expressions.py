@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from pitlint.sql.dates import read_interval, read_time
 from pitlint.sql.functions import aggregate_name
-from pitlint.timeline import arithmetic, choices, predicates, subqueries
+from pitlint.timeline import arithmetic, choices, conditions, predicates, subqueries
 from pitlint.timeline.aggregates import aggregate
 from pitlint.timeline.arithmetic import constant, number_of, strict
 from pitlint.timeline.functions import calling, is_defined
@@ -128,12 +128,12 @@ def _ordering(scope: Scope, node: exp.Expr) -> Value:
     if isinstance(node, exp.LT | exp.LTE) and isinstance(node.this, exp.Abs):
         span, limit = scope.value(node.this.this), scope.value(node.expression)
         sides = [predicates.less(scope, side, limit, node) for side in (span, arithmetic.negated(span))]
-        return predicates.conjunction(scope, sides)
+        return conditions.conjunction(scope, sides)
     return predicates.ordering(scope, node)
 
 
 def _connective(scope: Scope, node: exp.Expr) -> Value:
-    combine = predicates.conjunction if isinstance(node, exp.And) else predicates.disjunction
+    combine = conditions.conjunction if isinstance(node, exp.And) else conditions.disjunction
     return combine(scope, [scope.value(part) for part in node.flatten()])
 
 
@@ -144,7 +144,7 @@ def _membership(scope: Scope, node: exp.Expr) -> Value:
     options = [scope.value(option) for option in node.expressions]
     if not options:
         return _generic(scope, node)
-    return predicates.disjunction(scope, [predicates.equal(scope, value, option, node) for option in options])
+    return conditions.disjunction(scope, [predicates.equal(scope, value, option, node) for option in options])
 
 
 def _call(scope: Scope, node: exp.Expr) -> Value:
@@ -212,9 +212,9 @@ _HANDLERS: dict[type[exp.Expr], Handler] = {
     exp.Neg: lambda scope, node: arithmetic.negated(scope.value(node.this)),
     exp.Floor: lambda scope, node: arithmetic.floored(scope, scope.value(node.this)),
     exp.Abs: _absolute,
-    exp.Not: lambda scope, node: predicates.negation(scope.value(node.this)),
+    exp.Not: lambda scope, node: conditions.negation(scope.value(node.this)),
     exp.Between: predicates.between,
-    exp.Is: predicates.is_test,
+    exp.Is: conditions.is_test,
     exp.In: _membership,
     exp.Coalesce: choices.coalesce,
     exp.Nullif: choices.null_if,

@@ -11,7 +11,8 @@ from pitlint.timeline.needs import NO_NEEDS, Needs, Reason, Step, StepKind
 from pitlint.timeline.pooling import Pool, marked
 from pitlint.timeline.predicates import condition
 from pitlint.timeline.relations import Claim, Partition, Value
-from pitlint.timeline.scope import Scope, Source
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
 from pitlint.timeline.terms import Var
 
 Conjunct = tuple[Value, set[Source], exp.Expr]
@@ -34,7 +35,7 @@ def combined(parts: list[Conjunct]) -> Claim:
 
 
 def proven(scope: Scope, found: Claim) -> list[Edge]:
-    """The bounds that hold in every row that passes. A time that isn't late is NULL only for a missing row."""
+    """The bounds in every row that passes. A time that isn't late is NULL only in a missing row."""
     unless_missing = (edge for edge in found.doubtful if not edge.low.late)
     return [*found.edges, *unless_missing, *implied_by_equalities(scope, found)]
 
@@ -118,7 +119,7 @@ def keep_one(scope: Scope, needs: Needs, partition: Partition) -> None:
 
 
 def _missing_rows(scope: Scope, parts: list[Conjunct]) -> Needs:
-    """`WHERE o.dt <= t OR o.dt IS NULL` keeps a sample with no rows, and drops one that has only later rows."""
+    """`WHERE o.dt <= t OR o.dt IS NULL` keeps a sample with no rows, but not one with only later rows."""
     needs = NO_NEEDS
     for value, _, node in parts:
         lows = {edge.low.root for edge in claim(value, TRUE).doubtful if not edge.low.late}

@@ -5,7 +5,8 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.timeline.aggregates import Call, Grouping
+from pitlint.timeline.aggregates import Grouping
+from pitlint.timeline.calls import Call
 from pitlint.timeline.context import Definition
 from pitlint.timeline.facts import at_most
 from pitlint.timeline.functions import calling, is_defined
@@ -14,7 +15,8 @@ from pitlint.timeline.needs import NO_NEEDS
 from pitlint.timeline.relations import Column, Opening, Relation, Value, needs_of, opaque
 from pitlint.timeline.renaming import LARGE, LARGE_TO_COPY, compacted, renamed
 from pitlint.timeline.samples import as_samples
-from pitlint.timeline.scope import Scope, Source
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
 from pitlint.timeline.tables import stored_table
 from pitlint.timeline.terms import Term, Var
 

@@ -13,7 +13,8 @@ from pitlint.timeline.needs import Needs, Step, StepKind
 from pitlint.timeline.pooling import Pool, marked
 from pitlint.timeline.predicates import equal, less
 from pitlint.timeline.relations import Claim, Home, Relation, Value, needs_of
-from pitlint.timeline.scope import Scope, Source
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
 from pitlint.timeline.terms import Var
 
 _MOST_KEYS, _LONGEST_KEY = 6, 24

@@ -8,7 +8,8 @@ from pitlint.timeline import names
 from pitlint.timeline.context import Context
 from pitlint.timeline.facts import Edge, same_time
 from pitlint.timeline.relations import Claim, Home, Partition, Row, Value
-from pitlint.timeline.scope import Scope, Source
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
 from pitlint.timeline.terms import Var
 
 
@@ -106,11 +107,10 @@ def _rows_singled_out(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> 
     for home in homes:
         is_entity = names.is_entity_id(home.column)
         # Nobody adds up a table by its unique id, or adds the time to one.
-        if adds_up and is_one_table and (is_entity or home.column == "id"):
+        is_own = names.is_own_id(home.read.name, home.column)
+        is_added_up = adds_up and is_one_table and (is_entity or home.column == "id")
+        if is_added_up or (not is_own and ((adds_up and scope.per_sample) or (has_time and is_entity))):
             context.evidence.repeating.add((home.read.name, home.column))
-        elif (adds_up and scope.per_sample) or (has_time and is_entity):
-            if not names.is_own_id(home.read.name, home.column):
-                context.evidence.repeating.add((home.read.name, home.column))
     rows = _rows_named_by(scope, keys)
     if purpose is Purpose.WINDOW and is_one_table:
         # A window within one id runs over versions of the row.

@@ -1,4 +1,4 @@
-"""A cache for closures that are made by the thousand, where `functools.cache` costs more to set up than it saves."""
+"""A cache for closures made by the thousand, where `functools.cache` costs more to set up than it saves."""
 
 from collections.abc import Callable, Hashable
 from typing import TypeVar

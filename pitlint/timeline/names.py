@@ -1,4 +1,4 @@
-"""What names suggest. They are weak evidence: whatever rests on one is a warning or a note, never an error."""
+"""What names suggest. They are weak evidence, used only where nothing is declared."""
 
 import re
 from functools import cache
@@ -14,7 +14,8 @@ _ORDINAL_WORDS = frozenset(
     "seq sequence step round index idx number num no nr rn rank period cycle season".split()
 )
 _TABLE_NOISE = frozenset(
-    "raw clean cleaned stg staging src data dataset table tbl base all train test fact dim info master profile meta metadata lookup".split()
+    """raw clean cleaned stg staging src data dataset table tbl base all train test fact dim info master
+    profile meta metadata lookup""".split()
 )
 _ENTITIES = frozenset(
     """user customer cust client member account acct merchant seller vendor shop store device card
@@ -25,10 +26,10 @@ _OCCASIONS = frozenset(
     "race match game fixture order invoice transaction basket receipt auction impression".split()
 )
 _PARTS = frozenset("item line detail part payment identity attribute".split())
-_OUTCOMES = (
-    "deliver", "closed", "close", "complet", "cancel", "resol", "return", "refund", "repaid", "settle", "discharg",
-    "disch", "death", "deleted", "churn", "finish", "converted", "accepted", "chargeback", "terminat", "fulfil",
-)  # fmt: skip
+_OUTCOMES = tuple(
+    """deliver close complet cancel resol return refund repaid settle disch death deleted churn finish
+    converted accepted chargeback terminat fulfil""".split()
+)
 _LABEL = re.compile(
     r"(label|target|will)(_\w+)?|\w+_(label|target)|(is_|has_)?(y|outcome|churn|churned|fraud)(_flag)?(_\d+_?\w?)?"
 )

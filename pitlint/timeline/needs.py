@@ -95,7 +95,7 @@ class Step(Struct, eq=False):
 
 
 class Need(Struct, frozen=True, cache_hash=True):
-    """A value is settled only once `origin` is known, which is by each of the `upper` bounds, plus its lag."""
+    """A value is settled once `origin` is known: by any of the `upper` bounds, plus the origin's lag."""
 
     origin: Origin
     upper: tuple[Bound, ...] = ()

@@ -1,31 +1,27 @@
-"""Comparisons as bounds, and conditions as claims about the rows that pass them."""
-
-from collections.abc import Callable
+"""Comparisons: what each outcome says about the times compared."""
 
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.timeline import names
-from pitlint.timeline.arithmetic import as_time, number_of, unit_of
+from pitlint.timeline.arithmetic import number_of
+from pitlint.timeline.bounds import bounds_of
 from pitlint.timeline.claims import (
     FALSE,
     NOT_FALSE,
     NOT_TRUE,
     NOTHING,
-    OPPOSITE,
     SET,
     TRUE,
-    boolean,
     both,
     claim,
-    either,
 )
-from pitlint.timeline.facts import Bound, Edge, Site, at_most
+from pitlint.timeline.clues import note_equality, note_ordering
+from pitlint.timeline.conditions import conjunction, disjunction, negation, settled, truth
+from pitlint.timeline.facts import Bound, Edge
 from pitlint.timeline.needs import Needs, Reason
-from pitlint.timeline.pooling import narrowed
-from pitlint.timeline.relations import Claim, Ordinal, Outcome, Test, Value, needs_of
+from pitlint.timeline.relations import Claim, Outcome, Test, Value
 from pitlint.timeline.scope import Scope
-from pitlint.timeline.terms import CLOCK, NONE, ORIGIN, Offset, Term, Var
+from pitlint.timeline.terms import NONE, TICK
 
 _ORDERINGS: dict[type[exp.Expr], tuple[bool, bool]] = {
     # Whether the sides swap to give `low <= high`, and whether it is strict.
@@ -35,10 +31,6 @@ _ORDERINGS: dict[type[exp.Expr], tuple[bool, bool]] = {
     exp.GT: (True, True),
 }
 ORDERINGS = tuple(_ORDERINGS)
-
-
-def _truth(logic: Callable[[Outcome], Claim], operands: list[Value], needs: Needs | None = None) -> Value:
-    return Value(Term(Var()), needs_of(operands) if needs is None else needs, logic=boolean(logic))
 
 
 def ordering(scope: Scope, node: exp.Expr) -> Value:
@@ -56,53 +48,49 @@ def between(scope: Scope, node: exp.Expr) -> Value:
 def less(scope: Scope, low: Value, high: Value, node: exp.Expr, *, strict: bool = False) -> Value:
     """`low <= high`, or `low < high`."""
     site = scope.context.site(node)
-    holds = _edges(low, high, site, strict)
-    fails = _edges(high, low, site, not strict)
-    for side in (low, high) if holds else ():
-        scope.may_be_time(side)
+    holds = bounds_of(low, high, site, strict)
+    fails = bounds_of(high, low, site, not strict)
     for edge in holds:
-        _take_note(scope, edge, low, high)
-    never_null = all(side.null_is_last or not side.var.late for side in (low, high))
-    present = _operands_set(low, high)
+        note_ordering(scope, edge, low, high)
+    neither_is_late = all(side.null_is_last or not side.var.late for side in (low, high))
+    floor = number_of(low)
+    is_positive = floor is not None and (floor > 0 or (strict and floor == 0))
 
     def logic(outcome: Outcome) -> Claim:
         is_true = outcome in (TRUE, NOT_FALSE)
-        edges, smaller = (holds, low) if is_true else (fails, high)
+        edges, smaller, larger = (holds, low, high) if is_true else (fails, high, low)
         if smaller.null_is_last:
             return Claim(edges, present=frozenset({smaller.var.root}))
         if outcome in (NOT_TRUE, NOT_FALSE):
-            return Claim(doubtful=edges if never_null or smaller.var.late else ())
-        if (low if not is_true else high).null_is_last:
+            return Claim(doubtful=edges if neither_is_late or smaller.var.late else ())
+        if larger.null_is_last:
             return Claim(tuple(edge._replace(weak=True) for edge in edges))
-        if is_true and (floor := number_of(low)) is not None and (floor > 0 or (strict and floor == 0)):
-            return both([Claim(edges), claim(high, TRUE)])
-        return both([Claim(edges, equal=_first_rank(low, high, strict) if is_true else ()), *present()])
+        proven = Claim(edges, equal=_first_rank(low, high, strict) if is_true else ())
+        return both([proven, claim(low, SET), claim(high, TRUE if is_true and is_positive else SET)])
 
-    result = _truth(logic, [low, high], low.needs | _limit_needs(high, holds))
+    result = truth(logic, [low, high], low.needs | _limit_needs(low, high, holds))
     return replace(result, thresholds=_thresholds(low, high))
 
 
-def _limit_needs(limit: Value, holds: tuple[Edge, ...]) -> Needs:
-    """What `x <= limit` needs to know about the limit, which is less when nothing comes after it."""
+def _limit_needs(value: Value, limit: Value, holds: tuple[Edge, ...]) -> Needs:
+    """What `value <= limit` needs to know about the limit, which is less when nothing comes after it."""
     if not holds or not holds[0].high.horizon:
         return limit.needs
-    edge = holds[0]
-    if edge.offset.most >= -1:
-        return frozenset(
-            need for need in limit.needs if not need.horizon and need.origin.reason is not Reason.CLOCK
+    edge, tables = holds[0], {home.read.name for home in value.homes if not home.read.is_samples}
+    needs = set(limit.needs)
+    for need in limit.needs:
+        read = need.origin.read if need.horizon else None
+        is_beyond = need.origin.reason is Reason.CLOCK or (
+            read and (read.is_samples or tables <= {read.name})
         )
-    # The last sample is no earlier than this one, so `x <= last - 2d` is settled if `x <= t - 2d`.
-    enough = (Bound(edge.low, NONE.minus(edge.offset), edge.site),)
-    return frozenset(
-        replace(need, upper=enough, lower=(), lost=False)
-        if need.horizon and need.origin.read and need.origin.read.is_samples
-        else need
-        for need in limit.needs
-    )
-
-
-def _operands_set(*operands: Value) -> Callable[[], list[Claim]]:
-    return lambda: [claim(operand, SET) for operand in operands]
+        if is_beyond and edge.offset.most >= -TICK.nanos:
+            needs.remove(need)
+        elif read and read.is_samples:
+            # The last sample is no earlier than this one, so `x <= last - 2d` is settled if `x <= t - 2d`.
+            needs.remove(need)
+            enough = Bound(edge.low, NONE.minus(edge.offset), edge.site)
+            needs.add(replace(need, upper=(enough,), lower=(), lost=False))
+    return frozenset(needs)
 
 
 def _first_rank(rank: Value, limit: Value, strict: bool) -> tuple[tuple[Value, Value], ...]:
@@ -124,98 +112,6 @@ def _thresholds(one: Value, other: Value) -> tuple[Value, ...] | None:
     return (other.thresholds or (other,)) if is_threshold(one) else None
 
 
-def _edges(low: Value, high: Value, site: Site, strict: bool) -> tuple[Edge, ...]:
-    """The bound that `low <= high` puts on times, if it is about times."""
-    if low.ordinal and high.ordinal and low.ordinal.window is high.ordinal.window:
-        return _ordinal_edges(low.ordinal, high.ordinal, site, strict)
-    if low.term.minus or high.term.minus:
-        return _span_edges(low, high, site, strict)
-    if names.is_id(low.var.name) and not low.var.timely:
-        return ()
-    if not (low.var.timely or high.var.timely) and any(
-        side.constant or side.var.fixed for side in (low, high)
-    ):
-        return ()
-    lower, higher = as_time(low, high.term.unit).term, as_time(high, low.term.unit).term
-    if higher.is_far_future or lower.var is higher.var or _differ_in_units(lower, higher):
-        return ()
-    return (at_most(lower, higher, site, strict=strict),)
-
-
-def _ordinal_edges(low: Ordinal, high: Ordinal, site: Site, strict: bool) -> tuple[Edge, ...]:
-    """`b.rn = a.rn - 1` joins a row to the one before it."""
-    gap = low.shift - high.shift + strict
-    earlier, later = (high, low) if low.descending else (low, high)
-    return (at_most(earlier.time, later.time, site, strict=gap > 0),) if gap >= 0 else ()
-
-
-def _differ_in_units(one: Term, other: Term) -> bool:
-    """Epoch seconds against epoch milliseconds compare as numbers, not as times."""
-    if one.unit is None or other.unit is None or one.var.source or other.var.source:
-        return False
-    return one.unit != other.unit and not (one.var.fixed or other.var.fixed)
-
-
-def _span_edges(low: Value, high: Value, site: Site, strict: bool) -> tuple[Edge, ...]:
-    is_capped = low.term.minus is not None
-    span, limit = (low.term, high) if is_capped else (high.term, low)
-    assert span.minus is not None
-    unit = unit_of(span)
-    number = number_of(limit)
-    size: Offset | None = limit.interval if number is None else unit.times(number)
-    if size is None and not is_capped and limit.var.fixed:
-        size = NONE
-    if size is None:
-        return ()
-    if span.rounded:
-        # A span cut to whole units, toward zero, hides up to one unit of its size.
-        if strict:
-            size, strict = (size.minus(unit) if is_capped else size.plus(unit)), False
-        if size.most >= 0 if is_capped else size.most <= 0:
-            size, strict = (size.plus(unit) if is_capped else size.minus(unit)), True
-    later, earlier = Term(span.var, span.offset), Term(span.minus, size)
-    edge = (
-        at_most(later, earlier, site, strict=strict)
-        if is_capped
-        else at_most(earlier, later, site, strict=strict)
-    )
-    return (edge,)
-
-
-def _take_note(scope: Scope, edge: Edge, low_value: Value, high_value: Value) -> None:
-    """Record what a comparison of times suggests about time columns and the sample time."""
-    evidence = scope.context.evidence
-    low, high = edge.low.root, edge.high.root
-    if not (low.timely or high.timely):
-        return
-    rows = [scope.row_of.get(var) for var in (low, high)]
-    same_row = rows[0] is not None and rows[0] is rows[1]
-    for var in (low, high):
-        evidence.used_as_time(var, 1 if same_row else 4 if var is low else 2)
-    if same_row:
-        return
-    places = [evidence.column_of.get(var) for var in (low, high)]
-    evidence.limited.update(place[0] for place in places if place)
-    for home in low_value.homes:
-        home.read.bounded = True
-    if rows[0]:
-        rows[0].read.bounded = True
-    if places[0] and high is ORIGIN and (date := as_time(high_value).constant):
-        evidence.literal_ends[str(date.value)] += 1
-    elif places[0] and high.fixed and high is not CLOCK:
-        evidence.cutoff_votes[high.name] += 1
-    elif places[1] and low is ORIGIN and (date := as_time(low_value).constant):
-        evidence.literal_starts.add(str(date.value))
-    if places[0] and places[1]:
-        for var, value, place in ((low, low_value, places[0]), (high, high_value, places[1])):
-            owner = scope.owner.get(var)
-            leads = var in scope.outer_vars or (owner is not None and owner is scope.sources[0])
-            is_edge = value.term.offset != NONE and value.term.minus is None
-            evidence.anchor_votes[place] += (
-                2 * (var is high) + 2 * leads + 2 * is_edge - 2 * bool(owner and owner.padded)
-            )
-
-
 def equality(scope: Scope, node: exp.Expr) -> Value:
     same = equal(scope, scope.value(node.this), scope.value(node.expression), node)
     return negation(same) if isinstance(node, exp.NEQ | exp.NullSafeNEQ) else same
@@ -225,13 +121,8 @@ def equal(scope: Scope, left: Value, right: Value, node: exp.Expr) -> Value:
     edges: tuple[Edge, ...] = ()
     if left.var.timely or right.var.timely or left.ordinal:
         site = scope.context.site(node)
-        edges = _edges(left, right, site, False) + _edges(right, left, site, False)
-        for side in (left, right) if edges else ():
-            scope.may_be_time(side)
-        for edge in edges:
-            scope.context.evidence.used_as_time(edge.low)
-            if edge.high.fixed and edge.high.root not in (ORIGIN, CLOCK):
-                scope.context.evidence.cutoff_votes[edge.high.name] += 1
+        edges = bounds_of(left, right, site, False) + bounds_of(right, left, site, False)
+        note_equality(scope, edges, left, right)
     if left.constant is not None:
         left, right = right, left
 
@@ -243,62 +134,7 @@ def equal(scope: Scope, left: Value, right: Value, node: exp.Expr) -> Value:
             return claim(left, TRUE if number_of(right) == 0 else SET)
         return NOTHING
 
-    return replace(_truth(logic, [left, right]), thresholds=_thresholds(left, right))
-
-
-def is_test(scope: Scope, node: exp.Expr) -> Value:
-    """IS NULL, IS TRUE and IS FALSE, none of which is ever NULL."""
-    if isinstance(node.expression, exp.Boolean):
-        wanted = scope.value(node.this) if node.expression.this else negation(scope.value(node.this))
-        result = never_null(scope, wanted)
-    else:
-        value = scope.value(node.this)
-        missing = both(
-            [Claim(absent=frozenset({value.var.root, *_siblings(scope, value)})), claim(value, NOT_TRUE)]
-        )
-        result = _truth(
-            lambda outcome: missing if outcome in (TRUE, NOT_FALSE) else claim(value, SET), [value]
-        )
-    return negation(result) if node.args.get("negate") else result
-
-
-def _siblings(scope: Scope, value: Value) -> list[Var]:
-    """A NULL id on the far side of an outer join means that the whole row is missing."""
-    rows = [home.row for home in value.homes if home.row and home.row.padded and names.is_id(home.column)]
-    return [var for var, row in scope.row_of.items() if row in rows]
-
-
-def never_null(scope: Scope, value: Value) -> Value:
-    """A condition with NULL read as false."""
-    result = _truth(
-        lambda outcome: claim(value, TRUE if outcome in (TRUE, NOT_FALSE) else NOT_TRUE),
-        [settled(scope, value)],
-    )
-    return replace(result, filled=True, thresholds=value.thresholds)
-
-
-def negation(value: Value) -> Value:
-    return replace(
-        _truth(lambda outcome: claim(value, OPPOSITE[outcome]), [value]), thresholds=value.thresholds
-    )
-
-
-def conjunction(scope: Scope, parts: list[Value]) -> Value:
-    def logic(outcome: Outcome) -> Claim:
-        found = [claim(part, outcome) for part in parts]
-        return both(found) if outcome in (TRUE, NOT_FALSE) else either(found, scope.facts)
-
-    return replace(_truth(logic, parts), thresholds=all_thresholds(parts))
-
-
-def disjunction(scope: Scope, parts: list[Value]) -> Value:
-    return negation(conjunction(scope, [negation(part) for part in parts]))
-
-
-def all_thresholds(parts: list[Value]) -> tuple[Value, ...] | None:
-    if not all(part.thresholds for part in parts):
-        return None
-    return tuple(value for part in parts for value in part.thresholds or ())
+    return replace(truth(logic, [left, right]), thresholds=_thresholds(left, right))
 
 
 def condition(scope: Scope, node: exp.Expr, *, selects_rows: bool = False) -> Value:
@@ -319,22 +155,3 @@ def condition(scope: Scope, node: exp.Expr, *, selects_rows: bool = False) -> Va
     )
     ends = ends if is_enough else [settled(scope, end) for end in ends]
     return conjunction(scope, ends) if len(ends) > 1 else ends[0]
-
-
-def settled(scope: Scope, value: Value) -> Value:
-    """`x <= t`, with NULL as false, is known at `t` even though `x` is not: unknown and later look alike."""
-    if value.logic is None or not value.needs:
-        return value
-    untrue = claim(value, NOT_TRUE)
-    needs = narrowed(narrowed(value.needs, scope.facts, claim(value, TRUE).edges), scope.facts, untrue.edges)
-    ends = frozenset(
-        need for need in needs if need.origin.reason is Reason.VERSION_END or need.origin.inferred
-    )
-    open_ended = tuple(
-        edge for edge in untrue.doubtful if any(edge.low is n.upper[0].var for n in ends if n.upper)
-    )
-    if open_ended:
-        column = open_ended[0].low.name
-        scope.context.evidence.assume(f"While a row is open, `{column}` holds a far-future date, not NULL.")
-        needs = (needs - ends) | narrowed(ends, scope.facts, open_ended)
-    return replace(value, needs=needs)

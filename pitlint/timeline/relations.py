@@ -143,8 +143,6 @@ class Opening(Struct, eq=False):
     known: dict[str, None]
     """Names that it is declared or seen to have."""
     hidden: frozenset[str] = frozenset()
-    complete: bool = False
-    """`known` lists them all."""
 
 
 class Relation(Struct, eq=False):

@@ -11,7 +11,8 @@ from pitlint.timeline.facts import Bound, Facts, at_most, same_time
 from pitlint.timeline.needs import NO_NEEDS, Needs, Read, Reason
 from pitlint.timeline.relations import Home, Relation, Row, Value
 from pitlint.timeline.renaming import mapped_columns
-from pitlint.timeline.scope import Scope, Source
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
 from pitlint.timeline.tables import label_need
 from pitlint.timeline.terms import CLOCK, NONE, ONE_DAY, Term, Var
 

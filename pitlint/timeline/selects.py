@@ -13,7 +13,8 @@ from pitlint.timeline.needs import NO_NEEDS
 from pitlint.timeline.relations import Column, Opening, Relation, Value
 from pitlint.timeline.renaming import mapped_columns, visible_vars
 from pitlint.timeline.samples import named
-from pitlint.timeline.scope import Scope, Source
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
 from pitlint.timeline.windows import ROW_NUMBER, UP_TO_CURRENT, Key, over
 
 

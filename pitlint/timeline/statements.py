@@ -72,7 +72,7 @@ class ScriptReader:
         body = node.args.get("expression")
         if isinstance(body, exp.Query) and isinstance(node, exp.Create | exp.Insert | exp.Cache):
             return self._store(node.this, query(scope, body), node)
-        elif isinstance(node, exp.Create) and isinstance(node.this, exp.Schema):
+        if isinstance(node, exp.Create) and isinstance(node.this, exp.Schema):
             self._declare(node.this)
         return []
 

@@ -11,7 +11,8 @@ from pitlint.timeline.needs import Needs, Reason, Step, StepKind
 from pitlint.timeline.pooling import Pool, marked
 from pitlint.timeline.predicates import equal
 from pitlint.timeline.relations import Relation, Value, needs_of, opaque
-from pitlint.timeline.scope import Scope, Source
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
 from pitlint.timeline.terms import Var
 
 

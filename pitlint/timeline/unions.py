@@ -10,7 +10,8 @@ from pitlint.timeline.memo import memo
 from pitlint.timeline.needs import Needs, Step, StepKind
 from pitlint.timeline.pooling import Pool, marked
 from pitlint.timeline.relations import Claim, Column, Home, Opening, Outcome, Relation, Row, Value, needs_of
-from pitlint.timeline.scope import Scope, Source
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
 from pitlint.timeline.terms import NEVER, NONE, Term, Var
 
 

@@ -131,9 +131,10 @@ class Verdict:
         origin, end = need.origin, self._end(need)
         if self.is_at_the_end and origin.reason not in (Reason.LABEL, Reason.UNKNOWN):
             return True
-        if origin.read and origin.read.is_samples and origin.reason in (Reason.ROW, Reason.LOAD):
-            if not need.pooled and (len(self.result.relation.anchors) <= 1 or (end and end.offset.most <= 0)):
-                return True
+        is_a_sample = origin.read and origin.read.is_samples and origin.reason in (Reason.ROW, Reason.LOAD)
+        is_this_sample = len(self.result.relation.anchors) <= 1 or (end and end.offset.most <= 0)
+        if is_a_sample and is_this_sample and not need.pooled:
+            return True
         if any(NEVER in self._upper(bound.var) for bound in need.upper):
             return True
         if end is None:

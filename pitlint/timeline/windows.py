@@ -6,8 +6,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.timeline.aggregates import PICKS_A_VALUE, Call, contributing, guards, pooled_result, read_call
 from pitlint.timeline.arithmetic import number_of, unit_of
+from pitlint.timeline.calls import Call, contributing, guards, pooled_result, read_call
 from pitlint.timeline.facts import Edge, Site, at_most
 from pitlint.timeline.keys import Purpose, partition_by
 from pitlint.timeline.needs import NO_NEEDS, Needs, Step, StepKind
@@ -185,7 +185,7 @@ def over(
         ):
             evidence.order_votes[place] += 1
 
-    picked = call.arguments[0].term if call.arguments and call.name in PICKS_A_VALUE else None
+    picked = call.picked.term if call.picked else None
     is_time = picked is not None and picked.var.timely and picked.minus is None
     result = Var(picked.var.name, timely=True, grain=picked.var.grain) if picked and is_time else Var()
     last = _limit(key, reach.ahead, site)
@@ -214,7 +214,7 @@ def over(
 
 
 def _has_no_ties(scope: Scope, partition: Partition, order: Var) -> bool:
-    """Whether the row before is from an earlier time. A table of whole days is taken to have one row a day."""
+    """Whether the row before is from an earlier time. A table of days is taken to have one row a day."""
     keys = [scope.grouping.partition.key] if scope.grouping else scope.keys
     row = scope.row_of.get(order)
     if row and row.read.day_grain and order is row.time:

@@ -78,7 +78,7 @@ def tables(seed):
         "shipments": {**shipments, "loaded_at": pa.array(later(shipments["shipped_at"]), _TIME)},
         "readings": events(30, "read_at"),
         "daily": {
-            **{name: values for name, values in events(len(days), "day").items()},
+            **events(len(days), "day"),
             "user_id": [user for user, _ in days],
             "day": [day for _, day in days],
         },

@@ -4,6 +4,7 @@ usage: python -m tests.benchmarks.bench_agreement [--queries N] [--seed N] [--re
 """
 
 import argparse
+import itertools
 import sys
 from collections import Counter
 
@@ -16,9 +17,10 @@ from tests.agreement.queries import queries
 def distinct_queries(count, first_seed):
     """Hypothesis repeats itself within a long run, so draw in batches until there are enough."""
     found = {}
-    for batch in range(first_seed * 10_000, sys.maxsize):
+    batches = itertools.count(first_seed * 10_000)
+    while len(found) < count:
 
-        @seed(batch)
+        @seed(next(batches))
         @settings(
             max_examples=200,
             deadline=None,
@@ -31,8 +33,7 @@ def distinct_queries(count, first_seed):
             found[sql] = None
 
         collect()
-        if len(found) >= count:
-            return list(found)[:count]
+    return list(found)[:count]
 
 
 def main():

@@ -1,0 +1,92 @@
+"""One item of a FROM clause, and how joining it changes its columns."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint.timeline.claims import NOT_FALSE, NOT_TRUE, NOTHING, claim
+from pitlint.timeline.needs import NO_NEEDS
+from pitlint.timeline.pooling import marked
+from pitlint.timeline.relations import (
+    Claim,
+    Opening,
+    Outcome,
+    Relation,
+    Value,
+    needs_of,
+)
+
+
+class Source:
+    """One item of a FROM clause."""
+
+    def __init__(self, alias: str, relation: Relation, node: exp.Expr) -> None:
+        self.alias, self.relation, self.node = alias, relation, node
+        self.listed = {column.name: column.value for column in reversed(relation.columns)}
+        self.presence = NO_NEEDS
+        """What decides whether, or which, row of it is joined."""
+        self.padded = False
+        self.single = False
+        """It has at most one row for each sample."""
+        self.merged: set[str] = set()
+        """Columns that USING merged into an earlier source's."""
+        self.members: list[Source] = []
+        """The tables inside a bracketed join."""
+
+    def find_in(self, alias: str, name: str) -> Value | None:
+        """The column `alias.name`, if that is this source or one inside it."""
+        if alias == self.alias:
+            if len(self.relation.openings) == 1 and name not in self.listed:
+                self.relation.openings[0].known[name] = None
+            return self.find(name, guess=True)
+        found = next(filter(None, (member.find_in(alias, name) for member in self.members)), None)
+        return found and self.joined(found)
+
+    def find(self, name: str, *, guess: bool) -> Value | None:
+        """A column that it surely has, or with `guess`, one that it may have."""
+        if name in self.listed:
+            return self.joined(self.listed[name])
+        openings = [opening for opening in self.relation.openings if name not in opening.hidden]
+        known = [opening for opening in openings if name in opening.known]
+        candidates = known[:1] or (openings if guess else [])
+        return self.joined(any_of([opening.lookup(name) for opening in candidates])) if candidates else None
+
+    def joined(self, value: Value) -> Value:
+        """A column's value as the rest of the query sees it."""
+        if not self.presence and not self.padded:
+            return value
+        presence = self.presence
+        if value.empty:
+            # Whether a group exists makes no difference to an aggregate that is NULL without rows.
+            step, reads, is_zero = value.empty
+            existence = {n for n in presence if n.first and n.step is step and n.origin.read in reads}
+            presence = (presence - existence) | (marked(existence, blank=True) if is_zero else NO_NEEDS)
+        if not self.padded:
+            return replace(value, needs=value.needs | presence)
+        for home in value.homes:
+            if home.row:
+                home.row.padded = True
+
+        def logic(outcome: Outcome) -> Claim:
+            return NOTHING if outcome in (NOT_TRUE, NOT_FALSE) else claim(value, outcome)
+
+        return replace(
+            value, needs=value.needs | presence, logic=logic, constant=None, null_is_last=False, filled=False
+        )
+
+    def openings(self) -> list[Opening]:
+        if not self.presence and not self.padded:
+            return self.relation.openings
+
+        def through(opening: Opening) -> Opening:
+            return replace(opening, lookup=lambda name: self.joined(opening.lookup(name)))
+
+        return [through(opening) for opening in self.relation.openings]
+
+
+def any_of(values: list[Value]) -> Value:
+    """A column that belongs to one of several tables, with nothing to say which."""
+    if len(values) == 1:
+        return values[0]
+    return Value(values[-1].term, needs_of(values), tuple(home for value in values for home in value.homes))
