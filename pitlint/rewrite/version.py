@@ -5,7 +5,9 @@ from collections import Counter
 from functools import cached_property
 
 from pitlint.checks import rules
-from pitlint.checks.leaks import Leak, find_leaks, is_label
+from pitlint.checks.labels import is_label
+from pitlint.checks.leak import Leak
+from pitlint.checks.leaks import find_leaks
 from pitlint.checks.reporting import describe
 from pitlint.findings import Finding
 from pitlint.linting.linter import Linted
