@@ -163,7 +163,7 @@ def _run_there(request: Request, output: str | None, where: object, replace: boo
     from pitlint.engines.duck import DuckEngine
     from pitlint.engines.output import check_output
     from pitlint.engines.remote import connect
-    from pitlint.join.emit import describer, emit_sql, native_sql
+    from pitlint.join.emit import describer, emit_sql
     from pitlint.join.planning import plan_spec
 
     to_file = output is not None and re.search(r"\.(parquet|pq|[ct]sv|jsonl|ndjson|gz|zst)$", output.lower())
@@ -176,8 +176,7 @@ def _run_there(request: Request, output: str | None, where: object, replace: boo
             describe = describer(engine)
             query = emit_sql(plan_spec(request.spec, describe), engine.dialect, describe)
         else:
-            native = native_sql(request.text, request.name, request.config, engine.dialect)
-            query = portable.run_statements(engine, portable.parse(native, engine.dialect), request.config)
+            query = portable.run_script(engine, request.text, request.name, request.config)
         plans = [f"The {engine.dialect} engine runs the {'generated SQL' if request.spec else 'query'}."]
         if output and not to_file:
             return Outcome(engine.write(query, output), None, plans, [])

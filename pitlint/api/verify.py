@@ -124,10 +124,7 @@ def _connect(
 def _built(engine: Engine, path: str, config: Config, text: str) -> pa.Table:
     if isinstance(engine, DuckEngine):
         return engine.fetch(engine.run_script(text, path))
-    from pitlint.join.emit import native_sql
-
-    statements = portable.parse(native_sql(text, path, config, engine.dialect), engine.dialect)
-    return engine.fetch(portable.run_statements(engine, statements, config))
+    return engine.fetch(portable.run_script(engine, text, path, config))
 
 
 def _impact(

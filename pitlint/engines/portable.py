@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from pitlint.config import Config, same_table
 from pitlint.engines.base import Engine
-from pitlint.engines.scripts import runnable
+from pitlint.engines.scripts import native_sql
 from pitlint.errors import PitlintError
 
 _WITHOUT_EFFECT = (exp.Drop, exp.Transaction, exp.Commit, exp.Analyze, exp.Comment, exp.Semicolon)
@@ -15,7 +15,8 @@ _WITHOUT_EFFECT = (exp.Drop, exp.Transaction, exp.Commit, exp.Analyze, exp.Comme
 
 def run_script(engine: Engine, text: str, path: str, config: Config) -> str:
     """Run a script up to its final query, and return that query in the engine's dialect."""
-    return run_statements(engine, parse(runnable(text, path, config, engine.dialect), engine.dialect), config)
+    statements = parse(native_sql(text, path, config, engine.dialect), engine.dialect)
+    return run_statements(engine, statements, config)
 
 
 def parse(sql: str, dialect: str) -> list[exp.Expr]:

@@ -2,28 +2,52 @@
 
 import re
 
+from msgspec.structs import replace
+
 from pitlint.config import Config
 from pitlint.errors import PitlintError
 
 _MAYBE_PLACEHOLDER = re.compile(r"[{$@%?\ufeff]|(?<!:):(?![:\d])")
 
 
-def runnable(text: str, path: str, config: Config, dialect: str = "duckdb") -> str:
-    """Templates rendered and variables filled in. SQL that is in `dialect` already stays as written."""
-    if config.dialect == dialect and not _MAYBE_PLACEHOLDER.search(text):
-        return text
-    from pitlint.engines.transpiling import transpile
-    from pitlint.sql.parsing import fill, parse_script
+def runnable(text: str, path: str, config: Config) -> str:
+    """For DuckDB, with templates rendered and variables filled in. Its own SQL stays as written."""
+    if config.dialect != "duckdb":
+        from pitlint.sql.parsing import parse_script
 
-    if config.dialect != dialect:
         script = parse_script(text, path, config.dialect, config.vars)
         # A guess at the dialect counts only if the whole file reads that way.
-        if script.dialect != dialect and (config.dialect or not script.problems):
+        if script.dialect != "duckdb" and (config.dialect or not script.problems):
+            from pitlint.translation import translate_to_run
+
             own = {name.casefold() for name in script.definitions}
-            _require(
-                [name for step in script.steps for name in step.unfilled if name.casefold() not in own], path
-            )
-            return transpile(script, dialect)
+            unfilled = (name for step in script.steps for name in step.unfilled)
+            _require([name for name in unfilled if name.casefold() not in own], path)
+            return translate_to_run(script)
+    return _filled(text, path, config, "duckdb")
+
+
+def native_sql(text: str, path: str, config: Config, dialect: str) -> str:
+    """For another engine: filled in, and translated from the dialect in which lint reads it."""
+    from pitlint.sql.parsing import parse_script
+    from pitlint.translation import translate
+
+    source = parse_script(text, path, config.dialect, config.vars).dialect
+    filled = _filled(text, path, replace(config, dialect=source), source)
+    try:
+        return translate(parse_script(filled, path, source), dialect)
+    except PitlintError as error:
+        if config.dialect:
+            raise
+        advice = f"The file was read as {source} SQL. If it is {dialect} SQL, pass --dialect {dialect}."
+        raise PitlintError(f"{error} {advice}") from error
+
+
+def _filled(text: str, path: str, config: Config, dialect: str) -> str:
+    if config.dialect == dialect and not _MAYBE_PLACEHOLDER.search(text):
+        return text
+    from pitlint.sql.parsing import fill
+
     filled = fill(text, path, dialect, config.vars)
     _require(list(filled.missing), path)
     return filled.text

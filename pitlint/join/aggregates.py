@@ -9,6 +9,8 @@ A finish uses only arithmetic operators, so it works on NumPy arrays and on sqlg
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+from pitlint.sql.targets import TARGETS
+
 
 class State(NamedTuple):
     """A summary of some rows that can be combined with that of other rows."""
@@ -58,6 +60,7 @@ class Aggregate(NamedTuple):
         return not self.states
 
 
+_HOLISTIC = TARGETS["duckdb"].holistic
 AGGREGATES: dict[str, Aggregate] = {
     # BIGINT.
     "count": Aggregate("count({value})", (COUNT,), fewest=0),
@@ -84,11 +87,11 @@ AGGREGATES: dict[str, Aggregate] = {
     "time_since_first": Aggregate("min({time})", (FIRST_TIME,), elapsed=True),
     "time_since_last": Aggregate("max({time})", (LAST_TIME,), elapsed=True),
     # BIGINT.
-    "count_distinct": Aggregate("count(DISTINCT {value})", fewest=0),
+    "count_distinct": Aggregate(_HOLISTIC["count_distinct"], fewest=0),
     # DOUBLE, interpolated between the two nearest values. The median is the quantile 0.5.
-    "quantile": Aggregate("quantile_cont(CAST({value} AS DOUBLE), {parameter})", numeric=True),
+    "quantile": Aggregate(_HOLISTIC["quantile"], numeric=True),
     # The commonest value; of several, the least.
-    "mode": Aggregate("mode({value} ORDER BY {value})"),
+    "mode": Aggregate(_HOLISTIC["mode"]),
     # A list of up to k values, newest first; of equal times, the greatest first.
     "last_k": Aggregate("list({value} ORDER BY {time} DESC, {value} DESC)[:{parameter}]"),
 }

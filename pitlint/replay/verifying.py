@@ -6,7 +6,7 @@ from contextlib import closing
 from pitlint.config import Config
 from pitlint.engines.base import Engine
 from pitlint.engines.duck import DuckEngine
-from pitlint.engines.scripts import runnable
+from pitlint.engines.scripts import native_sql, runnable
 from pitlint.errors import PitlintError
 from pitlint.findings import FileResult, Status
 from pitlint.replay.comparing import ROWS
@@ -57,8 +57,6 @@ def replay(
 def _stage(engine: Engine, text: str, path: str, config: Config) -> Stage:
     if isinstance(engine, DuckEngine):
         return DuckStage(engine, config, runnable(text, path, config))
-    from pitlint.join.emit import native_sql
-
     return RemoteStage(engine, config, native_sql(text, path, config, engine.dialect))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import cache
 
 from sqlglot import Dialect, exp
@@ -21,6 +22,7 @@ _ALIASES = {
     "synapse": "tsql", "fabric": "tsql", "sparksql": "spark", "pyspark": "spark", "odps": "maxcompute",
     "mariadb": "mysql", "sqlite3": "sqlite", "googlesql": "bigquery",
 }  # fmt: skip
+_FAMILIES = {"databricks": "spark", "presto": "trino", "athena": "trino"}
 _GRAMMARS = {"maxcompute": "spark", "athena": "trino"}
 # Syntax that other dialects would accept too, but with another meaning.
 _SIGNS = (
@@ -73,6 +75,17 @@ def dialect_named(name: str) -> str:
 def grammar(dialect: str) -> Dialect:
     """sqlglot's dialect for one of ours."""
     return Dialect.get_or_raise(_GRAMMARS.get(dialect, dialect))
+
+
+def family(dialect: str) -> str:
+    """The dialect whose functions this one shares."""
+    return _FAMILIES.get(dialect, dialect)
+
+
+def form_for(forms: Mapping[str, str], dialect: str) -> str:
+    """A dialect's entry, if any, in a table whose keys list dialects; `*` is for the rest."""
+    listed = (form for names, form in forms.items() if family(dialect) in names.split())
+    return next(listed, forms.get("*", ""))
 
 
 def likely_dialects(code: str) -> list[str]:

@@ -8,10 +8,9 @@ from sqlglot import exp
 
 from pitlint.durations import DAY, HOUR, MINUTE, Duration
 from pitlint.errors import PitlintError
-from pitlint.sql.dialects import grammar
+from pitlint.sql.dialects import form_for, grammar
 from pitlint.sql.readings import Unit
 
-_FAMILIES = {"databricks": "spark", "presto": "trino", "athena": "trino"}
 _SHIFTS = {
     "duckdb spark mysql bigquery": "{atom} {sign} INTERVAL {count} {UNIT}",
     "hive trino": "{atom} {sign} INTERVAL '{count}' {UNIT}",
@@ -86,12 +85,12 @@ def shift(sql: str, duration: Duration, sign: int, dialect: str) -> str:
 
 def shift_days(sql: str, days: int, dialect: str) -> str:
     """A DATE moved by a number of days, which may be negative."""
-    forms = _DAY_SHIFTS if _form(_DAY_SHIFTS, dialect) else _SHIFTS
+    forms = _DAY_SHIFTS if form_for(_DAY_SHIFTS, dialect) else _SHIFTS
     return _shifted(forms, sql, days, "day", dialect) if days else sql
 
 
 def to_date(sql: str, dialect: str) -> str:
-    return (_form(_DATES, dialect) or "CAST({x} AS DATE)").format(x=sql)
+    return (form_for(_DATES, dialect) or "CAST({x} AS DATE)").format(x=sql)
 
 
 def truncate(sql: str, unit: Unit, dialect: str) -> str:
@@ -101,16 +100,18 @@ def truncate(sql: str, unit: Unit, dialect: str) -> str:
     kept = _FIELDS[dialect].split()[: units.index(unit) + 1] if dialect in _FIELDS else []
     layout = "{}-{}-{} {}:{}:{}".format(*kept, *["", "01", "01", "00", "00", "00"][len(kept) :])
     code = _MAXCOMPUTE_UNITS.get(unit)
-    return _form(_TRUNCATIONS, dialect).format(x=sql, unit=unit, UNIT=unit.upper(), code=code, layout=layout)
+    return form_for(_TRUNCATIONS, dialect).format(
+        x=sql, unit=unit, UNIT=unit.upper(), code=code, layout=layout
+    )
 
 
 def to_epoch(sql: str, dialect: str) -> str:
     """Seconds since 1970."""
-    return _form(_EPOCHS, dialect).format(x=sql)
+    return form_for(_EPOCHS, dialect).format(x=sql)
 
 
 def to_yyyymmdd(sql: str, dialect: str, as_number: bool = False) -> str:
-    text = _form(_COMPACT_DATES, dialect).format(x=sql)
+    text = form_for(_COMPACT_DATES, dialect).format(x=sql)
     return f"CAST({text} AS {_WHOLE_NUMBERS.get(dialect, 'INT')})" if as_number else text
 
 
@@ -127,13 +128,8 @@ def string_literal(text: str, dialect: str) -> str:
     return exp.Literal.string(text).sql(grammar(dialect))
 
 
-def _form(forms: dict[str, str], dialect: str) -> str:
-    family = _FAMILIES.get(dialect, dialect)
-    return next((form for dialects, form in forms.items() if family in dialects.split()), "")
-
-
 def _shifted(forms: dict[str, str], sql: str, signed: int, unit: str, dialect: str) -> str:
-    return _form(forms, dialect).format(
+    return form_for(forms, dialect).format(
         x=sql,
         atom=sql if _is_atom(sql) else f"({sql})",
         signed=signed,

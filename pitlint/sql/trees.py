@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from sqlglot import exp
+from sqlglot.errors import UnsupportedError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from pitlint.sql.arguments import Call
 from pitlint.sql.calls import CALLS
+from pitlint.sql.dialects import grammar
 from pitlint.sql.holes import AS_WRITTEN, HOLE, OPEN, Holes
 from pitlint.sql.units import INTERVAL_CALLS
 
@@ -18,6 +20,16 @@ _SIZED_TYPES = ("timestamp", "datetime")
 _COMPARISONS = ("<", "<=", "=", ">=", ">", "between", "and")
 _QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
 _POSITION = ("start", "end", "line", "col")
+
+
+def parse_as_written(statement: str, dialect: str) -> exp.Expr:
+    """One statement of any kind that holds no template. Raises sqlglot's errors."""
+    tokens = grammar(dialect).tokenize(statement)
+    keep_calls_as_written(tokens)
+    trees = grammar(dialect).parser().parse(tokens, statement)
+    if len(trees) != 1 or trees[0] is None:
+        raise UnsupportedError("It is not one statement.")
+    return finish(trees[0], dialect, Holes(), {})
 
 
 def keep_calls_as_written(tokens: list[Token]) -> None:

@@ -10,8 +10,8 @@ import pitlint
 from pitlint.config import Config
 from pitlint.engines.portable import run_script
 from pitlint.engines.remote import connect
-from pitlint.join.emit import translate
 from pitlint.sql.parsing import parse_script
+from pitlint.translation import translate
 from tests.conformance import oracle
 from tests.conformance.test_generated import on_duckdb
 from tests.replay import shop

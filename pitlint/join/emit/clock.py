@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from pitlint.durations import DAY, HOUR, MINUTE, Duration
 from pitlint.join.emit.schema import data_type, kind_of
-from pitlint.join.emit.targets import Target
 from pitlint.join.plan import Step
 from pitlint.sql.spelling import string_literal
+from pitlint.sql.targets import Target
 
 _UNITS = {DAY: "day", HOUR: "hour", MINUTE: "minute", 1: "second"}
 

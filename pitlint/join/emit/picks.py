@@ -7,9 +7,9 @@ from sqlglot import exp
 from pitlint.join.emit.pairs import Pairs
 from pitlint.join.emit.query import clause, named, only_if, select
 from pitlint.join.emit.scans import ROW_TIME, Scan
-from pitlint.join.emit.translation.route import is_present
 from pitlint.join.emit.windows import Window
 from pitlint.join.plan import Aggregation, Lookup
+from pitlint.translation.route import is_present
 
 
 class Pick(NamedTuple):

@@ -12,9 +12,9 @@ from pitlint.join.aggregates import AGGREGATES
 from pitlint.join.emit.clock import Clock, Time
 from pitlint.join.emit.query import Query, clause, indented, lines, named, only_if, select
 from pitlint.join.emit.schema import Kind, Schema
-from pitlint.join.emit.targets import Target
 from pitlint.join.emit.windows import Range, Window, distance
 from pitlint.join.plan import Aggregation, Limit, Moment, Plan, Rows, Source
+from pitlint.sql.targets import Target
 
 SAMPLE_TIME, ROW_TIME = "sample_time", "row_time"
 POINT_TIME = f"p.{SAMPLE_TIME}"

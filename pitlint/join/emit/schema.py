@@ -11,10 +11,10 @@ from sqlglot.optimizer.annotate_types import annotate_types
 
 from pitlint.engines.base import Engine
 from pitlint.errors import PitlintError
-from pitlint.join.emit.targets import Target
-from pitlint.join.emit.translation import translate_value
 from pitlint.join.planning import Describe
 from pitlint.sql.spelling import quote_identifier
+from pitlint.sql.targets import Target
+from pitlint.translation import translate_value
 
 Kind = Literal["date", "naive", "zoned", "boolean", "integer", "float", "decimal", "text"]
 _TYPE = exp.DataType

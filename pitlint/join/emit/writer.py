@@ -10,9 +10,9 @@ from pitlint.join.emit.passes import source_features
 from pitlint.join.emit.query import Query, comment, lines, named
 from pitlint.join.emit.scans import OWN_NAMES, Job, Scan
 from pitlint.join.emit.schema import Schema, name_in
-from pitlint.join.emit.targets import target_named
 from pitlint.join.plan import Derived, Plan, Ripeness, Source
 from pitlint.join.planning import Describe
+from pitlint.sql.targets import target_named
 
 _LONGEST_FORMULA = 1_000_000
 _POSTGRES_NAME_BYTES = 63

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from pitlint.join.emit.translation.route import InexactError, Route, is_present, only_where, written
+from pitlint.translation.route import InexactError, Route, is_present, only_where, written
 
 _SKIP_NULLS = (
     exp.Count, exp.Sum, exp.Avg, exp.Min, exp.Max, exp.Stddev, exp.StddevSamp, exp.StddevPop, exp.Variance,
@@ -96,6 +96,8 @@ def _as_number(call: exp.Expr, route: Route) -> None:
 def _quantile(call: exp.Expr, in_window: bool, route: Route) -> exp.Expr:
     form = route.target.holistic.get("quantile")
     is_discrete = isinstance(call, exp.Quantile) and route.family != "spark"
+    if isinstance(call, exp.ApproxQuantile):
+        raise InexactError(call, "engines approximate a quantile in different ways.")
     if not form or is_discrete or (in_window and route.dialect in ("postgres", "snowflake")):
         raise InexactError(call, "it has no exact quantile that can stand here. A feature spec can give one.")
     fraction = call.args.get("expression") or call.args.get("quantile") or exp.convert(0.5)

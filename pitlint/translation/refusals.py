@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from pitlint.join.emit.translation.route import InexactError, Route
+from pitlint.translation.route import InexactError, Route
 
 _SAME_EVERYWHERE = (
     exp.Abs, exp.And, exp.AnyValue, exp.Avg, exp.Case, exp.Cast, exp.Ceil, exp.Coalesce, exp.Concat, exp.Corr,

@@ -2,8 +2,8 @@
 
 from sqlglot import exp
 
-from pitlint.join.emit.translation.route import InexactError, Route, is_present
-from pitlint.join.emit.translation.selects import shows_all_of, unused_name
+from pitlint.translation.route import InexactError, Route, is_present
+from pitlint.translation.selects import shows_all_of, unused_name
 
 _MIRRORS: dict[type[exp.Expr], type[exp.Expr]] = {
     exp.LT: exp.GT,

@@ -4,8 +4,8 @@ from itertools import count
 
 from sqlglot import exp
 
-from pitlint.join.emit.translation.route import InexactError, Route, grouped, written
 from pitlint.sql.functions import aggregate_name
+from pitlint.translation.route import InexactError, Route, grouped, written
 
 _HAVE_QUALIFY = ("duckdb", "snowflake", "bigquery")
 

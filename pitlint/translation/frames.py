@@ -2,9 +2,9 @@
 
 from sqlglot import exp
 
-from pitlint.join.emit.translation.dates import MICROS, interval, micros_of
-from pitlint.join.emit.translation.route import InexactError, Route, grouped, is_present, written
 from pitlint.sql.dates import read_interval
+from pitlint.translation.route import InexactError, Route, grouped, is_present, written
+from pitlint.translation.times import MICROS, in_common_unit, interval, micros_of
 
 _MICROS_MARK = "microseconds since 1970"
 _EDGES = ("start", "end")
@@ -25,7 +25,7 @@ def inline_named_windows(select: exp.Select) -> None:
 
 
 def lower_frame(window: exp.Window, route: Route) -> None:
-    _make_explicit(window, route)
+    make_explicit(window, route)
     if spec := window.args.get("spec"):
         _lower_spec(window, spec, route)
     is_framed = not isinstance(window.this, exp.RowNumber | exp.Rank | exp.DenseRank | exp.Lag | exp.Lead)
@@ -58,7 +58,7 @@ def lowered(node: exp.Expr, route: Route) -> exp.Expr | None:
     return written(micros_of(node.expressions[0], route)) if is_marked else None
 
 
-def _make_explicit(window: exp.Window, route: Route) -> None:
+def make_explicit(window: exp.Window, route: Route) -> None:
     ignores_nulls = isinstance(window.this, exp.IgnoreNulls)
     call = window.this.this if ignores_nulls else window.this
     is_next = (
@@ -160,7 +160,7 @@ def _distance(size: exp.Expr, lengths: tuple[tuple[exp.Expr, str], ...], by_tick
         raise InexactError(size, "a frame's interval must be a whole number of units.")
     if len(lengths) == 1 and not by_ticks:
         [(amount, unit)] = lengths
-        scale, unit = {"week": (7, "day"), "quarter": (3, "month")}.get(unit, (1, unit))
+        scale, unit = in_common_unit(unit)
         return interval(int(amount.sql()) * scale, unit, route)
     if any(unit not in MICROS for _, unit in lengths):
         raise InexactError(size, "its frames cannot count calendar months here. Use a number of days.")

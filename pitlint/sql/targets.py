@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from pitlint.errors import PitlintError
-from pitlint.join.aggregates import AGGREGATES
 from pitlint.sql.dialects import dialect_named
 
 
@@ -62,8 +61,12 @@ _PRESENT = "FILTER (WHERE {value} IS NOT NULL)"
 _DUCKDB = Target(
     "duckdb",
     Times(_INTERVAL, "EPOCH_US({x})", "EPOCH_US({x})", 10**6, _AT_ZONE, _AT_ZONE, takes_later=True),
-    {name: aggregate.sql for name, aggregate in AGGREGATES.items() if aggregate.holistic}
-    | {"last_k": f"(LIST({{value}} {_NEWEST_FIRST}) {_PRESENT})[:{{parameter}}]"},
+    {
+        "count_distinct": "count(DISTINCT {value})",
+        "quantile": "quantile_cont(CAST({value} AS DOUBLE), {parameter})",
+        "mode": "mode({value} ORDER BY {value})",
+        "last_k": f"(LIST({{value}} {_NEWEST_FIRST}) {_PRESENT})[:{{parameter}}]",
+    },
     has_asof=True,
     has_groups=True,
 )

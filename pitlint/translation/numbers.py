@@ -3,11 +3,12 @@
 from sqlglot import exp
 from sqlglot.optimizer.annotate_types import annotate_types
 
-from pitlint.join.emit.translation.route import InexactError, Route, is_present, only_where, written
 from pitlint.sql.dates import read_time
 from pitlint.sql.dialects import grammar
 from pitlint.sql.readings import Count, Difference, Shift, Truncate
 from pitlint.sql.units import bare
+from pitlint.translation.route import InexactError, Route, is_present, only_where, written
+from pitlint.translation.times import FRACTIONAL_EPOCHS
 
 _WHOLE, _FRACTION = exp.DataType.INTEGER_TYPES, exp.DataType.REAL_TYPES
 _DIVIDE_WHOLE = ("postgres", "trino")
@@ -21,6 +22,11 @@ _QUOTIENTS = {
     "bigquery": "DIV({a}, {b})",
     "snowflake": "(({a} - MOD({a}, {b})) / {b})",
 }
+_WHOLE_FROM_ANY_TYPE = (
+    "CASE WHEN typeof({x}) LIKE 'TIMESTAMP%' THEN CAST(floor(epoch(TRY_CAST({x} AS TIMESTAMPTZ))) AS BIGINT) "
+    "WHEN TRY_CAST({x} AS DOUBLE) % 1 <> 0 THEN TRY_CAST(trunc(TRY_CAST({x} AS DOUBLE)) AS BIGINT) "
+    "ELSE {cast} END"
+)
 _TRUNCATIONS = {"trino": "TRUNCATE({x})", "*": "TRUNC({x})"}
 
 
@@ -31,10 +37,12 @@ def note_types(tree: exp.Expr, route: Route) -> None:
             case Difference():
                 node.type = exp.DataType.build("BIGINT")
             case Count(_, unit):
-                is_whole = unit != "second" or route.family not in ("duckdb", "postgres", "trino")
+                is_whole = unit != "second" or route.family not in FRACTIONAL_EPOCHS
                 node.type = exp.DataType.build("BIGINT" if is_whole else "DOUBLE")
             case Truncate(_, "day") | Shift(Truncate(_, "day"), _, "day") if "date" in node.name.lower():
                 node.type = None if "trunc" in node.name.lower() else exp.DataType.build("DATE")
+            case Shift(Truncate(_, "day"), _, "month") if node.name.lower() == "add_months":
+                node.type = exp.DataType.build("DATE")
     for ratio in tree.find_all(exp.Avg, exp.Stddev, exp.StddevSamp, exp.Variance, exp.Div):
         if route.source != "tsql" and not ratio.args.get("typed"):
             ratio.type = exp.DataType.build("DECIMAL" if route.family == "postgres" else "DOUBLE")
@@ -48,7 +56,7 @@ def lowered(node: exp.Expr, route: Route) -> exp.Expr | None:
         return _quotient(node, route)
     if isinstance(node, exp.Cast):
         # sqlglot reads Spark's CAST as TRY_CAST, which it no longer is.
-        is_strict = route.family == "spark" and not node.args.get("safe")
+        is_strict = route.family == "spark" and not (route.runs or node.args.get("safe"))
         cast = exp.Cast(this=node.this, to=node.to) if is_strict else node
         return (_to_whole(cast, route) if cast.to.is_type(*_WHOLE) else None) or cast
     if isinstance(node, exp.Round) and route.dialect == "postgres":
@@ -69,11 +77,12 @@ def _division(node: exp.Div, route: Route) -> exp.Expr:
     left, right = node.left, node.right
     a, b = route.term(left), route.term(right)
     never_zero = isinstance(bare(right), exp.Nullif) or (bare(right).is_number and bare(right).to_py() != 0)
-    if route.family in ("mysql", "sqlite") and not never_zero:
+    gives_null = route.family in ("mysql", "sqlite") or (route.runs and node.args.get("safe"))
+    if gives_null and not never_zero:
         b = f"NULLIF({b}, 0)"
     if node.args.get("typed") and not (_has(left, _FRACTION) or _has(right, _FRACTION)):
         if route.dialect in (*_DIVIDE_WHOLE, "duckdb") or (_has(left, _WHOLE) and _has(right, _WHOLE)):
-            return written(str(route.form(_QUOTIENTS)).format(a=a, b=b))
+            return written(route.form(_QUOTIENTS).format(a=a, b=b))
         raise InexactError(
             node, f"`/` drops the remainder in {route.source} if both sides are whole. Cast one side."
         )
@@ -93,13 +102,15 @@ def _division(node: exp.Div, route: Route) -> exp.Expr:
 def _quotient(node: exp.IntDiv, route: Route) -> exp.Expr:
     if _has(node.left, _FRACTION) or _has(node.right, _FRACTION):
         raise InexactError(node, "engines disagree on the whole division of fractions. Use FLOOR(a / b).")
-    return written(str(route.form(_QUOTIENTS)).format(a=route.term(node.left), b=route.term(node.right)))
+    return written(route.form(_QUOTIENTS).format(a=route.term(node.left), b=route.term(node.right)))
 
 
 def _to_whole(node: exp.Cast, route: Route) -> exp.Expr | None:
     operand = node.this
     if operand.is_type("boolean") and route.dialect == "postgres":
         return written(f"CAST({route.sql(operand)} AS INTEGER)")
+    if route.runs and route.family in _TRUNCATE_CASTS:
+        return written(_WHOLE_FROM_ANY_TYPE.format(x=route.sql(operand), cast=route.sql(node)))
     is_exact = _has(operand, _WHOLE | exp.DataType.TEXT_TYPES | {exp.DType.BOOLEAN})
     if (
         is_exact
@@ -112,7 +123,7 @@ def _to_whole(node: exp.Cast, route: Route) -> exp.Expr | None:
         to_even = route.family in ("duckdb", "postgres") and not operand.is_type("decimal")
         whole = f"{'BROUND' if to_even else 'ROUND'}({number})"
     else:
-        whole = str(route.form(_TRUNCATIONS)).format(x=number)
+        whole = route.form(_TRUNCATIONS).format(x=number)
     if _has(operand, _FRACTION):
         node.set("this", written(whole))
         return None

@@ -5,15 +5,10 @@ from typing import NamedTuple
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, UnsupportedError
 
-from pitlint.join.emit.targets import Target
+from pitlint.sql.calls import HIVE_FAMILY
+from pitlint.sql.dialects import family, form_for
+from pitlint.sql.targets import Target
 
-_FAMILIES = {
-    "databricks": "spark",
-    "hive": "spark",
-    "maxcompute": "spark",
-    "presto": "trino",
-    "athena": "trino",
-}
 _LONGEST = 1_000_000
 _BINDS_TIGHTLY = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.DPipe, exp.AtTimeZone)
 
@@ -27,6 +22,8 @@ class InexactError(UnsupportedError):
 class Route(NamedTuple):
     source: str
     target: Target
+    runs: bool = False
+    """Whether DuckDB is about to run the result. What has no rule is then left to sqlglot, and to DuckDB."""
 
     @property
     def dialect(self) -> str:
@@ -35,19 +32,17 @@ class Route(NamedTuple):
     @property
     def family(self) -> str:
         """The source's."""
-        return _FAMILIES.get(self.source, self.source)
+        return "spark" if self.source in HIVE_FAMILY else family(self.source)
 
     def sql(self, node: exp.Expr, *, pretty: bool = False) -> str:
         return node.sql(self.dialect, unsupported_level=ErrorLevel.RAISE, pretty=pretty, comments=False)
 
     def term(self, node: exp.Expr) -> str:
         """SQL that an operator can be put next to."""
-        is_compound = isinstance(node, exp.Binary | exp.Predicate | exp.Not) or node.meta_get("infix")
-        return f"({self.sql(node)})" if is_compound else self.sql(node)
+        return f"({self.sql(node)})" if _is_compound(node) else self.sql(node)
 
-    def form(self, forms: dict[str, str]) -> str | None:
-        """The target's entry in a table whose keys list dialects; `*` is for the rest."""
-        return next((form for names, form in forms.items() if self.dialect in names.split()), forms.get("*"))
+    def form(self, forms: dict[str, str]) -> str:
+        return form_for(forms, self.dialect)
 
 
 def written(sql: str, *, infix: bool = False, at: exp.Expr | None = None) -> exp.Expr:
@@ -68,9 +63,12 @@ def only_where(condition: exp.Expr, value: exp.Expr) -> exp.Expr:
 
 def grouped(value: exp.Expr) -> exp.Expr:
     """A copy that an operator can be put next to."""
-    is_compound = isinstance(value, exp.Binary | exp.Predicate | exp.Not) or value.meta_get("infix")
-    return exp.paren(value) if is_compound else value.copy()
+    return exp.paren(value) if _is_compound(value) else value.copy()
 
 
 def is_present(value: exp.Expr) -> exp.Expr:
     return exp.Is(this=grouped(value), expression=exp.Not(this=exp.Null()))
+
+
+def _is_compound(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Binary | exp.Predicate | exp.Not) or bool(node.meta_get("infix"))

@@ -1,0 +1,47 @@
+"""A script without what only its own warehouse needs: session settings, storage clauses and variables."""
+
+import re
+from collections.abc import Mapping
+
+from sqlglot import exp
+from sqlglot.errors import UnsupportedError
+
+from pitlint.sql.script import Script, Step
+
+_SESSION = re.compile(
+    r"\s*(?:SET(?!.*zone)|DECLARE|USE|GO|ADD|ANALYZE|BEGIN|COMMIT|END|GRANT|PRINT|REFRESH|UNCACHE|MSCK)\b",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def has_effect(step: Step) -> bool:
+    return step.tree is not None or not _SESSION.match(step.sql)
+
+
+def plain_statement(tree: exp.Expr) -> exp.Expr:
+    """Without what only says how a warehouse stores the result."""
+    if isinstance(tree, exp.Command):
+        raise UnsupportedError("It has a clause that only its own engine knows.")
+    if isinstance(tree, exp.Cache) and tree.expression:
+        return exp.Create(this=tree.this, kind="TABLE", expression=tree.expression)
+    if isinstance(tree, exp.Create):
+        tree.set("properties", None)
+    if isinstance(tree, exp.Insert):
+        tree.set("overwrite", None)
+        for partition in list(tree.this.find_all(exp.Partition)):
+            partition.pop()
+    return tree
+
+
+def inline_variables(tree: exp.Expr, script: Script) -> None:
+    variables = {name.casefold(): value for name, value in script.definitions.items()}
+    _inline(tree, variables, bare=script.dialect != "tsql")
+
+
+def _inline(tree: exp.Expr, variables: Mapping[str, exp.Expr], *, bare: bool) -> None:
+    for node in list(tree.find_all(exp.Parameter, exp.Placeholder, exp.Column)) if variables else ():
+        name = node.name.casefold()
+        if name in variables and (not isinstance(node, exp.Column) or (bare and not node.table)):
+            value = exp.paren(variables[name])
+            _inline(value, {other: each for other, each in variables.items() if other != name}, bare=bare)
+            node.replace(value.this if value.this.is_string else value)

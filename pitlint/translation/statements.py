@@ -1,0 +1,94 @@
+"""A whole script, statement by statement."""
+
+import re
+from collections.abc import Callable, Iterable
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from pitlint.errors import PitlintError
+from pitlint.sql.dialects import grammar
+from pitlint.sql.script import Script, Step
+from pitlint.sql.targets import TARGETS, target_named
+from pitlint.sql.trees import parse_as_written
+from pitlint.translation import frames, refusals, running, selects
+from pitlint.translation.asof import lower_asof
+from pitlint.translation.route import InexactError, Route
+from pitlint.translation.values import lower_values
+
+_OPENING_COMMENTS = re.compile(r"(?:[ \t]*--.*\n)*")
+_DECLARED_DIALECT = re.compile(r"(pitlint:.*\bdialect\s*=\s*)[\w-]+")
+
+
+def translate(script: Script, dialect: str) -> str:
+    """Raises `PitlintError`, with the line and the reason, for what cannot be exact."""
+    route = Route(script.dialect, target_named(dialect))
+    if TARGETS.get(route.source) is route.target:
+        return script.text
+    statements = _each(script, script.steps, lambda step: _to_print(step, route), f"write this in {dialect}")
+    opening = _DECLARED_DIALECT.sub(rf"\g<1>{route.dialect}", _OPENING_COMMENTS.findall(script.text)[0])
+    return opening + ";\n\n".join(statements) + (";\n" if len(statements) > 1 else "\n")
+
+
+def translate_to_run(script: Script) -> str:
+    """DuckDB SQL that is only to be run, so any statement or function may be tried."""
+    route = Route(script.dialect, target_named("duckdb"), runs=True)
+    steps = filter(running.has_effect, script.steps)
+    task = f"run this {script.dialect} statement on duckdb"
+    return ";\n".join(_each(script, steps, lambda step: _to_run(script, step, route), task))
+
+
+def _each(script: Script, steps: Iterable[Step], write: Callable[[Step], str], task: str) -> list[str]:
+    for problem in script.problems:
+        raise PitlintError(f"{script.path}:{script.position(problem.span.start)[0]}: {problem.message}")
+    statements = []
+    for step in steps:
+        try:
+            statements.append(write(step))
+        except (SqlglotError, RecursionError, TypeError) as error:
+            line, _ = script.position(_place_of(error, script, step))
+            reason = error.errors[0]["description"] if isinstance(error, sqlglot.ParseError) else error
+            raise PitlintError(f"{script.path}:{line}: cannot {task}: {reason}") from error
+    return statements
+
+
+def _to_run(script: Script, step: Step, route: Route) -> str:
+    holder = exp.Tuple(expressions=[running.plain_statement(parse_as_written(step.sql, route.source))])
+    running.inline_variables(holder, script)
+    for window in holder.find_all(exp.Window):
+        frames.make_explicit(window, route)
+    lower_values(holder, route, check=False)
+    return route.sql(holder.expressions[0])
+
+
+def _to_print(step: Step, route: Route) -> str:
+    if step.tree is None:
+        tree = sqlglot.parse_one(step.sql, read=grammar(route.source))
+        if not isinstance(tree, exp.Drop):
+            raise InexactError(
+                tree, "only queries, and statements that store or drop their results, carry over."
+            )
+        return route.sql(tree)
+    tree = step.tree.copy()
+    for number, node in enumerate(tree.walk()):
+        node.meta["number"] = number
+    refusals.check_statement(tree, route)
+    holder = exp.Tuple(expressions=[tree])
+    for select in reversed(list(holder.find_all(exp.Select))):
+        frames.inline_named_windows(select)
+        lower_asof(select, route)
+        selects.lower_select(select, route)
+    for window in list(holder.find_all(exp.Window)):
+        frames.lower_frame(window, route)
+    lower_values(holder, route, check=True)
+    return route.sql(holder.expressions[0], pretty=True)
+
+
+def _place_of(error: BaseException, script: Script, step: Step) -> int:
+    """Where the cause stands in the file. `_to_print` has numbered the nodes of its copy."""
+    cause = error.node.walk() if isinstance(error, InexactError) else ()
+    number = next((node.meta["number"] for node in cause if "number" in node.meta), None)
+    if number is None or step.tree is None:
+        return step.span.start
+    return script.span(list(step.tree.walk())[number]).start
