@@ -119,4 +119,4 @@ def _shared_bounds(low: Var, arms: Sequence[Claim], facts: Facts) -> list[Edge]:
             if var in bounds
         }
     found = (loosest or {}).values()
-    return [Edge(low, bound.var, bound.offset, bound.site) for bound in found if bound.site]
+    return [Edge(low, bound.var, bound.offset, bound.site, bound.weak) for bound in found if bound.site]

@@ -52,7 +52,6 @@ def less(scope: Scope, low: Value, high: Value, node: exp.Expr, *, strict: bool 
     fails = bounds_of(high, low, site, not strict)
     for edge in holds:
         note_ordering(scope, edge, low, high)
-    neither_is_late = all(side.null_is_last or not side.var.late for side in (low, high))
     floor = number_of(low)
     is_positive = floor is not None and (floor > 0 or (strict and floor == 0))
 
@@ -62,7 +61,9 @@ def less(scope: Scope, low: Value, high: Value, node: exp.Expr, *, strict: bool 
         if smaller.null_is_last:
             return Claim(edges, present=frozenset({smaller.var.root}))
         if outcome in (NOT_TRUE, NOT_FALSE):
-            return Claim(doubtful=edges if neither_is_late or smaller.var.late else ())
+            return Claim(
+                doubtful=tuple(edge for edge in edges if edge.high.root.anchor or _is_never_null(larger))
+            )
         if larger.null_is_last:
             return Claim(tuple(edge._replace(weak=True) for edge in edges))
         proven = Claim(edges, equal=_first_rank(low, high, strict) if is_true else ())
@@ -70,6 +71,15 @@ def less(scope: Scope, low: Value, high: Value, node: exp.Expr, *, strict: bool 
 
     result = truth(logic, [low, high], low.needs | _limit_needs(low, high, holds))
     return replace(result, thresholds=_thresholds(low, high))
+
+
+def _is_never_null(value: Value) -> bool:
+    """Only then does a comparison that isn't true say something about its other side."""
+    root = value.var.root
+    if value.null_is_last or root.fixed:
+        return True
+    rows = [home.row for home in value.homes if home.row]
+    return not root.late and not any(row.padded for row in rows) and bool(rows)
 
 
 def _limit_needs(value: Value, limit: Value, holds: tuple[Edge, ...]) -> Needs:
