@@ -144,7 +144,7 @@ def _run_here(
         paths = [Path(data) for data in (tables or {}).values() if isinstance(data, str | PathLike)]
         check_output(output, request.config, [*paths, *filter(None, [request.path])])
     with ScriptEngine(request.config, tables, memory_limit) as engine:
-        direct = output is None or results.is_parquet(output)
+        direct = results.takes_columns(output)
         settings = results.Settings(Resources.of(engine), memory_limit is not None, direct)
         if request.spec:
             from pitlint.join.building import build_spec
@@ -161,12 +161,12 @@ def _run_here(
 def _run_there(request: Request, output: str | None, where: object, replace: bool) -> Outcome:
     from pitlint.engines import portable
     from pitlint.engines.duck import DuckEngine
-    from pitlint.engines.output import check_output
+    from pitlint.engines.output import check_output, names_a_file
     from pitlint.engines.remote import connect
     from pitlint.join.emit import describer, emit_sql
     from pitlint.join.planning import plan_spec
 
-    to_file = output is not None and re.search(r"\.(parquet|pq|[ct]sv|jsonl|ndjson|gz|zst)$", output.lower())
+    to_file = output is not None and names_a_file(output)
     with connect(where, request.config, replace=replace) as engine:
         if output and to_file:
             check_output(Path(output), request.config)

@@ -14,7 +14,7 @@ import duckdb
 from pitlint.config import Config
 from pitlint.engines.base import Engine, Frame
 from pitlint.engines.catalog import Catalog
-from pitlint.engines.output import check_output, copy_options, input_paths
+from pitlint.engines.output import check_output, copy_options, exact_in_parquet, input_paths, is_parquet
 from pitlint.engines.quoting import identifier, literal
 from pitlint.engines.reading.reader import files_of
 from pitlint.engines.sandbox import Result, Sandbox, explained
@@ -84,6 +84,8 @@ class DuckEngine(Engine):
     def write(self, query: str, output: str | Path) -> int:
         output = Path(output)
         check_output(output, self.config)
+        if is_parquet(output):
+            query = exact_in_parquet(query, self.describe(f"SELECT * FROM ({query}\n)"))
         staged = self.scratch / "output"
         with self.progress(f"Writing {output.name}"):
             [(count,)] = self.rows(f"COPY ({query}\n) TO {literal(str(staged))} ({copy_options(output)})")

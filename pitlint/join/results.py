@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from pitlint.engines.duck import DuckEngine
+from pitlint.engines.output import is_compressed, is_parquet
 from pitlint.engines.quoting import identifier
 from pitlint.files import replacing
 from pitlint.join import types
@@ -71,8 +72,8 @@ def needs_no_sql(kinds: Sequence[str]) -> bool:
     )
 
 
-def is_parquet(output: Path) -> bool:
-    return output.suffix.lower() in (".parquet", ".pq")
+def takes_columns(output: Path | None) -> bool:
+    return output is None or (is_parquet(output) and not is_compressed(output))
 
 
 def with_features(engine: DuckEngine, sweep: Sweep, samples: str, *, on_disk: bool) -> str:

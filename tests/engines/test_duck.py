@@ -243,6 +243,18 @@ def test_what_is_written_reads_back(tmp_path, name):
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
+@pytest.mark.parametrize("name", ["o.parquet", "o.parquet.zst"])
+def test_a_sum_of_integers_keeps_every_digit_in_parquet(tmp_path, name):
+    large = 2**63 - 1
+    query = "SELECT 1 AS n, sum(n) AS n, [sum(n)] AS listed, {'a HUGEINT,': sum(n)} AS nested FROM t -- all"
+    with DuckEngine(Config(), {"t": pa.table({"n": [large, large, 1]})}) as engine:
+        engine.write(query, tmp_path / name)
+    total = 2 * large + 1
+    assert pq.read_table(tmp_path / name).to_pylist() == [
+        {"n": 1, "n_1": total, "listed": [total], "nested": {"a HUGEINT,": total}}
+    ]
+
+
 def test_a_failed_write_keeps_the_old_file(tmp_path):
     output = tmp_path / "o.csv"
     output.write_text("old")
