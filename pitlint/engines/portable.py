@@ -9,6 +9,8 @@ from pitlint.config import Config, same_table
 from pitlint.engines.base import Engine
 from pitlint.engines.scripts import native_sql
 from pitlint.errors import PitlintError
+from pitlint.sql.references import cte_of, dotted, rename
+from pitlint.sql.trees import reason_for
 
 _WITHOUT_EFFECT = (exp.Drop, exp.Transaction, exp.Commit, exp.Analyze, exp.Comment, exp.Semicolon)
 
@@ -27,9 +29,8 @@ def parse(sql: str, dialect: str) -> list[exp.Expr]:
             if tree and not isinstance(tree, _WITHOUT_EFFECT)
         ]
     except sqlglot.errors.SqlglotError as error:
-        reason = error.errors[0]["description"] if isinstance(error, sqlglot.ParseError) else error
         raise PitlintError(
-            f"Cannot read the SQL as {dialect}, and so cannot tell that it only reads: {reason}"
+            f"Cannot read the SQL as {dialect}, and so cannot tell that it only reads: {reason_for(error)}"
         ) from error
 
 
@@ -62,36 +63,6 @@ def run_statements(
     if result is None:
         raise PitlintError("The SQL holds no query to run.")
     return result
-
-
-def dotted(table: exp.Table) -> str:
-    return ".".join(part.name for part in table.parts).casefold()
-
-
-def rename(table: exp.Table, name: str) -> None:
-    """Have a reference read another table, under the name by which its columns know it."""
-    if not table.alias:
-        table.set("alias", exp.TableAlias(this=table.this))
-    table.set("this", exp.to_identifier(name))
-    table.set("db", None)
-    table.set("catalog", None)
-
-
-def cte_of(table: exp.Table) -> exp.CTE | None:
-    """The CTE that a reference means, if any."""
-    node: exp.Expr = table
-    while node.parent and not table.db:
-        clause = node.parent if isinstance(node.parent, exp.With) else node.parent.args.get("with_")
-        if isinstance(clause, exp.With) and clause is not node:
-            visible: list[exp.CTE] = (
-                clause.expressions[: node.index]
-                if clause is node.parent and not clause.recursive
-                else clause.expressions
-            )
-            if cte := next((cte for cte in visible if cte.alias.casefold() == table.name.casefold()), None):
-                return cte
-        node = node.parent
-    return None
 
 
 def _parts(statement: exp.Expr, dialect: str) -> tuple[exp.Table | None, exp.Query]:

@@ -9,7 +9,6 @@ from sqlglot import exp
 from pitlint.config import same_table
 from pitlint.engines.catalog import source_of
 from pitlint.engines.duck import DuckEngine
-from pitlint.engines.portable import dotted
 from pitlint.engines.quoting import literal
 from pitlint.errors import PitlintError, did_you_mean
 from pitlint.replay.anchors import Cutoff, SampleTable
@@ -17,6 +16,7 @@ from pitlint.replay.replayer import LABEL_MARKER, OWN_VIEW, Replayer
 from pitlint.replay.rewinding import Labels, Rewinder
 from pitlint.replay.stages import Relation, Stage
 from pitlint.replay.tracing import Tracer, constants
+from pitlint.sql.references import dotted
 
 
 def prepare(stage: Stage) -> Replayer:

@@ -13,6 +13,7 @@ from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
 from pitlint.replay.stages import Relation, Stage, read_time
 from pitlint.replay.times import Time
+from pitlint.sql.references import dotted
 
 _CLOCK_FUNCTIONS = ("now", "transaction_timestamp", "statement_timestamp", "clock_timestamp")
 _HEAD_ROWS = 1000
@@ -38,14 +39,14 @@ class RemoteStage(Stage):
         trees = portable.parse(";\n".join(statements), self.engine.dialect)
         stopped = [tree.transform(_at, now or self._start) for tree in trees]
         return portable.run_statements(
-            self.engine, stopped, self.config, lambda table: views.get(portable.dotted(table))
+            self.engine, stopped, self.config, lambda table: views.get(dotted(table))
         )
 
     def close(self) -> None:
         """Nothing of the user's was swapped."""
 
     def _note_input(self, table: exp.Table) -> None:
-        name = portable.dotted(table)
+        name = dotted(table)
         if name not in self.tables:
             written = ".".join(part.sql(self.engine.dialect) for part in table.parts)
             self.tables[name] = self.relation(name, f"SELECT * FROM {written}")

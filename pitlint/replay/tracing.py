@@ -11,7 +11,7 @@ import sqlglot
 from sqlglot import exp
 
 from pitlint.config import same_table
-from pitlint.engines.portable import cte_of, dotted, rename
+from pitlint.sql.references import cte_of, dotted, rename
 
 CARRIER = "pitlint_sample_time"
 _SAME_TIME = (exp.Alias, exp.Paren, exp.Cast, exp.Min, exp.Max)

@@ -66,8 +66,3 @@ def hole_in(string: exp.Expr, mark: str) -> exp.Expr:
     node = hole.node()
     node.update_positions(string)
     return node
-
-
-def is_opaque(node: exp.Expr) -> bool:
-    """Whether the node is a call of a template macro whose definition was not found."""
-    return bool(node.meta_get("opaque"))

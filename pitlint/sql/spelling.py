@@ -7,9 +7,7 @@ import re
 from sqlglot import exp
 
 from pitlint.durations import DAY, HOUR, MINUTE, Duration
-from pitlint.errors import PitlintError
 from pitlint.sql.dialects import form_for, grammar
-from pitlint.sql.readings import Unit
 
 _SHIFTS = {
     "duckdb spark mysql bigquery": "{atom} {sign} INTERVAL {count} {UNIT}",
@@ -26,15 +24,6 @@ _DAY_SHIFTS = {
     "sqlite": "date({x}, '{sign}{count} {units}')",
 }
 _DATES = {"bigquery mysql": "DATE({x})", "sqlite": "date({x})", "spark hive": "TO_DATE({x})"}
-_TRUNCATIONS = {
-    "duckdb postgres redshift snowflake spark trino": "DATE_TRUNC('{unit}', {x})",
-    "bigquery": "TIMESTAMP_TRUNC({x}, {UNIT})",
-    "tsql": "DATETRUNC({unit}, {x})",
-    "maxcompute": "DATETRUNC({x}, '{code}')",
-    "mysql": "CAST(DATE_FORMAT({x}, '{layout}') AS DATETIME)",
-    "hive": "CAST(DATE_FORMAT({x}, '{layout}') AS TIMESTAMP)",
-    "sqlite": "strftime('{layout}', {x})",
-}
 _EPOCHS = {
     "duckdb": "EPOCH({x})",
     "postgres redshift": "EXTRACT(EPOCH FROM {x})",
@@ -57,7 +46,6 @@ _COMPACT_DATES = {
 }
 _WHOLE_NUMBERS = {"bigquery": "INT64", "mysql": "SIGNED"}
 _MAXCOMPUTE_UNITS = {"year": "yyyy", "month": "mm", "day": "dd", "hour": "hh", "minute": "mi", "second": "ss"}
-_FIELDS = {"mysql": "%Y %m %d %H %i %s", "hive": "yyyy MM dd HH mm ss", "sqlite": "%Y %m %d %H %M %S"}
 _SECOND_UNITS = ((DAY, "day"), (HOUR, "hour"), (MINUTE, "minute"), (1, "second"))
 _ATOM = re.compile(r"""(?:[\w.:@$?]|"[^"]*"|`[^`]*`|\[[^\]]*\]|\(\)|\{+[^{}]*\}+| [-+] INTERVAL \S+ \w+)+""")
 _PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
@@ -91,18 +79,6 @@ def shift_days(sql: str, days: int, dialect: str) -> str:
 
 def to_date(sql: str, dialect: str) -> str:
     return (form_for(_DATES, dialect) or "CAST({x} AS DATE)").format(x=sql)
-
-
-def truncate(sql: str, unit: Unit, dialect: str) -> str:
-    units = list(_MAXCOMPUTE_UNITS)
-    if unit not in units and (dialect in _FIELDS or dialect == "maxcompute"):
-        raise PitlintError(f"pitlint cannot write the start of a {unit} in {dialect} SQL.")
-    kept = _FIELDS[dialect].split()[: units.index(unit) + 1] if dialect in _FIELDS else []
-    layout = "{}-{}-{} {}:{}:{}".format(*kept, *["", "01", "01", "00", "00", "00"][len(kept) :])
-    code = _MAXCOMPUTE_UNITS.get(unit)
-    return form_for(_TRUNCATIONS, dialect).format(
-        x=sql, unit=unit, UNIT=unit.upper(), code=code, layout=layout
-    )
 
 
 def to_epoch(sql: str, dialect: str) -> str:

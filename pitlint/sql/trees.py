@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sqlglot import exp
-from sqlglot.errors import UnsupportedError
+from sqlglot.errors import ParseError, UnsupportedError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from pitlint.sql.arguments import Call
@@ -30,6 +30,11 @@ def parse_as_written(statement: str, dialect: str) -> exp.Expr:
     if len(trees) != 1 or trees[0] is None:
         raise UnsupportedError("It is not one statement.")
     return finish(trees[0], dialect, Holes(), {})
+
+
+def reason_for(error: Exception) -> str:
+    """Without the excerpt and terminal codes that sqlglot adds to a parse error."""
+    return str(error.errors[0]["description"] if isinstance(error, ParseError) and error.errors else error)
 
 
 def keep_calls_as_written(tokens: list[Token]) -> None:

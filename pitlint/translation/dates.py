@@ -59,7 +59,10 @@ def as_sqlglot_reads(call: exp.Anonymous, route: Route) -> exp.Expr:
         part, time = call.expressions
         shape = exp.Anonymous(this=call.name, expressions=[part.copy(), exp.column("x")])
         read = sqlglot.parse_one(shape.sql(grammar(route.source)), read=grammar(route.source))
-        return read.transform(lambda node: time.copy() if node == exp.column("x") else node)
+        for column in list(read.find_all(exp.Column)):
+            if column.name == "x":
+                column.replace(time.copy())
+        return read
     try:
         return exp.func(call.name.lower(), *call.expressions, dialect=grammar(route.source))
     except ValueError:

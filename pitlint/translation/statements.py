@@ -11,7 +11,7 @@ from pitlint.errors import PitlintError
 from pitlint.sql.dialects import grammar
 from pitlint.sql.script import Script, Step
 from pitlint.sql.targets import TARGETS, target_named
-from pitlint.sql.trees import parse_as_written
+from pitlint.sql.trees import parse_as_written, reason_for
 from pitlint.translation import frames, refusals, running, selects
 from pitlint.translation.asof import lower_asof
 from pitlint.translation.route import InexactError, Route
@@ -48,8 +48,7 @@ def _each(script: Script, steps: Iterable[Step], write: Callable[[Step], str], t
             statements.append(write(step))
         except (SqlglotError, RecursionError, TypeError) as error:
             line, _ = script.position(_place_of(error, script, step))
-            reason = error.errors[0]["description"] if isinstance(error, sqlglot.ParseError) else error
-            raise PitlintError(f"{script.path}:{line}: cannot {task}: {reason}") from error
+            raise PitlintError(f"{script.path}:{line}: cannot {task}: {reason_for(error)}") from error
     return statements
 
 

@@ -32,8 +32,6 @@ def test_what_is_written_reads_back(dialect):
         ("6mo", -1, "- 6 month"),
     ]:
         assert meaning(spelling.shift("x", Duration.parse(text), sign, dialect), dialect) == f"x {expected}"
-    for unit in ("year", "month", "day", "hour"):
-        assert meaning(spelling.truncate("x", unit, dialect), dialect) == f"{unit}(x)"
     assert meaning(spelling.to_date("x", dialect), dialect) == "day(x)"
     assert meaning(spelling.to_yyyymmdd("x", dialect, as_number=True), dialect) in ("day(x)", "day(day(x))")
     assert meaning(spelling.to_epoch("x", dialect), dialect) in (
@@ -60,7 +58,6 @@ def test_engines_agree(dialect, engine, prefix):
     expected = {
         spelling.shift(x, Duration(86_400, 1), -1, dialect): "2025-02-14 09:30:00",
         spelling.shift_days(spelling.to_date(x, dialect), -15, dialect): "2025-02-28",
-        spelling.truncate(x, "month", dialect): "2025-03-01 00:00:00",
         spelling.to_yyyymmdd(x, dialect): "20250315",
         spelling.to_epoch(x, dialect): int(datetime(2025, 3, 15, 9, 30, tzinfo=UTC).timestamp()),
         **{

@@ -5,7 +5,6 @@ import subprocess
 import pytest
 from sqlglot import exp
 
-from pitlint.sql.holes import is_opaque
 from pitlint.sql.parsing import parse_script
 from tests.sql.readings import show
 
@@ -80,7 +79,7 @@ def test_a_loop_over_an_unknown_is_read_once():
 def test_an_unknown_macro_on_columns_is_an_opaque_call():
     script = parse_script("select {{ dollars('o.cents') }} as d from o", dialect="duckdb")
     call = script.statements[0].expressions[0].this
-    assert (is_opaque(call), call.sql(), script.problems) == (True, "DOLLARS(o.cents)", [])
+    assert (call.meta["opaque"], call.sql(), script.problems) == (True, "DOLLARS(o.cents)", [])
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from sqlglot import exp
 
 from pitlint.config import Config, same_table
 from pitlint.engines.base import Engine
-from pitlint.engines.portable import cte_of, dotted
 from pitlint.errors import PitlintError
+from pitlint.sql.references import cte_of, dotted
 
 _SECRETS = re.compile(r"://[^:/]*:(.*)@|(?:password|token)=([^&;]*)", re.IGNORECASE | re.DOTALL)
 

@@ -5,6 +5,7 @@ from pitlint.join.plan import Aggregation
 from pitlint.join.sweep import selections
 from pitlint.join.sweep.block import Part
 from pitlint.join.sweep.scan import Scan
+from pitlint.report.terminal import counted
 
 
 class Account:
@@ -29,7 +30,7 @@ class Account:
     def describe(self, table: str | None = None) -> str:
         plan, reason = self._choice()
         lines = [
-            f"{table or self.table}: {plan} for {self._features} feature{'s' * (self._features != 1)}",
+            f"{table or self.table}: {plan} for {counted(self._features, 'feature')}",
             f"{self._samples:,} samples and {self._rows:,} rows in reach make {self._pairs:,} pairs; "
             f"one sample sees at most {self._longest:,}.",
             reason,
