@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct
 
+from pitlint.auditing.amounts import read_amounts
 from pitlint.auditing.arrays import (
     Floats,
     Ints,
@@ -78,6 +79,8 @@ def read_column(name: str, data: pa.ChunkedArray, kept: Ints | None, *, identifi
         return Column(name, "number", data, kept)
     codes, levels = as_codes(data)
     kind = _discrete_kind(codes, levels, identifies)
+    if kind != "category" and not named and (amounts := read_amounts(data)) is not None:
+        return read_column(name, amounts, kept, identifies=False)
     return Column(name, kind, data, kept, codes if kept is None else codes[kept], levels)
 
 
