@@ -157,11 +157,12 @@ def test_a_declared_encoding(read):
         ("a,b\n" + "1,2\n" * PAST_ANY_SAMPLE + "1,2,3\n", "Line 30002 "),
         ('a,b\n1,x\n2,"open\n3,y\n', "quote after line 2"),
         ("a,b,c\n1,2,3\n2,2,3\nTotal,4,6\n", "looks like totals"),
+        ("a,b,c\n-,$,-\n1,2,3\n2,2,3\n", "Line 2 .* looks like units"),
         ("a,b,c\n,$,\n1,2,3\n2,2,3\n", "Line 2 .* looks like units"),
         ("1,2\n3,4\n", "no header"),
         ("", "is empty"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_broken_files_are_refused(read, content, message):
     with pytest.raises(PitlintError, match=message):
@@ -312,3 +313,12 @@ def test_a_parent_folder_is_no_partition(read):
 def test_brackets_in_a_name_are_no_glob(read):
     read("a\n1\n", "a1.csv")
     assert read("a\n2\n", "a[1].csv")["a"].to_pylist() == [2]
+
+
+def test_a_spreadsheet_error_is_null_and_leaves_the_numbers_numbers(read):
+    assert read("a,b\n1,#DIV/0!\n2,9.5\n3,#REF!\n")["b"].to_pylist() == [None, 9.5, None]
+
+
+def test_an_empty_parquet_file_is_called_empty(read):
+    with pytest.raises(PitlintError, match=r"t\.parquet is empty\.$"):
+        read(b"", "t.parquet")

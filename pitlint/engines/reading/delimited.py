@@ -24,7 +24,7 @@ from pitlint.errors import PitlintError, did_you_mean
 
 NULLS = (
     " ", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "Null", "null", "\\N", "NaN", "nan", "NaT",
-    "0000-00-00", "0000-00-00 00:00:00",
+    "0000-00-00", "0000-00-00 00:00:00", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!",
 )  # fmt: skip
 _UNNAMED = "column{}"
 

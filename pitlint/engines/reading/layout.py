@@ -162,6 +162,8 @@ def _refuse_remarks(path: Path, delimiter: str, body: list[Row], shown: str) -> 
         return len(cells) > 1 and all(map(_VALUE.fullmatch, cells))
 
     units = body[0] if body else Row(0, [])
+    # A dash says that a column has no unit.
+    units = units._replace(cells=[cell.strip(" -") for cell in units.cells])
     if all(_UNIT.fullmatch(units.cells[index]) for index in units.filled) and stands_out(units, body[1:]):
         raise PitlintError(f"Line {units.line} of {shown} looks like units, not like a record. Remove it.")
     last = _last_row(path, delimiter)

@@ -93,6 +93,8 @@ class Reader:
         return self._delimited(files, source, times)
 
     def _parquet(self, files: Files) -> str:
+        if empty := next((path for path in files.paths if not path.stat().st_size), None):
+            raise PitlintError(f"{empty} is empty.")
         keys = list(dict.fromkeys(key for path in files.paths for key in files.partitions(path)))
         paths = literals(glob.escape(str(path)) for path in files.paths)
         plain, partitioned = (
