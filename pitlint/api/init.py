@@ -26,7 +26,10 @@ def init(folder: str | PathLike[str] = ".", *, write: bool = True, **options: Un
     survey = Survey()
     survey_sql(root, options, survey)
     survey_data(root, survey)
-    text = draft(survey, resolve_config(None, {**options, "config": {}}), root)
+    given = resolve_config(None, {**options, "config": {}})
+    if given.samples.table and given.samples.time and (samples := survey.find(given.samples.table)):
+        samples.require(given.samples.time)
+    text = draft(survey, given, root)
     if write:
         try:
             with (root / CONFIG_NAME).open("x", encoding="utf-8", errors="replace") as file:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 # Files with these endings are seldom tables, so they count only when the SQL names them.
 _DOUBTFUL = (".txt", ".json", ".db", ".zip", ".tar")
+_HEAD_ROWS = 20
+_DAY = re.compile(r"(19|20)\d\d[01]\d[0-3]\d")
 
 
 def survey_data(folder: Path, survey: Survey) -> None:
@@ -75,11 +78,20 @@ def _note_columns(table: Seen, path: Path, source: TableSource) -> None:
         table.columns = _kinds(read_table(path, source, limit=0).schema)
         used = [name for name in map(table.spelled, table.used_as_time) if name in table.columns]
         has_times = any(kind != "other" for kind in table.columns.values())
-        for name in used or (() if has_times else filter(names.is_time, table.columns)):
+        for name in used or (() if has_times else _possible_times(path, source)):
             if table.columns[name] == "other":
                 table.columns[name] = _kind_as_time(name, path, source)
     except PitlintError as error:
         table.trouble = str(error)
+
+
+def _possible_times(path: Path, source: TableSource) -> Iterator[str]:
+    """Columns that are named as times, or whose first values look like 20250131."""
+    head = read_table(path, source, limit=_HEAD_ROWS)
+    for name in head.column_names:
+        values = [str(value) for value in head[name].drop_null().to_pylist()]
+        if names.is_time(name) or (values and not names.is_id(name) and all(map(_DAY.fullmatch, values))):
+            yield name
 
 
 def _kind_as_time(column: str, path: Path, source: TableSource) -> Kind:

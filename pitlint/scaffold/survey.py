@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, field
 
 from pitlint.config import same_table
+from pitlint.errors import PitlintError, did_you_mean
 
 Kind = Literal["date", "timestamp", "other"]
 
@@ -24,6 +25,11 @@ class Seen(Struct, kw_only=True):
 
     def spelled(self, column: str) -> str:
         return next((name for name in self.columns if name.casefold() == column.casefold()), column)
+
+    def require(self, column: str) -> None:
+        """Refuse a column that the table is known to lack."""
+        if self.columns and self.spelled(column) not in self.columns:
+            raise PitlintError(f"`{self.name}` has no column `{column}`.{did_you_mean(column, self.columns)}")
 
 
 class Anchor(NamedTuple):

@@ -111,3 +111,15 @@ def test_never_overwrites(name, text):
         init()
     assert "[samples]" in init(write=False)
     assert {path.name: path.read_text() for path in Path().iterdir()} == {name: text}
+
+
+def test_a_coded_date_is_found_whatever_its_name():
+    write("samples.csv", "order_id,amount,as_of\n20250101,12,20250131\n")
+    assert drafted().samples.time == "as_of"
+
+
+def test_a_time_that_the_data_lacks_is_refused():
+    write("samples.csv", SAMPLES)
+    with pytest.raises(PitlintError, match="Did you mean `event_time`"):
+        init(samples="samples", time="event_tim")
+    assert not Path("pitlint.toml").exists()
