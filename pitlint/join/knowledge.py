@@ -47,17 +47,17 @@ class Knowledge(NamedTuple):
 
     def past(self, width: Duration | None, offset: Duration) -> tuple[Limit, ...]:
         """[now - offset - width, now - offset], or as many finished days, of the rows known by now."""
-        limits = []
+        limits, delay = [], duration(self.table.delay)
         if time := self.table.time:
             end = self.now.back(offset)
             if width is not None:
                 start = end.back(width)
                 limits.append(Limit(time, ">=", start.then("midnight") if self.by_day(time) else start))
             limits.append(self.until(time, end))
-            if delay := duration(self.table.delay):
+            if delay:
                 limits.append(self.until(time, self.now.back(delay)))
         if self.table.available_at:
-            limits.append(self.until(self.table.available_at, self.now))
+            limits.append(self.until(self.table.available_at, self.now.back(delay)))
         return tuple(limits)
 
     def future(self, time: str, width: Duration) -> tuple[Limit, ...]:

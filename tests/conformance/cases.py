@@ -396,6 +396,7 @@ CASES = {
         {"delay": "2d"},
     ),
     "load-times": case(EVERYTHING, *shop(18), {"available_at": "loaded"}),
+    "load-times-and-delay": case(EVERYTHING, *shop(18), {"available_at": "loaded", "delay": "12h"}),
     "late-columns": case(
         [
             over(["7d", "all"], [*BASIC, "last"], "refund"),

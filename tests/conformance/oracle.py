@@ -191,9 +191,10 @@ class Sample:
         column, end = table["time"], self.clock.move(self.now, offset, -1)
         if not self.happened(table, row, column, end):
             return False
-        if not self.happened(table, row, column, self.clock.move(self.now, table.get("delay"), -1)):
+        readable = self.clock.move(self.now, table.get("delay"), -1)
+        if not self.happened(table, row, column, readable):
             return False
-        if "available_at" in table and not self.happened(table, row, table["available_at"], self.now):
+        if "available_at" in table and not self.happened(table, row, table["available_at"], readable):
             return False
         if window == "all":
             return True

@@ -109,7 +109,9 @@ def test_a_hot_key_is_split_to_fit_in_memory(little_memory):
     assert "rounds" in plans
 
 
-@pytest.mark.parametrize("declared", [{}, {"available_at": "loaded"}])
+@pytest.mark.parametrize(
+    "declared", [{}, {"available_at": "loaded"}, {"available_at": "loaded", "delay": "12h"}]
+)
 def test_the_whole_past_of_a_hot_key_need_not_fit_in_memory(little_memory, declared):
     features = [over(["all", "2mo"], [*COMBINING, *ORDERED]), over(["all"], ["min", "last"], "channel")]
     checked(
