@@ -88,7 +88,9 @@ class DuckEngine(Engine):
             query = exact_in_parquet(query, self.describe(f"SELECT * FROM ({query}\n)"))
         staged = self.scratch / "output"
         with self.progress(f"Writing {output.name}"):
-            [(count,)] = self.rows(f"COPY ({query}\n) TO {literal(str(staged))} ({copy_options(output)})")
+            copied = self.rows(f"COPY ({query}\n) TO {literal(str(staged))} ({copy_options(output)})")
+            # DuckDB reports no count for a PIVOT that finds its own columns.
+            [(count,)] = copied or self.rows(f"SELECT count(*) FROM ({query}\n)")
         with replacing(output) as target:
             shutil.move(staged, target)
         return int(count)

@@ -255,6 +255,12 @@ def test_a_sum_of_integers_keeps_every_digit_in_parquet(tmp_path, name):
     ]
 
 
+def test_a_pivot_is_written(tmp_path):
+    with DuckEngine(Config(), {"orders": ORDERS}) as engine:
+        assert engine.write("PIVOT (SELECT id FROM orders) ON id USING sum(id)", tmp_path / "o.parquet") == 1
+    assert pq.read_table(tmp_path / "o.parquet").to_pylist() == [{"1": 1, "2": 2, "3": 3}]
+
+
 def test_a_failed_write_keeps_the_old_file(tmp_path):
     output = tmp_path / "o.csv"
     output.write_text("old")
