@@ -30,6 +30,11 @@ class Duration(NamedTuple):
             raise PitlintError(f"`{text}` is longer than the limit of {_LONGEST_YEARS} years.")
         return duration
 
+    @classmethod
+    def of(cls, text: str | None) -> "Duration":
+        """A setting that was left out is no time at all."""
+        return cls.parse(text) if text else cls()
+
     @property
     def longest(self) -> int:
         """The most seconds that it can span."""

@@ -14,3 +14,7 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = get_close_matches(word.casefold(), by_folded, n=1)
     return f" Did you mean `{by_folded[nearest[0]]}`?" if nearest else ""
+
+
+def no_column(holder: str, name: str, columns: Iterable[str]) -> PitlintError:
+    return PitlintError(f"{holder} has no column `{name}`.{did_you_mean(name, columns)}")

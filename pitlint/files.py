@@ -16,6 +16,7 @@ from pitlint.errors import PitlintError
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
 
+AnyPath = str | os.PathLike[str]
 MAX_TEXT_BYTES = 10_000_000
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
 _BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
@@ -73,6 +74,8 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
         mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
+        if mode is not None and not mode & 0o222:
+            raise PitlintError(f"Cannot write {path}: it is read-only.")
         scratch.touch(0o666 if mode is None else 0o600, exist_ok=False)
         try:
             yield scratch

@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
+from pitlint.api.sample_time import require_sample_time
 from pitlint.config import Config, Options, resolve_config, same_table
 from pitlint.errors import PitlintError
 from pitlint.files import read_text
@@ -108,6 +109,7 @@ def lint_gate(request: Request, options: Options) -> list[str]:
     from pitlint.report.terminal import Paint
     from pitlint.report.text import render_findings
 
+    require_sample_time(request.config, request.text)
     shown = render_findings(errors, {linted.file.path: request.text}, Paint(enabled=False))
     if linted.outcome.unchecked:
         raise PitlintError(f"The query could not be checked, so it was not built.\n\n{shown}{_OVERRIDE}")

@@ -1,17 +1,17 @@
 """`pitlint.fix`."""
 
 from collections.abc import Iterable
-from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
 from msgspec.structs import replace
 
+from pitlint.api.sample_time import require_sample_time
 from pitlint.config import Options
 from pitlint.config.loading import ConfigResolver
 from pitlint.config.project import shown
 from pitlint.errors import PitlintError
-from pitlint.files import Text, encode, read_text, replacing
+from pitlint.files import AnyPath, Text, encode, read_text, replacing
 from pitlint.linting.discovery import discover, is_code
 from pitlint.linting.lineage import Lineage
 from pitlint.linting.linter import Linter
@@ -20,8 +20,6 @@ from pitlint.linting.source import Source
 from pitlint.rewrite.fixing import Unfixed, rewrite
 from pitlint.rewrite.result import FixResult
 from pitlint.sql.dialects import dialect_named
-
-AnyPath = str | PathLike[str]
 
 
 def fix(
@@ -120,6 +118,8 @@ def _fixed(linter: Linter, source: Source, to: str | None, verify: bool, options
     )
     if result.status in ("unanalysed", "skipped") or done.linted.script is None:
         return result
+    if result.changed:
+        require_sample_time(done.linted.config, source.text)
     if verify:
         result = _verified(result, source, options)
     if to:

@@ -27,8 +27,9 @@ def init(folder: str | PathLike[str] = ".", *, write: bool = True, **options: Un
     survey_sql(root, options, survey)
     survey_data(root, survey)
     given = resolve_config(None, {**options, "config": {}})
-    if given.samples.table and given.samples.time and (samples := survey.find(given.samples.table)):
-        samples.require(given.samples.time)
+    if given.samples.table and (samples := survey.find(given.samples.table)):
+        for column in filter(None, [given.samples.time, given.samples.label]):
+            samples.require(column)
     text = draft(survey, given, root)
     if write:
         try:

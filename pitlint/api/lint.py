@@ -7,11 +7,10 @@ from typing import Unpack
 
 from pitlint.config import Options
 from pitlint.errors import PitlintError
+from pitlint.files import AnyPath
 from pitlint.findings import Report
 from pitlint.linting.run import Choices, Run
 from pitlint.linting.source import Source
-
-AnyPath = str | PathLike[str]
 
 
 def lint(

@@ -67,8 +67,15 @@ class Judge:
         arrived = {need.origin.read for need in needs if need.origin.reason is Reason.LOAD}
         arrived -= {read for reason, read in reasons if reason is Reason.LOAD}
 
+        counts_others = any(
+            need.counted and need.origin.read and not need.origin.read.is_samples for need in needs
+        )
+
         def matters(timing: Timing) -> bool:
             origin = timing.need.origin
+            if (counts_others or not timing.need.counted) and _is_the_sample_time(timing):
+                # A strict bound hides the rows of that time, but not the time that they are held against.
+                return False
             if origin.reason is Reason.LABEL:
                 # A column that was only named like the label, and is not what the output calls so, is none.
                 return origin.read is not None or origin in self._label_origins
@@ -96,6 +103,12 @@ class Judge:
             if is_doubt or is_timeless:
                 cause = Cause(rules.UNDATED_TABLE, joined_at(read))
         return Overdue(timing, cause, severity)
+
+
+def _is_the_sample_time(timing: Timing) -> bool:
+    origin, edges = timing.need.origin, (timing.start, timing.end)
+    is_a_sample = origin.reason is Reason.ROW and origin.read is not None and origin.read.is_samples
+    return is_a_sample and all(edge and not edge.offset.most for edge in edges)
 
 
 def _most_telling(group: list[Overdue]) -> list[Overdue]:

@@ -151,5 +151,7 @@ def _message(error: duckdb.Error) -> str:
         )
     if isinstance(error, duckdb.OutOfMemoryException):
         return f"DuckDB ran out of memory or temporary disk space: {text.splitlines()[0]}"
+    # The excerpt would show pitlint's own wrapper around the user's query.
+    text = text.partition("\n\nLINE 1: DESCRIBE ")[0]
     own = text.partition(f"Error: {_OWN}")[2]
     return own.partition("\n")[0] if own else f"DuckDB: {text.strip()}"

@@ -55,10 +55,12 @@ def _failure_of(bind: Callable[[], object]) -> PitlintError | None:
 def _choices(coded: dict[TableColumn, Coding], program: Program) -> list[frozenset[TableColumn]]:
     """The sets of columns to leave as stored, best first."""
     used: set[TableColumn] = set()
+    cast: set[str] = set()
     if set(coded.values()) - {"iso"}:
-        from pitlint.engines.time_uses import used_as_stored
+        from pitlint.engines.time_uses import cast_to_time, used_as_stored
 
         uses = used_as_stored([*program.steps, program.query])
+        cast = cast_to_time([*program.steps, program.query])
         used = {column for column, coding in coded.items() if (column[1].casefold(), coding) in uses}
 
     def alike(*codings: Coding) -> frozenset[TableColumn]:
@@ -66,7 +68,7 @@ def _choices(coded: dict[TableColumn, Coding], program: Program) -> list[frozens
 
     # Numbers are compared with numbers, so one column's use speaks for all those coded like it.
     numbers = alike(*(coded[column] for column in used if coded[column] != "date"))
-    return [
+    choices = [
         numbers | used,
         frozenset(used),
         frozenset(),
@@ -76,6 +78,8 @@ def _choices(coded: dict[TableColumn, Coding], program: Program) -> list[frozens
         alike("epoch", "yyyymmdd", "date"),
         frozenset(coded),
     ]
+    times = {column for column in alike("epoch", "yyyymmdd") - used if column[1].casefold() in cast}
+    return [choice - times for choice in choices]
 
 
 def _coded(catalog: Catalog) -> dict[TableColumn, Coding]:

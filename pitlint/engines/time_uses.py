@@ -47,6 +47,17 @@ def used_as_stored(statements: Iterable[str]) -> set[tuple[str, Coding]]:
     return uses
 
 
+def cast_to_time(statements: Iterable[str]) -> set[str]:
+    """Case-folded column names. DuckDB binds such a cast of a number, and fails only on the first row."""
+    names: set[str] = set()
+    for statement in statements:
+        with suppress(sqlglot.errors.SqlglotError, RecursionError):
+            for cast in sqlglot.parse_one(statement, read="duckdb").find_all(exp.Cast):
+                if isinstance(cast.this, exp.Column) and cast.to.is_type(*exp.DataType.TEMPORAL_TYPES):
+                    names.add(cast.this.name.casefold())
+    return names
+
+
 def _codings(value: exp.Expr) -> tuple[Coding, ...]:
     parent = value.parent
     if parent is None:

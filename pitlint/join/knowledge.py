@@ -11,10 +11,6 @@ from pitlint.errors import PitlintError
 from pitlint.join.plan import OPPOSITE, Late, Limit, Moment, Operator
 
 
-def duration(text: str | None) -> Duration:
-    return Duration.parse(text) if text else Duration()
-
-
 def columns_in(expressions: Iterable[exp.Expr | None]) -> set[str]:
     trees = (tree for tree in expressions if tree is not None)
     return {column.name.casefold() for tree in trees for column in tree.find_all(exp.Column)}
@@ -47,7 +43,7 @@ class Knowledge(NamedTuple):
 
     def past(self, width: Duration | None, offset: Duration) -> tuple[Limit, ...]:
         """[now - offset - width, now - offset], or as many finished days, of the rows known by now."""
-        limits, delay = [], duration(self.table.delay)
+        limits, delay = [], Duration.of(self.table.delay)
         if time := self.table.time:
             end = self.now.back(offset)
             if width is not None:
@@ -71,7 +67,7 @@ class Knowledge(NamedTuple):
         if not self.table.valid_to:
             return ()
         # A version stays in force for as long as its successor cannot be seen.
-        lag = max(offset, duration(self.table.delay), key=lambda length: length.longest)
+        lag = max(offset, Duration.of(self.table.delay), key=lambda length: length.longest)
         return (self.after(self.table.valid_to, self.now.back(lag))._replace(null_passes=True),)
 
     def late(self, expressions: Iterable[exp.Expr | None]) -> tuple[Late, ...]:

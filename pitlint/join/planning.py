@@ -8,9 +8,9 @@ from sqlglot import exp
 
 from pitlint.config import Config, Table, same_table
 from pitlint.durations import Duration
-from pitlint.errors import PitlintError, did_you_mean
+from pitlint.errors import PitlintError, did_you_mean, no_column
 from pitlint.join.aggregates import AGGREGATES
-from pitlint.join.knowledge import Knowledge, columns_in, duration
+from pitlint.join.knowledge import Knowledge, columns_in
 from pitlint.join.plan import Aggregation, Derived, Late, Limit, Lookup, Moment, Plan, Ripeness, Rows, Source
 from pitlint.join.spec import (
     Encoding,
@@ -49,7 +49,7 @@ class _Planner:
             raise PitlintError("A spec needs the samples' time: set `time` under [samples], or pass --time.")
         self.config, self.describe = config, describe
         self.samples, self.time = samples.table or "samples", samples.time
-        self.now = Moment(self.time).then(duration(samples.offset))
+        self.now = Moment(self.time).then(Duration.of(samples.offset))
         self.aggregations: list[Aggregation] = []
         self.lookups: list[Lookup] = []
         self.ripeness: list[Ripeness] = []
@@ -89,7 +89,7 @@ class _Planner:
         knowledge = self._knowledge(entry.table, timed=True)
         suffix = f"_offset_{entry.offset}" if entry.offset else ""
         for window in _listed(entry, "windows"):
-            limits = knowledge.past(_width(window), duration(entry.offset))
+            limits = knowledge.past(_width(window), Duration.of(entry.offset))
             for feature in self._measures(entry, limits, _slug(window + suffix)):
                 late = self._late(entry, knowledge, [feature.value, feature.rows.where])
                 self.aggregations.append(feature._replace(rows=feature.rows._replace(late=late)))
@@ -114,7 +114,7 @@ class _Planner:
 
     def _add_latest(self, entry: Latest) -> None:
         knowledge = self._knowledge(entry.table, timed=bool(entry.max_age or entry.offset))
-        offset, suffix = duration(entry.offset), _slug(f"_offset_{entry.offset}") if entry.offset else ""
+        offset, suffix = Duration.of(entry.offset), _slug(f"_offset_{entry.offset}") if entry.offset else ""
         columns = _listed(entry, "latest")
         self._check_columns(entry.table, *columns)
         stem = entry.name or _last_part(entry.table)
@@ -192,7 +192,7 @@ class _Planner:
 
     def _known_labels(self, width: Duration | None) -> tuple[Limit, ...]:
         """The offset is the same for both samples. With no delay, `<` keeps a row from its own label."""
-        delay, time = duration(self.config.samples.label_delay), Moment(self.time)
+        delay, time = Duration.of(self.config.samples.label_delay), Moment(self.time)
         known = Limit(self.time, self.config.bound if delay else "<", time.back(delay))
         return (known,) if width is None else (Limit(self.time, ">=", time.back(width)), known)
 
@@ -256,7 +256,7 @@ class _Planner:
         columns = self.describe(table)
         for name in names if columns else ():
             if columns and name.casefold() not in map(str.casefold, columns):
-                raise PitlintError(f"`{table}` has no column `{name}`.{did_you_mean(name, columns)}")
+                raise no_column(f"`{table}`", name, columns)
 
     def _output(self, name: str, *, label: bool = False) -> None:
         if name.casefold() in self.taken:

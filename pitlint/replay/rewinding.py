@@ -21,10 +21,6 @@ class Cause(NamedTuple):
 CLOCK = Cause("clock")
 
 
-def duration(text: str | None) -> Duration:
-    return Duration.parse(text) if text else Duration()
-
-
 class Labels:
     """The label columns of a relation. Without `time` they belong to the cutoff, and none is known."""
 
@@ -40,7 +36,7 @@ class Labels:
         name, time = identifier(column), self._time
         known = "false"
         if time and self._delay:
-            ripe = time.plus(duration(self._delay)).compared("<=", checkpoint.moment)
+            ripe = time.plus(Duration.of(self._delay)).compared("<=", checkpoint.moment)
             known = f"{ripe} AND {time.compared('<>', checkpoint.time)}"
         elif time:
             known = time.compared("<", checkpoint.time)
@@ -134,10 +130,10 @@ class Rewinder:
         if table.kind == "snapshot":
             return None
         if column := table.available_at or table.time:
-            return self._settled(column).plus(duration(table.delay))
+            return self._settled(column).plus(Duration.of(table.delay))
         if self.own_time and table.kind != "static":
             return (self.own_time.end_of_day() if table.grain == "day" else self.own_time).plus(
-                duration(table.delay)
+                Duration.of(table.delay)
             )
         return None
 
@@ -157,7 +153,7 @@ class Rewinder:
             if written != "never" and find(written) not in row_times:
                 late.setdefault(find(written), late[find(column)])
         if table.valid_to:
-            closed = self._settled(table.valid_to).plus(duration(table.delay))
+            closed = self._settled(table.valid_to).plus(Duration.of(table.delay))
             late[find(table.valid_to)] = _Late(closed, self._open_end(find(table.valid_to)))
         return late
 

@@ -15,7 +15,7 @@ from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
 from pitlint.engines.reading.rows import Rows
 from pitlint.engines.sandbox import explained
-from pitlint.errors import PitlintError, did_you_mean
+from pitlint.errors import no_column
 from pitlint.replay.times import Time
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Relation(NamedTuple):
     def require(self, column: str) -> str:
         if found := self.find(column):
             return found
-        raise PitlintError(f"`{self.name}` has no column `{column}`.{did_you_mean(column, self.columns)}")
+        raise no_column(f"`{self.name}`", column, self.columns)
 
 
 class Stage(ABC):

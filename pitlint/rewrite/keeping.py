@@ -41,6 +41,8 @@ def keep_samples(draft: Draft, item: Item, sample: Item, witness: str | None) ->
     moved = [part for part in where if any(_picks_rows(outline, part, one, group[-1]) for one in group)]
     if join.side and not moved and group[-1].join is join:
         return False
+    if moved and any(one.join and one.join.method == "ASOF" for one in group):
+        return False  # Inside the join, a filter on the latest row would pick an earlier one.
     outward = _outward_conditions(outline, group)
     if (moved or outward) and using_names(join):
         spell_out_using(draft, item, [])

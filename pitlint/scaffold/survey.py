@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, field
 
 from pitlint.config import same_table
-from pitlint.errors import PitlintError, did_you_mean
+from pitlint.errors import no_column
 
 Kind = Literal["date", "timestamp", "other"]
 
@@ -29,7 +29,7 @@ class Seen(Struct, kw_only=True):
     def require(self, column: str) -> None:
         """Refuse a column that the table is known to lack."""
         if self.columns and self.spelled(column) not in self.columns:
-            raise PitlintError(f"`{self.name}` has no column `{column}`.{did_you_mean(column, self.columns)}")
+            raise no_column(f"`{self.name}`", column, self.columns)
 
 
 class Anchor(NamedTuple):

@@ -9,7 +9,6 @@ from pitlint.timeline.context import Anchor
 from pitlint.timeline.display import column_windows
 from pitlint.timeline.evidence import Evidence
 from pitlint.timeline.inference import declared_anchor, inferred_anchor
-from pitlint.timeline.needs import Reason
 from pitlint.timeline.parameters import parameter
 from pitlint.timeline.scope import Scope
 from pitlint.timeline.statements import ScriptReader, Upstream, outputs
@@ -83,24 +82,6 @@ class Analysis:
             for table, column in sorted(self.evidence.taken_as_dates)
         ]
         return [*found, *self.evidence.assumptions]
-
-    @property
-    def samples_independent(self) -> bool:
-        """Whether no sample's row of the result depends on another sample being there."""
-
-        def is_own(verdict: Verdict) -> bool:
-            relation = verdict.result.relation
-            needs = relation.rows.union(relation.copies, *(column.value.needs for column in verdict.columns))
-            of_samples = [need for need in needs if need.origin.read and need.origin.read.is_samples]
-            ends = [verdict.timing(need) for need in of_samples]
-            return not any(need.origin.reason is Reason.UNKNOWN for need in needs) and all(
-                not timing.need.pooled and timing.end is not None and not timing.end.offset.most
-                for timing in ends
-            )
-
-        return bool(self.verdicts) and all(
-            verdict.result.relation.anchors and is_own(verdict) for verdict in self.verdicts
-        )
 
     def windows(self) -> tuple[ColumnWindow, ...]:
         return tuple(window for verdict in self.verdicts for window in column_windows(verdict))

@@ -109,6 +109,7 @@ def is_time(column: str) -> bool:
     return (
         bool(ends & _DATE_WORDS or (ends - {"at"}) & _INSTANT_WORDS or _TIME_STARTS.intersection(parts))
         or parts[-1] in ("at", "on")
+        or parts[:2] == ("as", "of")
         or parts[-1].endswith(_TIME_ENDINGS)
     )
 

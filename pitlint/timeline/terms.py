@@ -22,7 +22,7 @@ class Offset(NamedTuple):
 
     @classmethod
     def parse(cls, text: str | None) -> Offset:
-        duration = Duration.parse(text) if text else Duration()
+        duration = Duration.of(text)
         return cls(duration.months, duration.seconds * SECOND)
 
     def plus(self, other: Offset) -> Offset:

@@ -159,6 +159,21 @@ def test_a_staging_model_in_another_file_is_bounded_where_it_is_joined(query):
 
 
 @pytest.mark.usefixtures("data")
+@pytest.mark.parametrize("command", [["fix", "--write"], ["build", "--output", "table.parquet"]])
+def test_a_mistyped_sample_time_is_named_and_not_written(query, capfd, command):
+    assert main([*command, "features.sql", "--time", "event_tim"]) == 2
+    assert "no column `event_tim`. Did you mean `event_time`?" in capfd.readouterr().err
+    assert text(query) == LEAKY
+
+
+def test_a_read_only_file_is_not_replaced(query, capfd):
+    query.chmod(0o444)
+    assert main(["fix", "--write", "features.sql"]) == 2
+    assert "read-only" in capfd.readouterr().err
+    assert text(query) == LEAKY
+
+
+@pytest.mark.usefixtures("data")
 def test_verify_replays_the_fix_before_writing(query, capfd):
     assert main(["fix", "--write", "--verify", "features.sql"]) == 1
     assert text(query) == FIXED

@@ -20,7 +20,7 @@ from pitlint.engines.reading.layout import Layout, find_layout, rows
 from pitlint.engines.reading.rows import Rows
 from pitlint.engines.reading.spellings import Spelling
 from pitlint.engines.reading.unpacking import not_text
-from pitlint.errors import PitlintError, did_you_mean
+from pitlint.errors import PitlintError, no_column
 
 NULLS = (
     " ", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "Null", "null", "\\N", "NaN", "nan", "NaT",
@@ -108,7 +108,7 @@ class DelimitedTable:
         as_text = {name.casefold() for name in source.text_columns}
         for name in source.text_columns:
             if name.casefold() not in map(str.casefold, names):
-                raise PitlintError(f"{self._shown} has no column `{name}`.{did_you_mean(name, names)}")
+                raise no_column(self._shown, name, names)
         usual = [*spellings.numbers(source.decimal), *spellings.times(source.date_format)]
         own_format = spellings.declared(source.date_format) if source.date_format else []
 
