@@ -19,16 +19,16 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.M | re.S)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)")
 ENVIRONMENT = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "COLUMNS": "110"}
+LOOSE = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def run(command, folder):
-    """Standard output, followed by the error message if the command was refused."""
     done = subprocess.run(
         command, shell=True, cwd=folder, capture_output=True, text=True, env=os.environ | ENVIRONMENT
     )
     assert "Traceback" not in done.stderr, done.stderr
-    return done.stdout + (done.stderr if done.returncode > 1 else ""), done.returncode
+    return done
 
 
 def check_console(body, folder):
@@ -36,12 +36,14 @@ def check_console(body, folder):
         if command.startswith("cd "):
             folder /= command.removeprefix("cd ")
             continue
-        printed, status = run(command, folder)
-        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-        assert status < 2 or shown, f"$ {command}\n{printed}"
-        assert not shown or doctest.OutputChecker().check_output(shown, printed, flags), (
-            f"$ {command}\n{printed}"
+        done = run(command, folder)
+        printed = done.stdout + done.stderr
+        assert done.returncode < 2 or shown, f"$ {command}\n{printed}"
+        # A page may leave out the summary that goes to stderr.
+        is_shown = any(
+            doctest.OutputChecker().check_output(shown, one, LOOSE) for one in (printed, done.stdout)
         )
+        assert is_shown or not shown, f"$ {command}\n{printed}"
     return folder
 
 
