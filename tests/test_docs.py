@@ -89,7 +89,7 @@ def test_the_readme_lists_every_page():
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_command_reference_has_every_flag(command, tmp_path):
     reference = (ROOT / "docs/reference.md").read_text()
-    flags = set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", run(f"pitlint {command} --help", tmp_path)[0]))
+    flags = set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", run(f"pitlint {command} --help", tmp_path).stdout))
     assert f"`pitlint {command}" in reference
     assert sorted(flag for flag in flags - {"--help"} if f"`{flag}" not in reference) == []
 
