@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pitlint.api.lint import AnyPath, lint
+from pitlint.api.lint import lint
 from pitlint.auditing.code import pipeline_gate
 from pitlint.auditing.loading import Loaded, load
 from pitlint.auditing.report import AuditReport
@@ -16,6 +16,7 @@ from pitlint.auditing.run import run_audit
 from pitlint.config import Config, Options, TableSource, resolve_config
 from pitlint.engines.base import Frame
 from pitlint.errors import PitlintError
+from pitlint.files import AnyPath
 from pitlint.findings import Report
 from pitlint.linting.discovery import CODE_ENDINGS, discover, is_code
 from pitlint.linting.selection import disabled_codes

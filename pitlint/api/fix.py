@@ -118,7 +118,7 @@ def _fixed(linter: Linter, source: Source, to: str | None, verify: bool, options
     )
     if result.status in ("unanalysed", "skipped") or done.linted.script is None:
         return result
-    if result.changed:
+    if result.changed and done.linted.config:
         require_sample_time(done.linted.config, source.text)
     if verify:
         result = _verified(result, source, options)

@@ -28,7 +28,7 @@ def init(folder: str | PathLike[str] = ".", *, write: bool = True, **options: Un
     survey_data(root, survey)
     given = resolve_config(None, {**options, "config": {}})
     if given.samples.table and (samples := survey.find(given.samples.table)):
-        for column in filter(None, [given.samples.time, given.samples.label]):
+        for column in filter(None, [given.samples.time, *given.samples.labels]):
             samples.require(column)
     text = draft(survey, given, root)
     if write:
