@@ -76,7 +76,8 @@ def _late_bound(timing: Timing) -> Cause | None:
             return Cause(rules.UNFINISHED_PERIOD, site)
         return Cause(rules.NOT_YET_LOADED if read.declared.delay else rules.FUTURE_BOUND, site)
     is_its_day = read.day_grain and not read.is_dated and end.offset.most <= DAY
-    return Cause(rules.UNFINISHED_PERIOD if end.coarse or is_its_day else rules.FUTURE_BOUND, site)
+    is_its_period = end.offset.most <= end.coarse
+    return Cause(rules.UNFINISHED_PERIOD if is_its_period or is_its_day else rules.FUTURE_BOUND, site)
 
 
 def _chosen_row(timing: Timing) -> Cause | None:

@@ -42,8 +42,8 @@ class Bound(NamedTuple):
     offset: Offset = NONE
     site: Site | None = None
     """The predicate or frame that gives away most."""
-    coarse: bool = False
-    """It was reached by comparing whole periods."""
+    coarse: int = 0
+    """If it was reached by comparing whole periods, the nanoseconds in the longest of them."""
     literal: bool = False
     """It was reached by way of a fixed time."""
     weak: bool = False
@@ -174,7 +174,8 @@ def _grouped(edges: Iterable[Edge], key: Callable[[Edge], Var]) -> dict[Var, lis
 
 
 def _followed(here: Bound, edge: Edge, to: Var) -> Bound:
-    return chained(here, Bound(to, edge.offset, edge.site, edge.high.source is edge.low, False, edge.weak))
+    period = edge.high.grain.most if edge.high.source is edge.low and edge.high.grain else 0
+    return chained(here, Bound(to, edge.offset, edge.site, period, False, edge.weak))
 
 
 def chained(first: Bound, then: Bound) -> Bound:
@@ -188,7 +189,7 @@ def chained(first: Bound, then: Bound) -> Bound:
         then.var,
         first.offset.plus(then.offset),
         then.site if blames_later else first.site,
-        first.coarse or then.coarse,
+        max(first.coarse, then.coarse),
         first.literal or then.literal or (first.var.fixed and not then.var.fixed),
         first.weak or then.weak,
     )

@@ -141,7 +141,7 @@ class Verdict:
             return False
         late_by = end.offset.plus(origin.lag).most
         # Comparing whole seconds, as epoch functions do, is as exact as anyone means to be.
-        is_rounding = end.coarse and end.offset.most > 0 and late_by < SECOND
+        is_rounding = end.coarse > 0 and end.offset.most > 0 and late_by < SECOND
         return late_by <= 0 or is_rounding or (need.earlier_row and late_by == TICK.nanos)
 
 

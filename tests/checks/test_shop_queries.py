@@ -27,3 +27,11 @@ def test_tainted_columns(name):
 def test_no_other_column_changes_under_replay(name):
     case = CASES[name]
     assert {column or "<rows>" for column in true_leaks(case["sql"])} <= set(case.get("leaks", ()))
+
+
+@pytest.mark.parametrize(("days", "rule"), [(0, "unfinished-period"), (7, "future-bound")])
+def test_whole_days_past_the_samples_own_are_the_future(days, rule):
+    sql = f"""SELECT s.sample_id, COUNT(o.dt) AS n FROM samples s
+        LEFT JOIN orders o ON o.user_id = s.user_id AND date_diff('day', s.event_time, o.dt) <= {days}
+        GROUP BY 1"""
+    assert [finding.name for finding in pitlint.lint(text=sql, config=config()).findings] == [rule]
