@@ -20,6 +20,15 @@ from pitlint.timeline.terms import ONE_SECOND, SECOND, Offset
 _NUMERIC_RANGES = ("bigquery", "sqlite", "hive")
 _WHOLE_PAST = "UNBOUNDED PRECEDING"
 _NO_RANGES = ("tsql", "redshift", "maxcompute")
+_DEPEND_ON_ORDER = (
+    exp.FirstValue,
+    exp.LastValue,
+    exp.NthValue,
+    exp.First,
+    exp.Last,
+    exp.ArrayAgg,
+    exp.GroupConcat,
+)
 _FRAME = re.compile(r"(?is)(rows|range|groups)\s+between\s+(.+?)\s+and\s+(.+?(?:preceding|following|row))\b")
 
 
@@ -155,6 +164,8 @@ def _wait_for_labels(case: Case, window: exp.Window) -> None:
     start, order = _start_of_labels(draft, definition), definition.args.get("order")
     if start is None:
         raise NoFixError("The column's windows have frames of different kinds.")
+    if order and len(order.expressions) > 1 and window.this.find(*_DEPEND_ON_ORDER):
+        raise NoFixError("A frame that ends a length of time earlier cannot keep the keys that break ties.")
     delay = max(Offset.parse(draft.analysis.config.samples.label_delay), ONE_SECOND, key=lambda o: o.most)
     time, end = _time(case, window), _interval(delay, draft.dialect)
     if draft.dialect in _NUMERIC_RANGES:

@@ -155,7 +155,8 @@ def shifted(scope: Scope, value: Value, amount: Value, unit: Offset) -> Value:
         number = int(str(amount.constant.value))
     if number is not None:
         offset = unit.times(number)
-        if term.var.late and offset.most == -abs(unit.most) >= -ONE_DAY.nanos:
+        is_version_end = term.var.late and all(need.origin.reason is not Reason.LATE for need in value.needs)
+        if is_version_end and offset.most == -abs(unit.most) >= -ONE_DAY.nanos:
             # `next_start - 1 day` is how an inclusive end is written.
             offset = NONE.minus(TICK)
         moved = strict([value], term.shifted(offset))

@@ -116,7 +116,8 @@ def guards(scope: Scope, call: Call) -> tuple[tuple[Edge, ...], tuple[Edge, ...]
     counting = scope.usable(both(found))
     if call.name not in _FILLER_TESTS or not call.arguments:
         return counting, counting
-    return counting, scope.usable(both([*found, claim(call.arguments[0], _FILLER_TESTS[call.name])]))
+    guard = scope.usable(both([*found, claim(call.arguments[0], _FILLER_TESTS[call.name])]))
+    return counting, counting if set(guard) == set(counting) else guard
 
 
 def contributing(call: Call, rows: Needs, copies: Needs) -> tuple[Needs, Needs]:
