@@ -134,6 +134,8 @@ def _generated(scope: Scope, node: exp.Expr) -> Relation:
         )
         columns = [Column(f"col{index}", cell, f"col{index}") for index, cell in enumerate(cells)]
         return Relation(columns, keys=[frozenset()] if len(rows) == 1 else [])
+    if isinstance(node, exp.Anonymous):
+        scope.context.evidence.assume(f"The table function `{node.name}` reads nothing but its arguments.")
     arguments = [
         child for child in node.iter_expressions() if not isinstance(child, exp.TableAlias | exp.Identifier)
     ]

@@ -35,3 +35,9 @@ def test_whole_days_past_the_samples_own_are_the_future(days, rule):
         LEFT JOIN orders o ON o.user_id = s.user_id AND date_diff('day', s.event_time, o.dt) <= {days}
         GROUP BY 1"""
     assert [finding.name for finding in pitlint.lint(text=sql, config=config()).findings] == [rule]
+
+
+def test_an_unknown_table_function_is_a_stated_assumption():
+    sql = "SELECT s.sample_id, f.n FROM samples s LEFT JOIN history(s.user_id) f ON TRUE"
+    (file,) = pitlint.lint(text=sql, config=config()).files
+    assert "The table function `history` reads nothing but its arguments." in file.assumptions
