@@ -34,9 +34,9 @@ def pages() -> dict[str, Page]:
 def find_page(rule: str) -> Page:
     """The page for a code or a name, in any letter case."""
     spelled = {word: page for page in pages().values() for word in (page.code, page.name)}
-    wanted = rule.strip().casefold().replace("_", "-")
+    wanted = rule.strip().lower().replace("_", "-")
     for word, page in spelled.items():
-        if word.casefold() == wanted:
+        if word.lower() == wanted:
             return page
     advice = did_you_mean(wanted, spelled) or " `pitlint explain` lists the rules."
     raise PitlintError(f"There is no rule `{rule}`.{advice}")

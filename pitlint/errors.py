@@ -11,8 +11,8 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence, with a leading space, that names the nearest choice; empty when none is near."""
     from difflib import get_close_matches
 
-    by_folded = {choice.casefold(): choice for choice in choices}
-    nearest = get_close_matches(word.casefold(), by_folded, n=1)
+    by_folded = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(word.lower(), by_folded, n=1)
     return f" Did you mean `{by_folded[nearest[0]]}`?" if nearest else ""
 
 

@@ -190,10 +190,14 @@ def _run_there(request: Request, output: str | None, where: object, replace: boo
 
 
 def _as_given(table: pa.Table, request: Request, tables: Mapping[str, Frame]) -> Frame:
-    from pitlint.join import frames
+    from pitlint.join import result_types
 
-    given = {name: data for name, data in tables.items() if frames.is_frame(data)}
+    given = {name: data for name, data in tables.items() if result_types.is_frame(data)}
     samples = next(
         (name for name in given if same_table(name, request.config.samples.table or "samples")), None
     )
-    return frames.as_given(table, given, samples, whole_samples=request.spec is not None) if given else table
+    return (
+        result_types.as_given(table, given, samples, whole_samples=request.spec is not None)
+        if given
+        else table
+    )

@@ -17,9 +17,9 @@ from pitlint.linting.lineage import Lineage
 from pitlint.linting.linter import Linter
 from pitlint.linting.outcome import failed
 from pitlint.linting.source import Source
-from pitlint.rewrite.fixing import Unfixed, rewrite
-from pitlint.rewrite.result import FixResult
-from pitlint.sql.dialects import dialect_named
+from pitlint.rewrite.driver.fixing import Unfixed, rewrite
+from pitlint.rewrite.driver.result import FixResult
+from pitlint.sql.dialects.registry import dialect_named
 
 
 def fix(

@@ -16,7 +16,7 @@ from pitlint.join.emit import describer, emit_model, emit_sql
 from pitlint.join.plan import Plan
 from pitlint.join.planning import Describe, plan_spec
 from pitlint.join.spec import looks_like_spec, read_spec
-from pitlint.sql.dialects import dialect_named
+from pitlint.sql.dialects.registry import dialect_named
 
 
 def generate(

@@ -150,10 +150,10 @@ def _impact(
 def _auc(table: pa.Table, samples: Samples, leave_out: Sequence[str] = ()) -> float:
     from pitlint.auditing.probe import holdout_auc
 
-    outputs = {name.casefold() for name in table.column_names}
-    label = next((label for label in samples.labels if label.casefold() in outputs), None)
+    outputs = {name.lower() for name in table.column_names}
+    label = next((label for label in samples.labels if label.lower() in outputs), None)
     if label is None:
         raise PitlintError(f"--impact needs the label in the output. Select `{samples.labels[0]}` too.")
-    time = samples.time if samples.time and samples.time.casefold() in outputs else None
+    time = samples.time if samples.time and samples.time.lower() in outputs else None
     others = [name for name in (samples.id, *samples.labels) if name and name != label]
     return holdout_auc(table, label, time, [*others, *leave_out])

@@ -88,5 +88,5 @@ def _plain(kind: pa.DataType) -> pa.DataType:
 def _interval_seconds(chunk: pa.Array) -> Floats:
     """Arrow casts an interval to nothing, so its months, days and nanoseconds are read from the buffer."""
     parts = np.frombuffer(chunk.buffers()[1], "<i4,<i4,<i8", len(chunk), 16 * chunk.offset)
-    seconds = (parts["f0"] * 30.0 + parts["f1"]) * DAY + parts["f2"] / 1e9
+    seconds = (parts["f0"] * 30.0 + parts["f1"]) * DAY.seconds + parts["f2"] / 1e9
     return np.where(chunk.is_null(), np.nan, seconds)

@@ -89,7 +89,7 @@ class Dataset(Struct, frozen=True, kw_only=True):
 
     def note_for(self, column: str) -> str:
         notes = self.settings.notes
-        return next((notes[name] for name in notes if name.casefold() == column.casefold()), "")
+        return next((notes[name] for name in notes if name.lower() == column.lower()), "")
 
     def finding(
         self, rule: Rule, severity: Severity, message: str, remedy: str, columns: Sequence[str] = ()
@@ -108,7 +108,7 @@ class Dataset(Struct, frozen=True, kw_only=True):
 
 def find_column(name: str, names: Sequence[str], path: str) -> str:
     """The table's own spelling of a name."""
-    matches = [name] if name in names else [own for own in names if own.casefold() == name.casefold()]
+    matches = [name] if name in names else [own for own in names if own.lower() == name.lower()]
     if len(matches) != 1:
         advice = did_you_mean(name, names) or f" It has {listing(names, most=12)}."
         raise PitlintError(f"{path} has no column `{name}`.{advice}")

@@ -31,9 +31,9 @@ def suspects_of(data: Dataset, findings: Sequence[Finding]) -> dict[str, Source]
     suspects: dict[str, Source] = {}
     # Being strong is the symptom of every source, so `proxy` is the last resort.
     for finding in sorted(findings, key=lambda finding: finding.source == "proxy"):
-        named = set(map(str.casefold, finding.columns)) if finding.severity != "note" else set()
+        named = set(map(str.lower, finding.columns)) if finding.severity != "note" else set()
         for name in data.columns:
-            if name.casefold() in named:
+            if name.lower() in named:
                 suspects.setdefault(name, finding.source)
     return suspects
 

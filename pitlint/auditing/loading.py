@@ -14,7 +14,7 @@ from pitlint.auditing.request import SIDE, Request
 from pitlint.config import TableSource
 from pitlint.engines.base import Frame
 from pitlint.engines.reading import read_table
-from pitlint.engines.reading.frames import to_arrow
+from pitlint.engines.reading.dataframes import to_arrow
 from pitlint.errors import PitlintError
 
 
@@ -50,7 +50,7 @@ def read_rows(table: Frame, request: Request, source: TableSource) -> pa.Table:
 def with_times(rows: pa.Table, times: Sequence[str], request: Request, source: TableSource) -> pa.Table:
     """Only the time column goes through the reader, so that a large frame is not copied."""
     for place, name in enumerate(rows.column_names):
-        if name.casefold() in map(str.casefold, times) and not is_date(rows[name].type):
+        if name.lower() in map(str.lower, times) and not is_date(rows[name].type):
             read = read_table(rows.select([name]), source, times=[name], timezone=request.config.timezone)
             rows = rows.set_column(place, name, read[0])
     return rows
@@ -86,6 +86,6 @@ def common_columns(
     train: list[str], test: list[str], request: Request, path: str, test_path: str
 ) -> dict[str, str]:
     """The test table's name for each training column. Only an ignored one may be absent."""
-    ignored, folded = request.roles(train, path), set(map(str.casefold, test))
-    needed = [n for n in train if n.casefold() in folded or n not in ignored.ignore or n == ignored.label]
+    ignored, folded = request.roles(train, path), set(map(str.lower, test))
+    needed = [n for n in train if n.lower() in folded or n not in ignored.ignore or n == ignored.label]
     return {name: find_column(name, test, test_path) for name in needed}

@@ -167,7 +167,7 @@ def holdout_auc(table: pa.Table, label: str, time: str | None, ignore: Sequence[
     roles = Roles(
         label=find_column(label, names, "The table"),
         time=time and find_column(time, names, "The table"),
-        ignore=tuple(name for name in names if name.casefold() in map(str.casefold, ignore)),
+        ignore=tuple(name for name in names if name.lower() in map(str.lower, ignore)),
     )
     data = prepare(table, roles, AuditSettings(), "The table")
     rows = data.sample.rows

@@ -37,7 +37,7 @@ class AuditReport(Report, kw_only=True):
 
     def about(self, column: str) -> list[Finding]:
         """The findings that name a column, whether from the data or from its SQL."""
-        return [f for f in self.findings if column.casefold() in map(str.casefold, f.columns)]
+        return [f for f in self.findings if column.lower() in map(str.lower, f.columns)]
 
     def exit_status(self, fail_on: Severity = "warning") -> int:
         """A failed gate counts as a warning. Under `require_gates`, every gate must have passed."""

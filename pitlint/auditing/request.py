@@ -32,10 +32,10 @@ class Request(Struct, frozen=True, kw_only=True):
     def roles(self, names: Sequence[str], path: str) -> Roles:
         """A name that was typed must be a column. One from the config may belong to another table."""
         samples, settings = self.config.samples, self.config.audit
-        folded = {name.casefold(): name for name in names}
+        folded = {name.lower(): name for name in names}
 
         def present(*declared: str | None) -> tuple[str, ...]:
-            return tuple(folded[name.casefold()] for name in declared if name and name.casefold() in folded)
+            return tuple(folded[name.lower()] for name in declared if name and name.lower() in folded)
 
         def column(typed: str | None, declared: str | None = None) -> str | None:
             return next(iter(present(declared)), None) if typed is None else find_column(typed, names, path)

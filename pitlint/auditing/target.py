@@ -115,16 +115,16 @@ def read_classes(data: pa.ChunkedArray) -> tuple[Ints, tuple[str, ...]]:
     """Codes and names, with `Yes` and ` yes` as one class and blanks as missing."""
     codes, levels = as_codes(data)
     names = [_spelled(level) for level in levels.to_pylist()]
-    spelling = {name.casefold(): name for name in reversed(names) if name}
+    spelling = {name.lower(): name for name in reversed(names) if name}
     place = {folded: index for index, folded in enumerate(sorted(spelling))}
-    merged = np.array([*(place.get(name.casefold(), -1) for name in names), -1])
+    merged = np.array([*(place.get(name.lower(), -1) for name in names), -1])
     return merged[codes], tuple(spelling[folded] for folded in place)
 
 
 def find_value(value: object, classes: tuple[str, ...], column: str) -> int:
     """Where a value that the user typed stands, though the reader may have made `Yes` a boolean."""
-    wanted = str(value).strip().casefold()
-    folded = [name.casefold() for name in classes]
+    wanted = str(value).strip().lower()
+    folded = [name.lower() for name in classes]
     alike = next((spellings for spellings in _SPELLINGS if wanted.removesuffix(".0") in spellings), set())
     for spelling in (wanted, wanted.removesuffix(".0"), *sorted(alike)):
         if spelling in folded:
@@ -144,5 +144,5 @@ def _spelled(value: object) -> str:
 
 
 def _usual_positive(codes: Ints, classes: tuple[str, ...]) -> int:
-    agreeing = [place for place, name in enumerate(classes) if name.casefold() in _SPELLINGS[0]]
+    agreeing = [place for place, name in enumerate(classes) if name.lower() in _SPELLINGS[0]]
     return agreeing[0] if agreeing else int(np.bincount(codes[codes >= 0]).argmin())

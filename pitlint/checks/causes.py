@@ -6,10 +6,11 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from pitlint.checks import rules
+from pitlint.durations import DAY
 from pitlint.findings import Rule
-from pitlint.timeline.facts import Site
-from pitlint.timeline.needs import Read, Reason, StepKind
-from pitlint.timeline.terms import CLOCK, DAY, ORIGIN
+from pitlint.timeline.algebra.dependencies import Read, Reason, StepKind
+from pitlint.timeline.algebra.facts import Site
+from pitlint.timeline.algebra.terms import CLOCK, ORIGIN
 from pitlint.timeline.verdict import Timing
 
 
@@ -72,10 +73,10 @@ def _late_bound(timing: Timing) -> Cause | None:
     ):
         return Cause(rules.FORWARD_WINDOW, site)
     if end.offset.most <= 0:
-        if read.day_grain and end.offset.most + DAY > 0:
+        if read.day_grain and end.offset.most + DAY.nanos > 0:
             return Cause(rules.UNFINISHED_PERIOD, site)
         return Cause(rules.NOT_YET_LOADED if read.declared.delay else rules.FUTURE_BOUND, site)
-    is_its_day = read.day_grain and not read.is_dated and end.offset.most <= DAY
+    is_its_day = read.day_grain and not read.is_dated and end.offset.most <= DAY.nanos
     is_its_period = end.offset.most <= end.coarse
     return Cause(rules.UNFINISHED_PERIOD if is_its_period or is_its_day else rules.FUTURE_BOUND, site)
 

@@ -1,11 +1,12 @@
 """How sure a leak is: an error rests on declarations, a warning on an inference, a note on a doubt."""
 
+from pitlint import names
 from pitlint.checks import rules
 from pitlint.checks.causes import Cause
+from pitlint.durations import DAY
 from pitlint.findings import Severity
-from pitlint.timeline import Analysis, names
-from pitlint.timeline.needs import Read, Reason
-from pitlint.timeline.terms import DAY
+from pitlint.timeline import Analysis
+from pitlint.timeline.algebra.dependencies import Read, Reason
 from pitlint.timeline.verdict import Timing, Verdict
 
 _SELF_EVIDENT = (
@@ -54,7 +55,7 @@ def _is_doubtful(verdict: Verdict, timing: Timing, cause: Cause) -> bool:
         return True
     if step and step.looks_back and need.lost and not need.counted:
         return True
-    is_same_day = cause.rule is rules.UNFINISHED_PERIOD and end is not None and end.offset.most < DAY
+    is_same_day = cause.rule is rules.UNFINISHED_PERIOD and end is not None and end.offset.most < DAY.nanos
     return is_same_day and verdict.time is not None and verdict.time.var.grain is not None
 
 

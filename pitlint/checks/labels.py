@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from pitlint import names
 from pitlint.checks import rules
 from pitlint.checks.leak import Leak
-from pitlint.timeline import Analysis, names
-from pitlint.timeline.needs import Reason
-from pitlint.timeline.relations import Column, Value
-from pitlint.timeline.terms import CLOCK, Var
+from pitlint.timeline import Analysis
+from pitlint.timeline.algebra.dependencies import Reason
+from pitlint.timeline.algebra.relations import Column, Value
+from pitlint.timeline.algebra.terms import CLOCK, Var
 from pitlint.timeline.verdict import Timing, Verdict
 
 

@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from pitlint.findings import Rule, Severity
-from pitlint.timeline.facts import Site
-from pitlint.timeline.needs import Read
-from pitlint.timeline.relations import Column
+from pitlint.timeline.algebra.dependencies import Read
+from pitlint.timeline.algebra.facts import Site
+from pitlint.timeline.algebra.relations import Column
 from pitlint.timeline.verdict import Timing, Verdict
 
 

@@ -12,10 +12,10 @@ from pitlint.checks.overdue import Judge, Overdue
 from pitlint.checks.unanchored import unanchored_leaks
 from pitlint.findings import Rule, Severity
 from pitlint.timeline import Analysis
-from pitlint.timeline.facts import Site
-from pitlint.timeline.needs import Needs, Read, Reason
-from pitlint.timeline.relations import Column, needs_of
-from pitlint.timeline.terms import ORIGIN
+from pitlint.timeline.algebra.dependencies import Needs, Read, Reason
+from pitlint.timeline.algebra.facts import Site
+from pitlint.timeline.algebra.relations import Column, needs_of
+from pitlint.timeline.algebra.terms import ORIGIN
 from pitlint.timeline.verdict import Verdict
 
 

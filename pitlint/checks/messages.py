@@ -8,9 +8,9 @@ from pitlint.checks import rules
 from pitlint.checks.leak import Leak
 from pitlint.findings import Rule
 from pitlint.timeline import Analysis
+from pitlint.timeline.algebra.dependencies import Reason
+from pitlint.timeline.algebra.terms import ORIGIN, literal_text
 from pitlint.timeline.display import signed, window_text
-from pitlint.timeline.needs import Reason
-from pitlint.timeline.terms import ORIGIN, literal_text
 
 
 class Wording(NamedTuple):

@@ -7,8 +7,8 @@ from pitlint.checks.causes import Cause, cause_of, joined_at
 from pitlint.checks.certainty import severity_of
 from pitlint.findings import SEVERITIES, Severity
 from pitlint.timeline import Analysis
-from pitlint.timeline.needs import Needs, Origin, Reason
-from pitlint.timeline.terms import CLOCK
+from pitlint.timeline.algebra.dependencies import Needs, Origin, Reason
+from pitlint.timeline.algebra.terms import CLOCK
 from pitlint.timeline.verdict import Timing, Verdict
 
 # When one table taints a column in several ways, the first of these names it best.

@@ -13,8 +13,8 @@ from pitlint.checks.messages import Wording, next_command, wording
 from pitlint.errors import did_you_mean
 from pitlint.findings import Finding, Related, Rule, Severity
 from pitlint.timeline import Analysis
+from pitlint.timeline.algebra.facts import Site
 from pitlint.timeline.display import column_name
-from pitlint.timeline.facts import Site
 
 _MOST_USES = 12
 

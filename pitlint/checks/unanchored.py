@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
+from pitlint import names
 from pitlint.checks import rules
 from pitlint.checks.causes import Cause, cause_of
 from pitlint.checks.leak import Leak
-from pitlint.timeline import Analysis, names
-from pitlint.timeline.facts import Site
-from pitlint.timeline.needs import Reason
-from pitlint.timeline.relations import Column
-from pitlint.timeline.terms import ORIGIN
+from pitlint.timeline import Analysis
+from pitlint.timeline.algebra.dependencies import Reason
+from pitlint.timeline.algebra.facts import Site
+from pitlint.timeline.algebra.relations import Column
+from pitlint.timeline.algebra.terms import ORIGIN
 from pitlint.timeline.verdict import Timing, Verdict
 
 

@@ -62,11 +62,11 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def table(self, name: str) -> Table | None:
         """The declaration for a table as SQL names it; an exact match beats one that differs in schema."""
         matches = [declared for declared in self.tables if same_table(declared, name)]
-        exact = (declared for declared in matches if declared.casefold() == name.casefold())
+        exact = (declared for declared in matches if declared.lower() == name.lower())
         return self.tables[next(exact, matches[0])] if matches else None
 
 
 def same_table(one: str, other: str) -> bool:
     """Whether two dotted names can mean one table: `Orders` and `shop.orders` can."""
-    one, other = f".{one.casefold()}", f".{other.casefold()}"
+    one, other = f".{one.lower()}", f".{other.lower()}"
     return one.endswith(other) or other.endswith(one)

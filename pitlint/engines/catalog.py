@@ -65,7 +65,7 @@ class Catalog:
             return False
         last = missing[1].rpartition(".")[2]
         # The error may leave out the schema, which then stands in the SQL, or in a view of the database.
-        in_views = [member.dotted for member in self._members if member.name.casefold() == last.casefold()]
+        in_views = [member.dotted for member in self._members if member.name.lower() == last.lower()]
         for spelling in dict.fromkeys([*_qualified_spellings(last, sql), missing[1], *in_views]):
             if (name := self.resolve(spelling)) and self._expose(name, spelling):
                 return True
@@ -80,7 +80,7 @@ class Catalog:
         matches = [name for name in self._data if same_table(name, spelling)]
         if matches:
             # Frames come last in `_data`, and beat a path of the same name.
-            exact = [name for name in matches if name.casefold() == spelling.casefold()]
+            exact = [name for name in matches if name.lower() == spelling.lower()]
             return (exact or matches)[-1]
         member = database.find(self._members, spelling)
         return member and member.dotted.removeprefix("main.")

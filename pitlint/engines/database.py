@@ -48,7 +48,7 @@ def attach(connection: duckdb.DuckDBPyConnection, path: Path) -> list[Member]:
 
 def find(members: list[Member], name: str) -> Member | None:
     """The member that a dotted name means: in its schema, else in `main`, else the only one so called."""
-    *qualifiers, last = name.casefold().split(".")
-    namesakes = {member.schema.casefold(): member for member in members if member.name.casefold() == last}
+    *qualifiers, last = name.lower().split(".")
+    namesakes = {member.schema.lower(): member for member in members if member.name.lower() == last}
     only = next(iter(namesakes.values())) if len(namesakes) == 1 else None
     return namesakes.get(qualifiers[-1] if qualifiers else "main") or namesakes.get("main") or only

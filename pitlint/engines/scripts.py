@@ -20,9 +20,9 @@ def runnable(text: str, path: str, config: Config) -> str:
         if script.dialect != "duckdb" and (config.dialect or not script.problems):
             from pitlint.translation import translate_to_run
 
-            own = {name.casefold() for name in script.definitions}
+            own = {name.lower() for name in script.definitions}
             unfilled = (name for step in script.steps for name in step.unfilled)
-            _require([name for name in unfilled if name.casefold() not in own], path)
+            _require([name for name in unfilled if name.lower() not in own], path)
             return translate_to_run(script)
     return _filled(text, path, config, "duckdb")
 

@@ -108,7 +108,7 @@ def _bare(statement: str) -> str:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r'"|\s*(?=\.)|(?<=\.)\s*', "", name).casefold().removeprefix("main.").removeprefix("temp.")
+    return re.sub(r'"|\s*(?=\.)|(?<=\.)\s*', "", name).lower().removeprefix("main.").removeprefix("temp.")
 
 
 def _opening(text: str) -> str:

@@ -61,7 +61,7 @@ def _choices(coded: dict[TableColumn, Coding], program: Program) -> list[frozens
 
         uses = used_as_stored([*program.steps, program.query])
         cast = cast_to_time([*program.steps, program.query])
-        used = {column for column, coding in coded.items() if (column[1].casefold(), coding) in uses}
+        used = {column for column, coding in coded.items() if (column[1].lower(), coding) in uses}
 
     def alike(*codings: Coding) -> frozenset[TableColumn]:
         return frozenset(column for column, coding in coded.items() if coding in codings)
@@ -78,7 +78,7 @@ def _choices(coded: dict[TableColumn, Coding], program: Program) -> list[frozens
         alike("epoch", "yyyymmdd", "date"),
         frozenset(coded),
     ]
-    times = {column for column in alike("epoch", "yyyymmdd") - used if column[1].casefold() in cast}
+    times = {column for column in alike("epoch", "yyyymmdd") - used if column[1].lower() in cast}
     return [choice - times for choice in choices]
 
 

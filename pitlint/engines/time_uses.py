@@ -37,8 +37,8 @@ def used_as_stored(statements: Iterable[str]) -> set[tuple[str, Coding]]:
                 while isinstance(value.parent, _SAME_VALUE) and value.arg_key in ("this", "expressions"):
                     value = value.parent
                 if isinstance(value.parent, exp.Alias):
-                    origins.append((value.parent.alias.casefold(), column.name.casefold()))
-                uses |= {(column.name.casefold(), coding) for coding in _codings(value)}
+                    origins.append((value.parent.alias.lower(), column.name.lower()))
+                uses |= {(column.name.lower(), coding) for coding in _codings(value)}
     while (
         inherited := {(name, coding) for alias, name in origins for coding in _ALL if (alias, coding) in uses}
         - uses
@@ -54,7 +54,7 @@ def cast_to_time(statements: Iterable[str]) -> set[str]:
         with suppress(sqlglot.errors.SqlglotError, RecursionError):
             for cast in sqlglot.parse_one(statement, read="duckdb").find_all(exp.Cast):
                 if isinstance(cast.this, exp.Column) and cast.to.is_type(*exp.DataType.TEMPORAL_TYPES):
-                    names.add(cast.this.name.casefold())
+                    names.add(cast.this.name.lower())
     return names
 
 

@@ -9,7 +9,7 @@ A finish uses only arithmetic operators, so it works on NumPy arrays and on sqlg
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from pitlint.sql.targets import TARGETS
+from pitlint.sql.dialects.targets import TARGETS
 
 
 class State(NamedTuple):

@@ -13,7 +13,7 @@ def check_types(plan: Plan, describe: Describe) -> None:
 
     def kind(table: str, column: str) -> str | None:
         columns = describe(table) or {}
-        return next((kind for name, kind in columns.items() if name.casefold() == column.casefold()), None)
+        return next((kind for name, kind in columns.items() if name.lower() == column.lower()), None)
 
     seen = {feature.rows._replace(where=None) for feature in plan.features}
     for table, column in [(plan.samples, plan.now.column), *sorted(set(_clocks(seen)))]:

@@ -33,7 +33,7 @@ class Moment(NamedTuple):
         return Moment(self.column, self.steps + tuple(step for step in steps if step))
 
     def back(self, *durations: Duration) -> "Moment":
-        return self.then(*(Duration(-duration.seconds, -duration.months) for duration in durations))
+        return self.then(*(-duration for duration in durations))
 
 
 class Limit(NamedTuple):

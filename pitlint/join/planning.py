@@ -10,7 +10,7 @@ from pitlint.config import Config, Table, same_table
 from pitlint.durations import Duration
 from pitlint.errors import PitlintError, did_you_mean, no_column
 from pitlint.join.aggregates import AGGREGATES
-from pitlint.join.knowledge import Knowledge, columns_in
+from pitlint.join.limits import Knowledge, columns_in
 from pitlint.join.plan import Aggregation, Derived, Late, Limit, Lookup, Moment, Plan, Ripeness, Rows, Source
 from pitlint.join.spec import (
     Encoding,
@@ -25,7 +25,7 @@ from pitlint.join.spec import (
     as_datetime,
     as_tuple,
 )
-from pitlint.join.wording import read_aggregate, read_expression, safe_division
+from pitlint.join.spec_syntax import read_aggregate, read_expression, safe_division
 
 Describe = Callable[[str], Mapping[str, str] | None]
 """Gives a table's columns and their SQL types, or None when its data is not at hand."""
@@ -57,7 +57,7 @@ class _Planner:
         self.outputs: list[str] = []
         self.labels: list[str] = []
         self._check_columns(self.samples, self.time)
-        self.taken = {name.casefold() for name in describe(self.samples) or ()}
+        self.taken = {name.lower() for name in describe(self.samples) or ()}
 
     def plan(self) -> Plan:
         return Plan(
@@ -155,11 +155,11 @@ class _Planner:
         if not entry.name:
             raise PitlintError("An `expression` needs a `name`.")
         expression = read_expression(entry.expression, self.config.dialect)
-        labels = {name.casefold() for name in (*self.labels, *self.config.samples.labels)}
+        labels = {name.lower() for name in (*self.labels, *self.config.samples.labels)}
         for column in expression.find_all(exp.Column):
-            if column.name.casefold() in labels:
+            if column.name.lower() in labels:
                 raise PitlintError(f"`{entry.name}` reads the label `{column.name}`, which is not known yet.")
-            if self.describe(self.samples) and column.name.casefold() not in self.taken:
+            if self.describe(self.samples) and column.name.lower() not in self.taken:
                 hint = did_you_mean(column.name, self.taken)
                 raise PitlintError(f"No sample column or earlier feature is named `{column.name}`.{hint}")
         self.derived.append(Derived(entry.name, safe_division(expression)))
@@ -185,7 +185,7 @@ class _Planner:
     def _late(self, entry: TableEntry, knowledge: Knowledge, read: list[exp.Expr | None]) -> tuple[Late, ...]:
         """The label of another sample is a late column too."""
         own = self.config.samples.labels if same_table(entry.table, self.samples) else ()
-        labels = [label for label in own if label.casefold() in columns_in(read)]
+        labels = [label for label in own if label.lower() in columns_in(read)]
         if labels and self.config.samples.label_delay is None:
             raise PitlintError(f"Reading the label `{labels[0]}` needs `label_delay` under [samples].")
         return knowledge.late(read) + tuple(Late(label, *self._known_labels(None)) for label in labels)
@@ -206,7 +206,7 @@ class _Planner:
             raise PitlintError(f"`{name}` has no time. Set `time` under [tables.{name}].")
         clocks = table.time, table.available_at, table.valid_to, *table.known_at.values()
         self._check_columns(name, *(clock for clock in clocks if clock and clock != "never"))
-        dates = (c.casefold() for c, kind in (self.describe(name) or {}).items() if kind.upper() == "DATE")
+        dates = (c.lower() for c, kind in (self.describe(name) or {}).items() if kind.upper() == "DATE")
         return Knowledge(table, self.now, self.config.bound, frozenset(dates))
 
     def _declared(self, name: str) -> Table:
@@ -255,13 +255,13 @@ class _Planner:
     def _check_columns(self, table: str, *names: str) -> None:
         columns = self.describe(table)
         for name in names if columns else ():
-            if columns and name.casefold() not in map(str.casefold, columns):
+            if columns and name.lower() not in map(str.lower, columns):
                 raise no_column(f"`{table}`", name, columns)
 
     def _output(self, name: str, *, label: bool = False) -> None:
-        if name.casefold() in self.taken:
+        if name.lower() in self.taken:
             raise PitlintError(f"Two columns would be called `{name}`. Give this entry another `name`.")
-        self.taken.add(name.casefold())
+        self.taken.add(name.lower())
         self.outputs.append(name)
         if label:
             self.labels.append(name)

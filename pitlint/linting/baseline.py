@@ -24,7 +24,7 @@ class _Entry(Struct, frozen=True, order=True):
 
     def covers(self, other: "_Entry") -> bool:
         """An old cause that reaches a new column is a new leak."""
-        same_cause = self.cause.replace(" ", "").casefold() == other.cause.replace(" ", "").casefold()
+        same_cause = self.cause.replace(" ", "").lower() == other.cause.replace(" ", "").lower()
         return self.code == other.code and same_cause and set(other.columns) <= set(self.columns)
 
 

@@ -53,7 +53,7 @@ class Lineage:
 
     def definers(self, table: str, reader: Path) -> list[str]:
         """The other files that define a table; of several, those in the reader's folder if there are any."""
-        table = table.casefold()
+        table = table.lower()
         named = self._index(self._root(reader)).get(table.rpartition(".")[2], ())
         others = [definition for definition in named if definition.path != reader]
         # A model is what `ref` names. `raw.orders` is a source, even beside a model called `orders`.
@@ -79,7 +79,7 @@ class Lineage:
         if root := self.resolver.dbt_root(file.parent):
             # A snapshot holds the history of its query, which the query itself does not show.
             if not file.is_relative_to(root / "snapshots"):
-                yield _Definition(file.stem.casefold(), file, is_model=True)
+                yield _Definition(file.stem.lower(), file, is_model=True)
             return
         stamp = self.stamp(str(file))
         earlier = self.earlier_tables.get(stamp)
@@ -89,7 +89,5 @@ class Lineage:
 
 def _tables_in(file: Path) -> list[str]:
     with suppress(PitlintError):  # An unreadable file is reported when it is linted itself.
-        return [
-            name.translate(_QUOTES).casefold() for name in _DEFINITION.findall(read_text(file).text) if name
-        ]
+        return [name.translate(_QUOTES).lower() for name in _DEFINITION.findall(read_text(file).text) if name]
     return []

@@ -18,9 +18,9 @@ from pitlint.linting.selection import disabled_codes, is_unchecked
 from pitlint.linting.source import Source
 from pitlint.linting.suppressions import Suppressions
 from pitlint.linting.upstream import Scripts, Upstream
-from pitlint.sql.dbt import forget_projects
-from pitlint.sql.dialects import dialect_named
+from pitlint.sql.dialects.registry import dialect_named
 from pitlint.sql.script import Script
+from pitlint.sql.templates.dbt import forget_projects
 from pitlint.timeline import Analysis, analyse
 
 

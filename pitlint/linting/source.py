@@ -8,7 +8,7 @@ from pitlint.config.project import absolute, shortened, shown
 from pitlint.files import read_text
 from pitlint.linting.rules import Place
 from pitlint.report.excerpt import LINE_END
-from pitlint.sql.mapping import Mapped
+from pitlint.sourcemap import Mapped
 
 
 class Source:
@@ -27,7 +27,7 @@ class Source:
         """The stretches that hold code and comments: the whole text, or a notebook's cells."""
         if not self.name.lower().endswith(".ipynb"):
             return [Mapped(self.text)]
-        from pitlint.sql.notebooks import code_cells
+        from pitlint.python.notebooks import code_cells
 
         return [cell.code for cell in code_cells(self.text, self.name)]
 

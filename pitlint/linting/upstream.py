@@ -52,7 +52,7 @@ class Upstream:
     def __call__(self, table: str) -> Script | None:
         if self._reader is None:
             return None
-        parts = table.casefold().split(".")
+        parts = table.lower().split(".")
         # SQL that dbt compiled spells a model with its database and schema.
         name = parts[-1] if len(parts) > 2 and parts[-1] in self._models else table
         files = self.lookups[name] = self._lineage.definers(name, self._reader)
@@ -74,7 +74,7 @@ class Upstream:
 
     def _note(self, script: Script) -> None:
         self.inputs += [str(path.absolute()) for path in script.inputs]
-        self._models.update(name.casefold() for name in _REF.findall(script.text))
+        self._models.update(name.lower() for name in _REF.findall(script.text))
 
     def _assume_plain(self, table: str, reason: str) -> None:
         self.assumptions.append(f"`{table}` was taken as a plain table, because {reason}.")

@@ -51,8 +51,8 @@ class Document:
             report = lint(text=self._source.text, path=self._source.path, show_windows=True, **self._options)
         except PitlintError:
             return None
-        wanted = name.strip('"`[]').casefold()
-        columns = (window for window in report.files[0].windows if window.column.casefold() == wanted)
+        wanted = name.strip('"`[]').lower()
+        columns = (window for window in report.files[0].windows if window.column.lower() == wanted)
         lines = dict.fromkeys(f"{c.column}: {', '.join(c.windows)}" for c in columns if c.windows)
         return (
             types.Hover(types.MarkupContent(types.MarkupKind.PlainText, "\n".join(lines))) if lines else None

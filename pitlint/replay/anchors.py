@@ -10,8 +10,8 @@ from itertools import chain, pairwise
 from pitlint.durations import Duration
 from pitlint.engines.quoting import identifier, literal
 from pitlint.errors import PitlintError
+from pitlint.replay.checkpoints import Checkpoint, Time
 from pitlint.replay.stages import Relation, Stage
-from pitlint.replay.times import Checkpoint, Time
 
 CHECKPOINT, SAMPLE_TIME = "pitlint_checkpoint", "pitlint_time"
 """Two columns that a replay adds to the output."""

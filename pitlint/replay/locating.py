@@ -51,6 +51,6 @@ class Locator:
         if not query.is_star and len(query.selects) == len(self._outputs) and column in self._outputs:
             return query.selects[self._outputs.index(column)]
         return next(
-            (alias for alias in query.find_all(exp.Alias) if alias.alias.casefold() == column.casefold()),
+            (alias for alias in query.find_all(exp.Alias) if alias.alias.lower() == column.lower()),
             None,
         )

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pitlint.engines.quoting import identifier
 from pitlint.errors import PitlintError
 from pitlint.replay.anchors import SampleTable, held
+from pitlint.replay.checkpoints import Checkpoint
 from pitlint.replay.replayer import Inputs, Replayer
-from pitlint.replay.times import Checkpoint
 
 
 def narrowed(

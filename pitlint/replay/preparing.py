@@ -161,9 +161,9 @@ def _cutoff_value(stage: Stage, cutoff: str) -> str:
     name = cutoff.strip(":@$%{}()' ")
     if name[:1].isdigit():
         return name
-    variables = {key.casefold(): value for key, value in stage.config.vars.items()}
-    if name.casefold() in variables:
-        return str(variables[name.casefold()])
+    variables = {key.lower(): value for key, value in stage.config.vars.items()}
+    if name.lower() in variables:
+        return str(variables[name.lower()])
     queries = (
         [f"SELECT getvariable({literal(name)}) AS value"] if isinstance(stage.engine, DuckEngine) else []
     )
@@ -182,4 +182,4 @@ def _as_written(stage: Stage, statements: list[str] | None = None) -> str:
 
 def _input_named(stage: Stage, name: str) -> str | None:
     matches = [table for table in stage.tables if same_table(table, name)]
-    return min(matches, key=lambda table: table.casefold() != name.casefold(), default=None)
+    return min(matches, key=lambda table: table.lower() != name.lower(), default=None)

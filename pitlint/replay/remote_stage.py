@@ -11,8 +11,8 @@ from pitlint.engines import portable
 from pitlint.engines.base import Engine
 from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
+from pitlint.replay.checkpoints import Time
 from pitlint.replay.stages import Relation, Stage, read_time
-from pitlint.replay.times import Time
 from pitlint.sql.references import dotted
 
 _CLOCK_FUNCTIONS = ("now", "transaction_timestamp", "statement_timestamp", "clock_timestamp")

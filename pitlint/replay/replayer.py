@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from pitlint.engines.quoting import identifier
 from pitlint.replay.anchors import Anchor
+from pitlint.replay.checkpoints import Checkpoint
 from pitlint.replay.rewinding import CLOCK, Cause, Labels, Rewinder
 from pitlint.replay.stages import Stage
-from pitlint.replay.times import Checkpoint
 
 OWN_VIEW = "pitlint_own_{}"
 LABEL_MARKER = "pitlint_label_{}_"

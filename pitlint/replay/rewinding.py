@@ -7,8 +7,8 @@ from pitlint.config import Samples, Table, TableSource
 from pitlint.durations import Duration
 from pitlint.engines.catalog import source_of
 from pitlint.engines.quoting import identifier, literal
+from pitlint.replay.checkpoints import Checkpoint, Time
 from pitlint.replay.stages import Relation, Stage
-from pitlint.replay.times import Checkpoint, Time
 
 
 class Cause(NamedTuple):

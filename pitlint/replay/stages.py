@@ -16,7 +16,7 @@ from pitlint.engines.quoting import identifier
 from pitlint.engines.reading.rows import Rows
 from pitlint.engines.sandbox import explained
 from pitlint.errors import no_column
-from pitlint.replay.times import Time
+from pitlint.replay.checkpoints import Time
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -52,7 +52,7 @@ class Relation(NamedTuple):
     """Each with its DuckDB type."""
 
     def find(self, column: str | None) -> str | None:
-        return next((name for name in self.columns if column and name.casefold() == column.casefold()), None)
+        return next((name for name in self.columns if column and name.lower() == column.lower()), None)
 
     def require(self, column: str) -> str:
         if found := self.find(column):

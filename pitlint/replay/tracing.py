@@ -135,7 +135,7 @@ class Tracer:
             yield from self._origins(query.right, column, has_column)
         if not isinstance(query, exp.Select):
             return
-        named = (item for item in query.selects if item.alias_or_name.casefold() == column.casefold())
+        named = (item for item in query.selects if item.alias_or_name.lower() == column.lower())
         value = next(named, exp.column(column) if query.is_star else None)
         while isinstance(value, _SAME_TIME):
             value = value.this
@@ -178,7 +178,7 @@ def constants(statements: Sequence[str], dialect: str, name: str) -> list[str]:
     """Queries for the values that a script selects under a name, without reading anything."""
     trees = filter(None, (_parsed(statement, dialect) for statement in statements))
     aliases = [alias for tree in trees for alias in tree.find_all(exp.Alias)]
-    named = (alias for alias in aliases if alias.alias.casefold() == name.rpartition(".")[2].casefold())
+    named = (alias for alias in aliases if alias.alias.lower() == name.rpartition(".")[2].lower())
     return [f"SELECT {alias.sql(dialect)}" for alias in named if not alias.find(exp.Column, exp.Table)]
 
 
@@ -198,7 +198,7 @@ def _is_optional(source: exp.Expr) -> bool:
 
 
 def _may_be_of(column: exp.Expr, source: exp.Expr) -> bool:
-    return column.text("table").casefold() in ("", source.alias_or_name.casefold())
+    return column.text("table").lower() in ("", source.alias_or_name.lower())
 
 
 def _selected(query: exp.Select, source: exp.Expr, name: str) -> str | None:
@@ -212,7 +212,7 @@ def _selected(query: exp.Select, source: exp.Expr, name: str) -> str | None:
             comes_first = item.index == 0 and (column is not star or source is _sources(query)[0])
             if name == CARRIER or (comes_first and not any(star.args.values())):
                 return name
-        elif column.name.casefold() == name.casefold() and query.named_selects.count(item.alias_or_name) == 1:
+        elif column.name.lower() == name.lower() and query.named_selects.count(item.alias_or_name) == 1:
             return item.alias_or_name
     return None
 
@@ -248,9 +248,7 @@ def _leads(table: exp.Table, identity: str | None) -> bool:
     if isinstance(clause, exp.Join):
         pairs = [[side.name for side in equal.iter_expressions()] for equal in clause.find_all(exp.EQ)]
         pairs += [[column.name] * 2 for column in clause.args.get("using") or ()]
-        by_id = any(
-            identity and {name.casefold() for name in pair} == {identity.casefold()} for pair in pairs
-        )
+        by_id = any(identity and {name.lower() for name in pair} == {identity.lower()} for pair in pairs)
         return by_id or clause.side == "RIGHT"
     holder = table.parent_select and table.parent_select.parent
     while isinstance(holder, exp.Subquery | exp.SetOperation):

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from pitlint.progress import progress_bar
 from pitlint.replay.anchors import CHECKPOINT, SAMPLE_TIME, SampleTable
+from pitlint.replay.checkpoints import Checkpoint
 from pitlint.replay.comparing import ROWS, Comparison, Differences, Indices
 from pitlint.replay.narrowing import narrowed
 from pitlint.replay.replayer import Inputs, Replayer
 from pitlint.replay.rewinding import Cause
-from pitlint.replay.times import Checkpoint
 from pitlint.replay.tracing import CARRIER
 
 # The default number of replays follows from row counts, never from a timer, so that a run repeats.
@@ -183,8 +183,8 @@ def _comparison(replayer: Replayer) -> Comparison:
     samples, anchor = replayer.stage.config.samples, replayer.anchor
 
     def outputs(names: Collection[str | None]) -> list[str]:
-        folded = {name.casefold() for name in names if name}
-        return [output for output in replayer.outputs if output.casefold() in folded]
+        folded = {name.lower() for name in names if name}
+        return [output for output in replayer.outputs if output.lower() in folded]
 
     labels, ids, keys = outputs(samples.labels), outputs([samples.id]), outputs(samples.keys)
     exempt = [*labels, *ids, CARRIER, CHECKPOINT]

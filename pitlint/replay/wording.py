@@ -32,7 +32,7 @@ class Wording:
         self._samples = replayer.stage.config.samples
         self._path = path
         self._locate = locate
-        self._guessed = {name.casefold() for name in guessed}
+        self._guessed = {name.lower() for name in guessed}
 
     def leak(self, column: str, proof: Proof) -> Leak:
         differences = proof.differences
@@ -106,7 +106,7 @@ class Wording:
         if causes:
             sources = dict.fromkeys(_SOURCES[cause.what].format(self._table(cause)) for cause in causes)
             message += f" Source: {' and '.join(sources)}."
-        guessed = bool(causes) and all(cause.table.casefold() in self._guessed for cause in causes)
+        guessed = bool(causes) and all(cause.table.lower() in self._guessed for cause in causes)
         severity: Severity = "warning" if guessed or rule is NONDETERMINISTIC else "error"
         source: Source = "target-encoding" if any(cause.what == "labels" for cause in causes) else rule.source
         message += " Its time column was inferred." if guessed else ""
@@ -127,14 +127,14 @@ class Wording:
 
     def _sample(self, proof: Proof) -> dict[str, str]:
         samples, rows = self._samples, proof.differences.rows
-        wanted = {name.casefold() for name in (samples.id, *samples.keys) if name}
+        wanted = {name.lower() for name in (samples.id, *samples.keys) if name}
         outputs = self._replayer.outputs
         first = [
             name
             for name in outputs[:1]
-            if name not in proof.differences.changed and name.casefold() != (samples.time or "").casefold()
+            if name not in proof.differences.changed and name.lower() != (samples.time or "").lower()
         ]
-        names = [name for name in outputs if name.casefold() in wanted] or first
+        names = [name for name in outputs if name.lower() in wanted] or first
         sample = {name: _shown(_text(rows[name][proof.row].as_py())) for name in names}
         return sample | {
             "cutoff" if samples.cutoff else str(samples.time): rows[SAMPLE_TIME][proof.row].as_py()

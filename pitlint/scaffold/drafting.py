@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from pitlint import names
 from pitlint.config import Config
 from pitlint.config.model import CONFIG_VERSION
 from pitlint.report.terminal import printable
 from pitlint.scaffold.survey import Anchor, Seen, Survey
-from pitlint.timeline import names
 
 _LOAD_WORDS = frozenset({"loaded", "load", "ingested", "ingestion", "inserted", "synced"})
 _CLOSING = re.compile(r"(valid|effective)_?(to|until|end)", re.IGNORECASE)

@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pitlint import names
 from pitlint.config import TableSource
 from pitlint.engines import database
 from pitlint.engines.reading import read_table
@@ -17,7 +18,6 @@ from pitlint.errors import PitlintError
 from pitlint.linting.discovery import walk_all
 from pitlint.progress import progress_bar
 from pitlint.scaffold.survey import Kind, Seen, Survey
-from pitlint.timeline import names
 
 if TYPE_CHECKING:
     import pyarrow as pa

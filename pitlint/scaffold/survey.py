@@ -24,7 +24,7 @@ class Seen(Struct, kw_only=True):
     """Why its data could not be read."""
 
     def spelled(self, column: str) -> str:
-        return next((name for name in self.columns if name.casefold() == column.casefold()), column)
+        return next((name for name in self.columns if name.lower() == column.lower()), column)
 
     def require(self, column: str) -> None:
         """Refuse a column that the table is known to lack."""

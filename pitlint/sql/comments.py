@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from pitlint.sql.mapping import Span
+from pitlint.sourcemap import Span
 
 _BACKSLASH_ESCAPES = (
     "bigquery",

@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from pitlint.errors import PitlintError
-from pitlint.sql import sqlrender
-from pitlint.sql.bindings import Bindings
-from pitlint.sql.calls import CALLS, read_call
+from pitlint.sourcemap import Mapped
 from pitlint.sql.comments import comment_pattern, quoted_pattern
-from pitlint.sql.dbt import Project, find_project
-from pitlint.sql.dialects import count_foreign, dialect_named, likely_dialects
+from pitlint.sql.dates.calls import CALLS, read_call
+from pitlint.sql.dialects.registry import count_foreign, dialect_named, likely_dialects
 from pitlint.sql.holes import RESERVED
-from pitlint.sql.mapping import Mapped
-from pitlint.sql.masking import mask
 from pitlint.sql.script import Problem, Script
-from pitlint.sql.statements import Reader
+from pitlint.sql.scripts.statements import Reader
+from pitlint.sql.templates import sqlrender
+from pitlint.sql.templates.bindings import Bindings
+from pitlint.sql.templates.dbt import Project, find_project
+from pitlint.sql.templates.placeholders import mask
 
 PYTHON_SUFFIXES = (".py", ".ipynb")
 # Not every `{{` opens a tag: PostgreSQL writes arrays as '{{1,2},{3,4}}'.
@@ -74,7 +74,7 @@ class _File:
         plain = RESERVED.sub("\ufffd", text).replace("\ufeff", " ")
         pieces = [(Mapped(plain), True)]
         if path.lower().endswith(PYTHON_SUFFIXES):
-            from pitlint.sql.embedded import embedded_sql
+            from pitlint.python.embedded import embedded_sql
 
             found, self.problems = embedded_sql(plain, path)
             pieces, self._embedded = list(found), [sql.code for sql in found]
@@ -111,7 +111,7 @@ class _File:
     def _render(self, template: Mapped) -> Mapped | None:
         if not _JINJA.search(template.text):
             return self._chosen_branches(template) if sqlrender.BLOCK.search(template.text) else template
-        from pitlint.sql.templates import render
+        from pitlint.sql.templates.jinja import render
 
         rendering = render(template, Path(self._path), self._bindings, self.project)
         self._inputs += rendering.included
@@ -131,7 +131,7 @@ class _File:
         return rendered
 
     def _compiled(self, model: Mapped) -> Mapped | None:
-        from pitlint.sql.compiled import map_compiled
+        from pitlint.sql.templates.compiled import map_compiled
 
         # dbt compiled it without the values given here.
         overridden = any(

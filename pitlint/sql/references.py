@@ -4,7 +4,7 @@ from sqlglot import exp
 
 
 def dotted(table: exp.Table) -> str:
-    return ".".join(part.name for part in table.parts).casefold()
+    return ".".join(part.name for part in table.parts).lower()
 
 
 def rename(table: exp.Table, name: str) -> None:
@@ -27,7 +27,7 @@ def cte_of(table: exp.Table) -> exp.CTE | None:
                 if clause is node.parent and not clause.recursive
                 else clause.expressions
             )
-            if cte := next((cte for cte in visible if cte.alias.casefold() == table.name.casefold()), None):
+            if cte := next((cte for cte in visible if cte.alias.lower() == table.name.lower()), None):
                 return cte
         node = node.parent
     return None

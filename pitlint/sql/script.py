@@ -11,10 +11,10 @@ from typing import Any
 from msgspec import Struct
 from sqlglot import exp
 
+from pitlint.sourcemap import Mapped, Problem, Span
 from pitlint.sql.comments import Comment, find_comments
-from pitlint.sql.mapping import Mapped, Problem, Span
-from pitlint.sql.source import Source
-from pitlint.sql.spans import SpanFinder
+from pitlint.sql.scripts.spans import SpanFinder
+from pitlint.sql.scripts.tokens import Source
 
 __all__ = ["Function", "Problem", "Script", "Span", "Step"]
 

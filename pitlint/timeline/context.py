@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import Struct
 from sqlglot import exp
 
+from pitlint import names
 from pitlint.config import Config, same_table
+from pitlint.durations import DAY, Duration
 from pitlint.sql.script import Script
-from pitlint.timeline import names
-from pitlint.timeline.evidence import Evidence
-from pitlint.timeline.facts import Edge, Site
-from pitlint.timeline.relations import Relation, Value
-from pitlint.timeline.terms import ONE_DAY, Offset, Term
+from pitlint.timeline.algebra.facts import Edge, Site
+from pitlint.timeline.algebra.relations import Relation, Value
+from pitlint.timeline.algebra.terms import Term
+from pitlint.timeline.infer.evidence import Evidence
 
 if TYPE_CHECKING:
     from pitlint.timeline.scope import Scope
@@ -66,13 +67,13 @@ class Context(Struct, eq=False):
     def site(self, node: exp.Expr) -> Site:
         return Site(node, self.script)
 
-    def guessed_grain(self, table: str, column: str) -> Offset | None:
+    def guessed_grain(self, table: str, column: str) -> Duration | None:
         """A sample time that is named like a date is one, unless the query cuts it to a date somewhere."""
         evidence = self.evidence
         if not names.is_date(column) or column == "dt" or (table, column) in evidence.truncated:
             return None
         evidence.taken_as_dates.add((table, column))
-        return ONE_DAY
+        return DAY
 
     def is_cutoff_column(self, name: str) -> bool:
         """Whether a column of this name holds the cutoff; not if a placeholder has the name too."""

@@ -1,10 +1,11 @@
 """Windows as people read them: `orders [t-30d, t]`."""
 
+from pitlint.durations import DAY, SECOND, Duration
 from pitlint.findings import ColumnWindow
-from pitlint.timeline.facts import Bound
-from pitlint.timeline.needs import Reason
-from pitlint.timeline.relations import Column
-from pitlint.timeline.terms import CLOCK, DAY, ORIGIN, SECOND, UNKNOWN_DAYS, Offset, literal_text
+from pitlint.timeline.algebra.dependencies import Reason
+from pitlint.timeline.algebra.facts import Bound
+from pitlint.timeline.algebra.relations import Column
+from pitlint.timeline.algebra.terms import CLOCK, ORIGIN, UNKNOWN_DAYS, literal_text
 from pitlint.timeline.verdict import Timing, Verdict
 
 
@@ -49,8 +50,8 @@ def _described(timing: Timing) -> str | None:
 def window_text(timing: Timing) -> str:
     start, end = (bound if bound and not bound.literal else None for bound in (timing.start, timing.end))
     opens, closes = start or timing.fixed_start or timing.start, end or timing.fixed_end or timing.end
-    left = "(" if opens is None or opens.offset.nanos % SECOND == 1 else "["
-    right = ")" if closes is None or closes.offset.nanos % SECOND == SECOND - 1 else "]"
+    left = "(" if opens is None or opens.offset.nanos % SECOND.nanos == 1 else "["
+    right = ")" if closes is None or closes.offset.nanos % SECOND.nanos == SECOND.nanos - 1 else "]"
     first = _edge(opens, opens is not timing.fixed_start) if opens else "-inf"
     last = _edge(closes, closes is not timing.fixed_end) if closes else "+inf"
     return f"{left}{first}, {last}{right}"
@@ -63,12 +64,12 @@ def _edge(bound: Bound, is_relative: bool) -> str:
     return base + signed(bound.offset)
 
 
-def signed(offset: Offset) -> str:
-    if not offset.duration():
+def signed(offset: Duration) -> str:
+    if not offset.rounded():
         return ""
-    if abs(offset.most) > UNKNOWN_DAYS * DAY // 2:
+    if abs(offset.most) > UNKNOWN_DAYS * DAY.nanos // 2:
         return "+?" if offset.most > 0 else "-?"
-    months, rest = Offset(offset.months), Offset(nanos=offset.nanos)
+    months, rest = Duration(offset.months), Duration(nanos=offset.nanos)
     return "".join(
-        f"{'+' if part.most > 0 else '-'}{part.duration()}" for part in (months, rest) if part.duration()
+        f"{'+' if part.most > 0 else '-'}{part.rounded()}" for part in (months, rest) if part.rounded()
     )

@@ -5,17 +5,19 @@ from collections.abc import Callable
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.sql.dates import read_interval, read_time
+from pitlint.durations import UNITS, ZERO
+from pitlint.sql.dates.meaning import read_interval, read_time
 from pitlint.sql.functions import aggregate_name
-from pitlint.timeline import arithmetic, choices, conditions, predicates, subqueries
-from pitlint.timeline.aggregates import aggregate
-from pitlint.timeline.arithmetic import constant, number_of, strict
-from pitlint.timeline.functions import calling, is_defined
-from pitlint.timeline.parameters import parameter
-from pitlint.timeline.relations import Value, needs_of, opaque
+from pitlint.timeline.algebra.relations import Value, needs_of, opaque
+from pitlint.timeline.algebra.terms import Term, Var
+from pitlint.timeline.operators import subqueries
+from pitlint.timeline.operators.aggregates import aggregate
+from pitlint.timeline.operators.windows import window
+from pitlint.timeline.scalars import arithmetic, choices, conditions, predicates
+from pitlint.timeline.scalars.arithmetic import constant, number_of, strict
+from pitlint.timeline.scalars.functions import calling, is_defined
+from pitlint.timeline.scalars.parameters import parameter
 from pitlint.timeline.scope import Scope
-from pitlint.timeline.terms import NONE, UNITS, Term, Var
-from pitlint.timeline.windows import window
 
 _LARGEST = 1e30
 Handler = Callable[[Scope, exp.Expr], Value]
@@ -66,7 +68,7 @@ def _literal(scope: Scope, node: exp.Expr) -> Value:
 def _interval(scope: Scope, node: exp.Expr) -> Value:
     parts = read_interval(node, scope.context.script.dialect) or ()
     amounts = [scope.value(amount) for amount, _ in parts]
-    total = NONE
+    total = ZERO
     for amount, (_, unit) in zip(amounts, parts, strict=True):
         number = number_of(amount)
         if number is None:

@@ -9,22 +9,17 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.timeline import names
+from pitlint import names
+from pitlint.durations import DAY, ZERO
+from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs
+from pitlint.timeline.algebra.facts import Edge, Facts
+from pitlint.timeline.algebra.relations import Claim, Home, Partition, Row, Value
+from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.context import Context, Definition
-from pitlint.timeline.facts import Edge, Facts
-from pitlint.timeline.needs import NO_NEEDS, Needs
-from pitlint.timeline.relations import (
-    Claim,
-    Home,
-    Partition,
-    Row,
-    Value,
-)
 from pitlint.timeline.sources import Source, any_of
-from pitlint.timeline.terms import NONE, ONE_DAY, Term, Var
 
 if TYPE_CHECKING:
-    from pitlint.timeline.aggregates import Grouping
+    from pitlint.timeline.operators.aggregates import Grouping
 
 
 class Scope:
@@ -116,7 +111,7 @@ class Scope:
     def _dates(self, row: Row, var: Var) -> None:
         """With no declared time, whichever column the query bounds is taken for it."""
         if not (row.read.is_dated or row.read.is_samples or var.source):
-            self.facts.extend([Edge(row.time, var, ONE_DAY if var.grain == ONE_DAY else NONE)])
+            self.facts.extend([Edge(row.time, var, DAY if var.grain == DAY else ZERO)])
 
     def may_be_time(self, value: Value) -> None:
         for home in value.homes:

@@ -5,17 +5,10 @@ from __future__ import annotations
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.timeline.claims import NOT_FALSE, NOT_TRUE, NOTHING, claim
-from pitlint.timeline.needs import NO_NEEDS
-from pitlint.timeline.pooling import marked
-from pitlint.timeline.relations import (
-    Claim,
-    Opening,
-    Outcome,
-    Relation,
-    Value,
-    needs_of,
-)
+from pitlint.timeline.algebra.claims import NOT_FALSE, NOT_TRUE, NOTHING, claim
+from pitlint.timeline.algebra.dependencies import NO_NEEDS
+from pitlint.timeline.algebra.project_bounds import marked
+from pitlint.timeline.algebra.relations import Claim, Opening, Outcome, Relation, Value, needs_of
 
 
 class Source:

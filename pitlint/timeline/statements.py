@@ -7,18 +7,18 @@ from sqlglot import exp
 
 from pitlint.config import Config, same_table
 from pitlint.sql.script import Script
+from pitlint.timeline.algebra.facts import Site
+from pitlint.timeline.algebra.relations import Relation
+from pitlint.timeline.algebra.renaming import renamed
 from pitlint.timeline.context import Anchor, Context, Definition
-from pitlint.timeline.evidence import Evidence
 from pitlint.timeline.expressions import evaluate
-from pitlint.timeline.facts import Site
-from pitlint.timeline.from_items import table_name, with_names
-from pitlint.timeline.parameters import literal_cutoff
-from pitlint.timeline.queries import define_ctes, query
-from pitlint.timeline.relations import Relation
-from pitlint.timeline.renaming import renamed
+from pitlint.timeline.infer.evidence import Evidence
+from pitlint.timeline.operators.from_items import table_name, with_names
+from pitlint.timeline.operators.queries import define_ctes, query
+from pitlint.timeline.operators.unions import union
+from pitlint.timeline.operators.updates import updated
+from pitlint.timeline.scalars.parameters import literal_cutoff
 from pitlint.timeline.scope import Scope
-from pitlint.timeline.unions import union
-from pitlint.timeline.updates import updated
 
 Upstream = Callable[[str], Script | None]
 _MOST_FILES_DEEP = 40

@@ -5,13 +5,14 @@ from functools import cache
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pitlint.durations import SECOND, TICK, Duration
+from pitlint.timeline.algebra.dependencies import Need, Needs, Reason
+from pitlint.timeline.algebra.facts import Bound, Edge, Facts, chained
+from pitlint.timeline.algebra.project_bounds import tightest
+from pitlint.timeline.algebra.relations import Column, Relation
+from pitlint.timeline.algebra.terms import NEVER, Term
 from pitlint.timeline.context import Context
-from pitlint.timeline.facts import Bound, Edge, Facts, chained
-from pitlint.timeline.needs import Need, Needs, Reason
-from pitlint.timeline.pooling import tightest
-from pitlint.timeline.relations import Column, Relation
 from pitlint.timeline.statements import Result
-from pitlint.timeline.terms import NEVER, SECOND, TICK, Offset, Term
 
 
 class Timing(Struct, frozen=True, eq=False):
@@ -64,7 +65,7 @@ class Verdict:
 
     def _sample_time(self) -> Term | None:
         anchors = self.result.relation.anchors
-        offset = Offset.parse(self._context.config.samples.offset)
+        offset = Duration.of(self._context.config.samples.offset)
         if not anchors:
             # A sample table rolled up by day makes a prediction as each day ends.
             periods = (column.value.var for column in self.columns if column.value.var.root.anchor)
@@ -141,7 +142,7 @@ class Verdict:
             return False
         late_by = end.offset.plus(origin.lag).most
         # Comparing whole seconds, as epoch functions do, is as exact as anyone means to be.
-        is_rounding = end.coarse > 0 and end.offset.most > 0 and late_by < SECOND
+        is_rounding = end.coarse > 0 and end.offset.most > 0 and late_by < SECOND.nanos
         return late_by <= 0 or is_rounding or (need.earlier_row and late_by == TICK.nanos)
 
 

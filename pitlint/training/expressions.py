@@ -7,7 +7,7 @@ from collections import ChainMap
 from msgspec.structs import replace
 
 from pitlint.errors import PitlintError
-from pitlint.training import containers, frames, indexing, learning
+from pitlint.training import containers, indexing, learning, operations
 from pitlint.training import vocabulary as words
 from pitlint.training.trace import Trace
 from pitlint.training.values import (
@@ -95,7 +95,7 @@ class Evaluator(ABC):
         if is_logic or isinstance(node, ast.Compare):
             return replace(combined(operands), role="mask", text=ast.unparse(node))
         if isinstance(node, ast.BinOp):
-            return frames.arithmetic(operands[0], node.op, operands[1])
+            return operations.arithmetic(operands[0], node.op, operands[1])
         return Data() if isinstance(node, ast.JoinedStr | ast.Slice) else combined(operands)
 
     def _variable(self, name: str) -> Value:
@@ -113,7 +113,7 @@ class Evaluator(ABC):
                 return member._replace(owner=owner) if isinstance(member, Function) else member
             case Tool():
                 return learning.attribute(owner, name)
-        return frames.attribute(as_data(owner), name)
+        return operations.attribute(as_data(owner), name)
 
     def _subscript(self, node: ast.Subscript) -> Value:
         owner, index = self.evaluate(node.value), self.evaluate(node.slice)
@@ -185,8 +185,8 @@ class Evaluator(ABC):
         if isinstance(receiver, Tool | Data) and (result := learning.method(self.trace, receiver, call)):
             return result
         if not isinstance(receiver, Data | Items):
-            return frames.function(call)
-        table = frames.method(as_data(receiver), call, self.run)
+            return operations.function(call)
+        table = operations.method(as_data(receiver), call, self.run)
         if literal(call.options.get("inplace")) is True:
             self._overwrite(method.value, receiver, table)
         elif call.name == "pop" and isinstance(receiver, Data):
@@ -207,8 +207,8 @@ class Evaluator(ABC):
             case Imported():
                 self._watch(call, Items(call.arguments))
                 known = containers.builtin(call) or learning.function(self.trace, callee, call)
-                return known or frames.function(call)
-        return frames.function(call)
+                return known or operations.function(call)
+        return operations.function(call)
 
     def _arguments(self, node: ast.Call, name: str) -> Call:
         arguments = self._items(node.args).values

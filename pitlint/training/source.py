@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from pitlint.errors import PitlintError
-from pitlint.sql.mapping import Mapped
-from pitlint.sql.notebooks import code_cells
+from pitlint.python.notebooks import code_cells
+from pitlint.sourcemap import Mapped
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _FOREIGN_CELL = re.compile(r"\s*%(%(?!time|capture|prun)|(sql|md|sh|scala|r|fs)\b)")

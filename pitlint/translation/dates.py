@@ -3,11 +3,11 @@
 import sqlglot
 from sqlglot import exp
 
-from pitlint.sql.calls import CALLS
-from pitlint.sql.dates import read_interval, read_time
-from pitlint.sql.dialects import grammar
-from pitlint.sql.readings import Clock, Count, Difference, Moment, Operand, Shift, Truncate
-from pitlint.sql.units import bare
+from pitlint.sql.dates.calls import CALLS
+from pitlint.sql.dates.meaning import read_interval, read_time
+from pitlint.sql.dates.readings import Clock, Count, Difference, Moment, Operand, Shift, Truncate
+from pitlint.sql.dates.units import bare
+from pitlint.sql.dialects.registry import grammar
 from pitlint.translation.route import InexactError, Route, written
 from pitlint.translation.times import as_time, counted, elapsed, spelled
 

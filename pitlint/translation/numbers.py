@@ -3,10 +3,10 @@
 from sqlglot import exp
 from sqlglot.optimizer.annotate_types import annotate_types
 
-from pitlint.sql.dates import read_time
-from pitlint.sql.dialects import grammar
-from pitlint.sql.readings import Count, Difference, Shift, Truncate
-from pitlint.sql.units import bare
+from pitlint.sql.dates.meaning import read_time
+from pitlint.sql.dates.readings import Count, Difference, Shift, Truncate
+from pitlint.sql.dates.units import bare
+from pitlint.sql.dialects.registry import grammar
 from pitlint.translation.route import InexactError, Route, is_present, only_where, written
 from pitlint.translation.times import FRACTIONAL_EPOCHS
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, UnsupportedError
 
-from pitlint.sql.calls import HIVE_FAMILY
-from pitlint.sql.dialects import family, form_for
-from pitlint.sql.targets import Target
+from pitlint.sql.dates.calls import HIVE_FAMILY
+from pitlint.sql.dialects.registry import family, form_for
+from pitlint.sql.dialects.targets import Target
 
 _LONGEST = 1_000_000
 _BINDS_TIGHTLY = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.DPipe, exp.AtTimeZone)

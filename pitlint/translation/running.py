@@ -34,13 +34,13 @@ def plain_statement(tree: exp.Expr) -> exp.Expr:
 
 
 def inline_variables(tree: exp.Expr, script: Script) -> None:
-    variables = {name.casefold(): value for name, value in script.definitions.items()}
+    variables = {name.lower(): value for name, value in script.definitions.items()}
     _inline(tree, variables, bare=script.dialect != "tsql")
 
 
 def _inline(tree: exp.Expr, variables: Mapping[str, exp.Expr], *, bare: bool) -> None:
     for node in list(tree.find_all(exp.Parameter, exp.Placeholder, exp.Column)) if variables else ():
-        name = node.name.casefold()
+        name = node.name.lower()
         if name in variables and (not isinstance(node, exp.Column) or (bare and not node.table)):
             value = exp.paren(variables[name])
             _inline(value, {other: each for other, each in variables.items() if other != name}, bare=bare)

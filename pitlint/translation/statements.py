@@ -8,11 +8,11 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from pitlint.errors import PitlintError
-from pitlint.sql.dialects import grammar
+from pitlint.sql.dialects.registry import grammar
+from pitlint.sql.dialects.targets import TARGETS, target_named
 from pitlint.sql.script import Script, Step
-from pitlint.sql.targets import TARGETS, target_named
-from pitlint.sql.trees import parse_as_written, reason_for
-from pitlint.translation import frames, refusals, running, selects
+from pitlint.sql.scripts.trees import parse_as_written, reason_for
+from pitlint.translation import refusals, running, selects, window_frames
 from pitlint.translation.asof import lower_asof
 from pitlint.translation.route import InexactError, Route
 from pitlint.translation.values import lower_values
@@ -56,7 +56,7 @@ def _to_run(script: Script, step: Step, route: Route) -> str:
     holder = exp.Tuple(expressions=[running.plain_statement(parse_as_written(step.sql, route.source))])
     running.inline_variables(holder, script)
     for window in holder.find_all(exp.Window):
-        frames.make_explicit(window, route)
+        window_frames.make_explicit(window, route)
     lower_values(holder, route, check=False)
     return route.sql(holder.expressions[0])
 
@@ -75,11 +75,11 @@ def _to_print(step: Step, route: Route) -> str:
     refusals.check_statement(tree, route)
     holder = exp.Tuple(expressions=[tree])
     for select in reversed(list(holder.find_all(exp.Select))):
-        frames.inline_named_windows(select)
+        window_frames.inline_named_windows(select)
         lower_asof(select, route)
         selects.lower_select(select, route)
     for window in list(holder.find_all(exp.Window)):
-        frames.lower_frame(window, route)
+        window_frames.lower_frame(window, route)
     lower_values(holder, route, check=True)
     return route.sql(holder.expressions[0], pretty=True)
 

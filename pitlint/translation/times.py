@@ -5,9 +5,9 @@ from typing import TypeVar
 from sqlglot import exp
 
 from pitlint.durations import DAY, HOUR, MINUTE, WEEK
-from pitlint.sql.dialects import grammar
-from pitlint.sql.readings import Clock, Count, Difference, Operand, Shift, Truncate, Unit
-from pitlint.sql.units import bare
+from pitlint.sql.dates.readings import Clock, Count, Difference, Operand, Shift, Truncate, Unit
+from pitlint.sql.dates.units import bare
+from pitlint.sql.dialects.registry import grammar
 from pitlint.translation.route import InexactError, Route
 
 _Time = TypeVar("_Time", bound=Operand)
@@ -15,10 +15,10 @@ MICROS = {
     "microsecond": 1,
     "millisecond": 10**3,
     "second": 10**6,
-    "minute": MINUTE * 10**6,
-    "hour": HOUR * 10**6,
-    "day": DAY * 10**6,
-    "week": WEEK * 10**6,
+    "minute": MINUTE.seconds * 10**6,
+    "hour": HOUR.seconds * 10**6,
+    "day": DAY.seconds * 10**6,
+    "week": WEEK.seconds * 10**6,
 }
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 FRACTIONAL_EPOCHS = ("duckdb", "postgres", "trino")

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
+from pitlint.sql.dialects.targets import target_named
 from pitlint.sql.parsing import parse_script
-from pitlint.sql.targets import target_named
-from pitlint.translation import aggregates, dates, frames, numbers, refusals
+from pitlint.translation import aggregates, dates, numbers, refusals, window_frames
 from pitlint.translation.route import InexactError, Route
 
 _SIMPLE_TEXT = re.compile(r"[\w .-]*")
@@ -60,7 +60,7 @@ def lower_values(holder: exp.Expr, route: Route, *, check: bool) -> None:
 
 
 def _lowered(node: exp.Expr, route: Route) -> exp.Expr | None:
-    results = (module.lowered(node, route) for module in (frames, dates, aggregates, numbers))
+    results = (module.lowered(node, route) for module in (window_frames, dates, aggregates, numbers))
     try:
         return next((result for result in results if result is not None), None)
     except InexactError:

@@ -2,8 +2,8 @@
 
 from sqlglot import exp
 
-from pitlint.sql import readings
-from pitlint.sql.dates import read_time
+from pitlint.sql.dates import readings
+from pitlint.sql.dates.meaning import read_time
 from pitlint.sql.parsing import parse_script
 
 

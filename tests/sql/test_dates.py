@@ -1,7 +1,7 @@
 import pytest
 
-from pitlint.sql.dates import parse_moment, read_interval
-from pitlint.sql.dialects import DIALECTS
+from pitlint.sql.dates.meaning import parse_moment, read_interval
+from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.functions import aggregate_name
 from tests.sql.readings import expression, meaning, show
 

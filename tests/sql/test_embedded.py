@@ -4,7 +4,7 @@ import pytest
 from sqlglot import exp
 
 from pitlint.errors import PitlintError
-from pitlint.sql.notebooks import code_cells
+from pitlint.python.notebooks import code_cells
 from pitlint.sql.parsing import parse_script
 
 

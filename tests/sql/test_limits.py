@@ -13,8 +13,8 @@ from sqlglot import exp
 
 from pitlint.durations import Duration
 from pitlint.errors import PitlintError
-from pitlint.sql.dates import read_time
-from pitlint.sql.dialects import DIALECTS
+from pitlint.sql.dates.meaning import read_time
+from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.parsing import parse_script
 from tests.sql.test_scripts import SCRIPTS
 from tests.sql.test_spans import QUERY

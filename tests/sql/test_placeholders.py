@@ -1,7 +1,7 @@
 import pytest
 from sqlglot import exp
 
-from pitlint.sql.dialects import DIALECTS
+from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.parsing import fill, parse_script
 
 SPELLINGS = [

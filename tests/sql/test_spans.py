@@ -1,9 +1,9 @@
 import pytest
 from sqlglot import exp
 
-from pitlint.sql.clauses import clause_spans, insertion_point
 from pitlint.sql.parsing import parse_script
 from pitlint.sql.script import Span
+from pitlint.sql.scripts.clauses import clause_spans, insertion_point
 
 QUERY = """-- 用户\r
 with recent as (select * from db.orders o where not (o.dt is null)), b as (select null, 1, null n)

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import duckdb
 import pytest
 
-from pitlint.durations import Duration
-from pitlint.sql import spelling
-from pitlint.sql.dialects import DIALECTS
+from pitlint.durations import DAY, MONTH, Duration
+from pitlint.sql.dialects import spelling
+from pitlint.sql.dialects.registry import DIALECTS
 from tests.sql.readings import expression, meaning
 
 ODD_TEXTS = [
@@ -56,7 +56,7 @@ def test_names_and_strings_stay_text(dialect):
 def test_engines_agree(dialect, engine, prefix):
     x = f"{prefix} '2025-03-15 09:30:00'"
     expected = {
-        spelling.shift(x, Duration(86_400, 1), -1, dialect): "2025-02-14 09:30:00",
+        spelling.shift(x, MONTH.plus(DAY), -1, dialect): "2025-02-14 09:30:00",
         spelling.shift_days(spelling.to_date(x, dialect), -15, dialect): "2025-02-28",
         spelling.to_yyyymmdd(x, dialect): "20250315",
         spelling.to_epoch(x, dialect): int(datetime(2025, 3, 15, 9, 30, tzinfo=UTC).timestamp()),

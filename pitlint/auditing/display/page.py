@@ -28,10 +28,8 @@ class _SourceRow(NamedTuple):
 
 def render_page(report: AuditReport) -> str:
     findings = sorted(report.findings, key=lambda finding: -SEVERITIES.index(finding.severity))
-    named = {name.casefold() for finding in findings for name in finding.columns}
-    prominent = [
-        f for at, f in enumerate(report.features) if at < _OPEN_FEATURES or f.name.casefold() in named
-    ]
+    named = {name.lower() for finding in findings for name in finding.columns}
+    prominent = [f for at, f in enumerate(report.features) if at < _OPEN_FEATURES or f.name.lower() in named]
     return _template().render(
         report=report,
         table=report.table,
@@ -39,7 +37,7 @@ def render_page(report: AuditReport) -> str:
         sources=[_source_row(report, findings, source) for source in get_args(Source)],
         prominent=prominent,
         other_features=[feature for feature in report.features if feature not in prominent],
-        feature_places={feature.name.casefold(): at for at, feature in enumerate(report.features)},
+        feature_places={feature.name.lower(): at for at, feature in enumerate(report.features)},
         limit=report.gate("single-feature").figures["limit"],
         charts=charts,
         facts=facts,

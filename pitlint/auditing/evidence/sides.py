@@ -91,7 +91,7 @@ def split_gate(data: Dataset, overlap: Overlap, findings: Sequence[Finding], ste
         "equal_rows": overlap.twins,
     }
     if overlap.train_end is not None and overlap.test_start is not None and data.dated:
-        figures["gap_days"] = (overlap.test_start - overlap.train_end) / DAY
+        figures["gap_days"] = (overlap.test_start - overlap.train_end) / DAY.seconds
     if data.roles.group:
         figures["shared_groups"] = overlap.shared_groups
     if (gap := _group_gap(steps)) is not None:

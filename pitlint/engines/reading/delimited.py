@@ -90,11 +90,11 @@ class DelimitedTable:
     def _cells(self, part: Part, layout: Layout) -> str:
         names = _names(layout)
         nulls = ("", *(NULLS if self._source.nulls is None else self._source.nulls))
-        own = {name.casefold() for name in names}
+        own = {name.lower() for name in names}
         folders = "".join(
             f", {literal(value)} AS {identifier(key)}"
             for key, value in part.partitions.items()
-            if key.casefold() not in own
+            if key.lower() not in own
         )
         return f"""SELECT *{folders} FROM read_csv(
             {literal(glob.escape(str(part.path)))}, auto_detect = false, hive_partitioning = false,
@@ -105,9 +105,9 @@ class DelimitedTable:
 
     def _columns(self, names: Sequence[str], times: Collection[str]) -> list[Column]:
         source = self._source
-        as_text = {name.casefold() for name in source.text_columns}
+        as_text = {name.lower() for name in source.text_columns}
         for name in source.text_columns:
-            if name.casefold() not in map(str.casefold, names):
+            if name.lower() not in map(str.lower, names):
                 raise no_column(self._shown, name, names)
         usual = [*spellings.numbers(source.decimal), *spellings.times(source.date_format)]
         own_format = spellings.declared(source.date_format) if source.date_format else []
@@ -115,7 +115,7 @@ class DelimitedTable:
         def candidates(name: str) -> list[Spelling]:
             return [] if name in as_text else [*own_format, *usual] if name in times else usual
 
-        return [Column(name, identifier(name), candidates(name.casefold())) for name in names]
+        return [Column(name, identifier(name), candidates(name.lower())) for name in names]
 
 
 def _names(layout: Layout) -> list[str]:

@@ -189,8 +189,8 @@ def _unique(cells: list[str]) -> tuple[str, ...]:
     for index, cell in enumerate(cells):
         name = stem = re.sub(r"\s*[\r\n]\s*", " ", cell.strip())
         copies = 0
-        while name.casefold() in names:
+        while name.lower() in names:
             copies += 1
             name = f"{stem}_{copies}"
-        names[name.casefold() or f"\0{index}"] = name
+        names[name.lower() or f"\0{index}"] = name
     return tuple(names.values())

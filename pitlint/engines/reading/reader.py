@@ -17,7 +17,7 @@ from pitlint.config import TableSource
 from pitlint.engines import database
 from pitlint.engines.base import Frame
 from pitlint.engines.quoting import identifier, literal, literals
-from pitlint.engines.reading.frames import to_arrow
+from pitlint.engines.reading.dataframes import to_arrow
 from pitlint.engines.reading.locating import Files, locate, reach
 from pitlint.engines.reading.rows import Rows
 from pitlint.engines.sandbox import Sandbox, explained
@@ -58,7 +58,7 @@ class Reader:
 
     def rows(self, data: Frame, source: TableSource, name: str, times: Iterable[str]) -> Rows:
         """`data` is a path or a frame, and `name` is what the user calls the table."""
-        folded = {time.casefold() for time in times}
+        folded = {time.lower() for time in times}
         if not isinstance(data, str | os.PathLike):
             registered = f"pitlint_frame_{next(self._serial)}"
             self._connection.register(registered, to_arrow(data, name))
@@ -71,11 +71,11 @@ class Reader:
 
     def with_times(self, rows: Rows, source: TableSource, shown: str, times: Iterable[str]) -> Rows:
         """The same rows, with a reading for each of `times` that holds numbers or text."""
-        folded = {time.casefold() for time in times} - {name.casefold() for name in rows.coded}
+        folded = {time.lower() for time in times} - {name.lower() for name in rows.coded}
         coded = dict(rows.coded)
         for name, kind in self._describe(rows.stored) if folded else ():
-            if name.casefold() in folded and not kind.startswith(("TIMESTAMP", "DATE")):
-                from pitlint.engines.reading.times import TimeColumn
+            if name.lower() in folded and not kind.startswith(("TIMESTAMP", "DATE")):
+                from pitlint.engines.reading.time_columns import TimeColumn
 
                 column = TimeColumn(self._connection, rows.stored, name, shown)
                 if coding := column.coding(kind, source, self._timezone):

@@ -26,7 +26,7 @@ def sheet_as_csv(path: Path, sheet: str | None, copy: Path) -> Path:
 
 def choose(names: list[str], wanted: str | None, path: Path, noun: str) -> str:
     """The named part of a file that holds several tables, or its only one."""
-    matches = [name for name in names if wanted is None or name.casefold() == wanted.casefold()]
+    matches = [name for name in names if wanted is None or name.lower() == wanted.lower()]
     if len(matches) == 1:
         return matches[0]
     if not names:

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from pitlint.durations import DAY, HOUR, MINUTE, Duration
+from pitlint.durations import DAY, HOUR, MINUTE, SECOND, Duration
 from pitlint.join.emit.schema import data_type, kind_of
 from pitlint.join.plan import Step
-from pitlint.sql.spelling import string_literal
-from pitlint.sql.targets import Target
+from pitlint.sql.dialects.spelling import string_literal
+from pitlint.sql.dialects.targets import Target
 
-_UNITS = {DAY: "day", HOUR: "hour", MINUTE: "minute", 1: "second"}
+_UNITS = {DAY.seconds: "day", HOUR.seconds: "hour", MINUTE.seconds: "minute", 1: "second"}
 
 
 class Time(NamedTuple):
@@ -54,14 +54,16 @@ class Clock:
         found = Time(self.forms.instant.format(x=wall, zone=self.zone), True)
         if self.forms.takes_later or self.timezone == "UTC":
             return found
-        later = self._after_seconds(found, HOUR)
+        later = self._after_seconds(found, HOUR.seconds)
         again = self._on_the_wall(later).sql
         return Time(f"CASE WHEN {again} = {wall} THEN {later.sql} ELSE {found.sql} END", True)
 
     def tile(self, time: Time, seconds: int) -> str:
         """The number of the tile, so many seconds long, that holds a time."""
-        if self.forms.days and not time.zoned and seconds % DAY == 0:
-            return self.target.tile.format(x=f"{self.forms.days.format(x=time.sql)} / {seconds // DAY}")
+        if self.forms.days and not time.zoned and seconds % DAY.seconds == 0:
+            return self.target.tile.format(
+                x=f"{self.forms.days.format(x=time.sql)} / {seconds // DAY.seconds}"
+            )
         return self.target.tile.format(x=f"{self.ticks(time)} / {seconds * self.forms.per_second}")
 
     def seconds_between(self, earlier: Time, later: Time) -> str:
@@ -81,8 +83,10 @@ class Clock:
 
     def _after_seconds(self, time: Time, seconds: int) -> Time:
         # With a zone, an engine's day is 23 or 25 hours long when the clocks change.
-        size = next(size for size in _UNITS if seconds % size == 0 and (size < DAY or time.zoned is False))
-        return self._shifted(time, seconds // size, _UNITS[size], Duration(seconds))
+        size = next(
+            size for size in _UNITS if seconds % size == 0 and (size < DAY.seconds or time.zoned is False)
+        )
+        return self._shifted(time, seconds // size, _UNITS[size], SECOND.times(seconds))
 
     def _shifted(self, time: Time, count: int, unit: str, length: Duration | None = None) -> Time:
         form = (time.zoned and self.forms.zoned_shift) or self.forms.shift

@@ -29,7 +29,7 @@ class Pairs:
         self._flags = {window: flag_name(scan, window) for window in windows if tests[window]}
         conditions = [*scan.same_keys("p", scan.row_keys), *map(scan.holds, joined)]
         if lower and upper:
-            size = max(HOUR, scan.width(lower, upper).most)
+            size = max(HOUR.seconds, scan.width(lower, upper).most)
             points = in_two_blocks(scan, points, scan.clock.tile(scan.edge(upper, SAMPLE_TIME), size))
             conditions.append(f"p.block = {scan.clock.tile(scan.time(), size)}")
         body = select(

@@ -6,7 +6,7 @@ from itertools import count
 from textwrap import wrap
 from typing import NamedTuple
 
-from pitlint.sql.spelling import quote_identifier
+from pitlint.sql.dialects.spelling import quote_identifier
 
 _LINE = 100
 _STEM = 50  # PostgreSQL cuts names at 63 bytes.
@@ -62,7 +62,7 @@ class Step(NamedTuple):
 class Query:
     def __init__(self, dialect: str, taken: Iterable[str]) -> None:
         self._dialect = dialect
-        self._taken = {name.casefold() for name in taken}
+        self._taken = {name.lower() for name in taken}
         self._names: dict[Hashable, str] = {}
         self._steps: dict[str, Step] = {}
         self.joins: dict[str, None] = {}

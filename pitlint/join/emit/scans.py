@@ -14,7 +14,7 @@ from pitlint.join.emit.query import Query, clause, indented, lines, named, only_
 from pitlint.join.emit.schema import Kind, Schema
 from pitlint.join.emit.windows import Range, Window, distance
 from pitlint.join.plan import Aggregation, Limit, Moment, Plan, Rows, Source
-from pitlint.sql.targets import Target
+from pitlint.sql.dialects.targets import Target
 
 SAMPLE_TIME, ROW_TIME = "sample_time", "row_time"
 POINT_TIME = f"p.{SAMPLE_TIME}"
@@ -93,9 +93,9 @@ class Scan:
 
     def expression(self, expression: exp.Expr, rows: Rows) -> str:
         """A value of the row as the point knows it, in a form that every engine orders alike."""
-        late = {each.column.casefold(): [self.holds(each.known)] for each in rows.late}
+        late = {each.column.lower(): [self.holds(each.known)] for each in rows.late}
         sql = self.job.schema.sql(
-            self.source.table, expression, lambda c: only_if(late.get(c.casefold(), ()), self.of_row(c))
+            self.source.table, expression, lambda c: only_if(late.get(c.lower(), ()), self.of_row(c))
         )
         if (
             self.job.target.name == "postgres"

@@ -12,8 +12,8 @@ from sqlglot.optimizer.annotate_types import annotate_types
 from pitlint.engines.base import Engine
 from pitlint.errors import PitlintError
 from pitlint.join.planning import Describe
-from pitlint.sql.spelling import quote_identifier
-from pitlint.sql.targets import Target
+from pitlint.sql.dialects.spelling import quote_identifier
+from pitlint.sql.dialects.targets import Target
 from pitlint.translation import translate_value
 
 Kind = Literal["date", "naive", "zoned", "boolean", "integer", "float", "decimal", "text"]
@@ -115,7 +115,5 @@ class Schema:
 
     def _stored(self, table: str, name: str) -> tuple[str | None, str]:
         columns = self._describe(table) or {}
-        stored = (
-            name if name in columns else next((c for c in columns if c.casefold() == name.casefold()), None)
-        )
+        stored = name if name in columns else next((c for c in columns if c.lower() == name.lower()), None)
         return stored, columns[stored] if stored else ""

@@ -7,7 +7,7 @@ of one key, and nothing is ever subtracted.
 
 from collections.abc import Iterator, Sequence
 
-from pitlint.durations import DAY, Duration
+from pitlint.durations import DAY, SECOND
 from pitlint.join.aggregates import COUNT, SPREAD, SUM
 from pitlint.join.emit.pairs import Pairs, flag_name, in_two_blocks
 from pitlint.join.emit.query import clause, indented, lines, named, only_if, select, union
@@ -18,7 +18,7 @@ from pitlint.join.plan import Limit
 
 MOST_TILES = 128
 """In one window. Windows that differ by more than this factor are tiled apart."""
-_WHOLE_PAST = 3 * 365 * DAY
+_WHOLE_PAST = 3 * 365 * DAY.seconds
 """The history that tiles are sized for, when a window has no start."""
 QUIET = 64
 """So many points of a key in one block are joined to their rows directly, where that is the cheaper way."""
@@ -51,7 +51,7 @@ class _Tiling:
         self.values = {part.value.name: part.value.sql for part in self.parts}
         widths = [shortest(scan, window) for window in self.windows]
         self.longest = max(widths)
-        self.size = min(*widths, max(7, self.longest // DAY // 32) * DAY)
+        self.size = min(*widths, max(7, self.longest // DAY.seconds // 32) * DAY.seconds)
         self.flags = {window: flag_name(scan, window) for window in self.windows}
 
     def split_points(self) -> tuple[str, str]:
@@ -133,7 +133,7 @@ class _Tiling:
         purpose = "The rows, and among them a numbered mark at each edge of each point's windows."
         marked = scan.step(f"{kind}_marks", union(select(own, f"FROM {rows}"), *marks), purpose)
         reach = "up to each window's end" if kind == "head" else "from each window's start on"
-        purpose = f"Running totals inside tiles of {Duration(self.size)}, {reach}."
+        purpose = f"Running totals inside tiles of {SECOND.times(self.size)}, {reach}."
         step = scan.step(f"{kind}s", self._running(marked, next(iter(numbers))), purpose)
         flags = (f"edge = {numbers[edge]}" if edge else "FALSE" for edge in edges)
         columns = [*scan.point, *map(named, flags, self.flags.values()), *self.parts.values()]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pitlint.durations import DAY, HOUR, Duration
 from pitlint.join.plan import Limit, Moment, Rows, Step
 
-_CLOCK_CHANGE = 2 * HOUR
+_CLOCK_CHANGE = 2 * HOUR.seconds
 
 
 class Range(NamedTuple):
@@ -42,7 +42,7 @@ class Window(NamedTuple):
         if not (self.lower and self.upper):
             return "all"
         steps = [step for rest in _unshared(self.lower.moment, self.upper.moment) for step in rest]
-        lengths = (Duration(abs(s.seconds), abs(s.months)) for s in steps if isinstance(s, Duration))
+        lengths = (abs(s) for s in steps if isinstance(s, Duration))
         return "_".join(map(str, lengths)) or "now"
 
 
@@ -53,9 +53,9 @@ def distance(start: Moment, end: Moment, *, clocks_change: bool = False) -> Rang
     back, on = (_travel(steps[:-1] if by_day else steps) for steps in (start_steps, end_steps))
     least, most = on.least - back.most, on.most - back.least
     if by_day:
-        least, most = least // DAY * DAY, -(-most // DAY) * DAY
+        least, most = least // DAY.seconds * DAY.seconds, -(-most // DAY.seconds) * DAY.seconds
     # Where clocks change, an hour comes or goes in the steps, and so may a midnight.
-    slack = 0 if not clocks_change else _CLOCK_CHANGE + DAY * by_day
+    slack = 0 if not clocks_change else _CLOCK_CHANGE + DAY.seconds * by_day
     return Range(least - slack, most + slack)
 
 
@@ -73,8 +73,8 @@ def _travel(steps: tuple[Step, ...]) -> Range:
     least = most = 0
     for step in steps:
         if step == "midnight":
-            least -= DAY
+            least -= DAY.seconds
         else:
-            short, long = sorted((step.months * 28 * DAY, step.months * 31 * DAY))
+            short, long = sorted((step.months * 28 * DAY.seconds, step.months * 31 * DAY.seconds))
             least, most = least + step.seconds + short, most + step.seconds + long
     return Range(least, most)

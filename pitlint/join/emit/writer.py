@@ -12,7 +12,7 @@ from pitlint.join.emit.scans import OWN_NAMES, Job, Scan
 from pitlint.join.emit.schema import Schema, name_in
 from pitlint.join.plan import Derived, Plan, Ripeness, Source
 from pitlint.join.planning import Describe
-from pitlint.sql.targets import target_named
+from pitlint.sql.dialects.targets import target_named
 
 _LONGEST_FORMULA = 1_000_000
 _POSTGRES_NAME_BYTES = 63
@@ -70,10 +70,10 @@ def _is_ripe(job: Job, ripeness: Ripeness) -> str:
 
 def _formula(job: Job, derived: Derived, features: dict[str, str]) -> str:
     """Earlier features are written out in place, since only some dialects could drop an ingredient again."""
-    known = {name.casefold(): sql for name, sql in features.items()}
+    known = {name.lower(): sql for name, sql in features.items()}
 
     def column(name: str) -> str:
-        sql = known.get(name.casefold()) or job.of_sample(name)
+        sql = known.get(name.lower()) or job.of_sample(name)
         return sql if re.fullmatch(r"[\w.]+", sql) else f"({sql})"
 
     sql = job.schema.sql(job.plan.samples, derived.expression, column)

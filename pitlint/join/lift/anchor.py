@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from pitlint.durations import Duration
+from pitlint.durations import SECOND, Duration
 from pitlint.engines.quoting import identifier
 from pitlint.join import types
 from pitlint.join.lift.conditions import Bound, Conditions, fixed_seconds
@@ -96,11 +96,11 @@ class Anchor:
 
     def samples_query(self, named: set[str]) -> str:
         """`named` holds the case-folded names that the query still uses."""
-        used = {reference.casefold() for reference in self.inputs()}
+        used = {reference.lower() for reference in self.inputs()}
         own = [
             reference
             for name, (spelling, _) in self.item.columns.items()
-            if (reference := self._reference(spelling)).casefold() in used or name in named
+            if (reference := self._reference(spelling)).lower() in used or name in named
         ]
         columns = ", ".join([*own, *(f"{text} AS {name}" for text, name in self.columns.items())])
         query = f"SELECT {columns} FROM {sql(self.item.node)} WHERE {all_of(self.filters)}"
@@ -161,7 +161,7 @@ class Anchor:
             kind = self.type_of(events, moment.this)
             # In a zone with daylight saving, DuckDB's days differ in length.
             if kind in types.TIMES and (kind not in types.ZONED or self._timezone == "UTC"):
-                return moment.this, Duration(seconds if isinstance(moment, exp.Add) else -seconds)
+                return moment.this, SECOND.times(seconds if isinstance(moment, exp.Add) else -seconds)
         return moment, Duration()
 
     def _sample_column(self, expression: exp.Expr) -> str:

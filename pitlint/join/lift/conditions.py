@@ -12,7 +12,13 @@ from pitlint.join.lift.syntax import Unliftable, call_name, sql
 from pitlint.join.plan import OPPOSITE, Operator
 
 _OPERATORS: dict[type[exp.Expr], Operator] = {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
-_SECONDS = {"SECOND": 1, "MINUTE": MINUTE, "HOUR": HOUR, "DAY": DAY, "WEEK": WEEK}
+_SECONDS = {
+    "SECOND": 1,
+    "MINUTE": MINUTE.seconds,
+    "HOUR": HOUR.seconds,
+    "DAY": DAY.seconds,
+    "WEEK": WEEK.seconds,
+}
 _MIRRORED: dict[Operator, Operator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 

@@ -52,7 +52,7 @@ def first_row_window(select: exp.Select) -> exp.Window | None:
     window = calls[0].parent if len(calls) == 1 and call_name(calls[0]) == "row_number" else None
     if not isinstance(window, exp.Window) or not window.args.get("order") or window.args.get("alias"):
         return None
-    name = window.parent.alias.casefold() if isinstance(window.parent, exp.Alias) else None
+    name = window.parent.alias.lower() if isinstance(window.parent, exp.Alias) else None
     qualify = select.args.get("qualify")
     for tested in map(_tested_to_be_first, conjuncts(qualify.this if qualify else None)):
         if tested is window or (isinstance(tested, exp.Column) and _is_named(tested, name, "")):
@@ -84,7 +84,7 @@ def _tested_to_be_first(condition: exp.Expr) -> exp.Expr | None:
 
 
 def _is_named(column: exp.Column, name: str | None, table: str) -> bool:
-    return column.name.casefold() == name and column.table.casefold() in ("", table.casefold())
+    return column.name.lower() == name and column.table.lower() in ("", table.lower())
 
 
 def _readers(select: exp.Select) -> Iterator[exp.Expr]:
@@ -93,7 +93,7 @@ def _readers(select: exp.Select) -> Iterator[exp.Expr]:
         yield parent
     elif isinstance(parent, exp.CTE) and not parent.alias_column_names:
         tables = select.root().find_all(exp.Table)
-        yield from (table for table in tables if table.name.casefold() == parent.alias.casefold())
+        yield from (table for table in tables if table.name.lower() == parent.alias.lower())
 
 
 def _reads_only_first(reader: exp.Expr, name: str) -> bool:

@@ -18,7 +18,7 @@ def prepare(anchor: Anchor, resources: Resources) -> Sweep:
         listed = ", ".join(f"{text} AS {name}" for text, name in columns.items()) or "1"
         engine.define(view, standalone(f"SELECT {listed} {rows}", select))
     anchor.item.node.replace(exp.table_(anchor.name, alias=exp.to_identifier(anchor.item.alias, quoted=True)))
-    text = sql(select).casefold()
+    text = sql(select).lower()
     used = {name for name in anchor.item.columns if name.replace('"', '""') in text}
     resources.allow_duckdb(engine, alone=False)
     engine.define(plan.samples, anchor.samples_query(used), materialize=True)
@@ -59,5 +59,5 @@ def _push_filters(anchor: Anchor) -> None:
 
 
 def _qualified_if_own(anchor: Anchor, value: exp.Expr) -> exp.Expr:
-    is_own = isinstance(value, exp.Column) and value.name.casefold() in anchor.item.columns
+    is_own = isinstance(value, exp.Column) and value.name.lower() in anchor.item.columns
     return anchor.scope.qualified(value) if is_own else value

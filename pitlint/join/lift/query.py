@@ -194,7 +194,7 @@ class _Lifter:
         """DuckDB runs a CTE once, and lifting runs it again. So one that could differ is stored."""
         needed, unstable = _table_names(select), []
         for cte in (cte for level in visible_ctes(select) for cte in reversed(level)):
-            if cte.alias.casefold() in needed:
+            if cte.alias.lower() in needed:
                 needed |= _table_names(cte)
                 unstable += [cte] if any(map(_is_unstable, cte.walk())) else []
         for cte in reversed(unstable):
@@ -212,7 +212,7 @@ def _inside_out(node: exp.Expr) -> Iterator[exp.Select]:
 
 
 def _table_names(node: exp.Expr) -> set[str]:
-    return {table.name.casefold() for table in node.find_all(exp.Table)}
+    return {table.name.lower() for table in node.find_all(exp.Table)}
 
 
 def _is_unstable(node: exp.Expr) -> bool:

@@ -22,7 +22,7 @@ class Item(NamedTuple):
 
     @property
     def using(self) -> list[str]:
-        return [name.name.casefold() for name in self.join.args.get("using") or ()] if self.join else []
+        return [name.name.lower() for name in self.join.args.get("using") or ()] if self.join else []
 
     @property
     def is_inner(self) -> bool:
@@ -43,14 +43,14 @@ class Scope:
                 node.set("alias", exp.TableAlias(this=exp.to_identifier(f"_unnamed{number}")))
             self.from_sql += f" {sql(part)}" if number else sql(node)
             described = self.describe(f"{identifier(node.alias_or_name)}.*", self.from_sql)
-            columns = {name.casefold(): (name, kind) for name, kind in described}
-            self.items.append(Item(node.alias_or_name.casefold(), node, part if number else None, columns))
+            columns = {name.lower(): (name, kind) for name, kind in described}
+            self.items.append(Item(node.alias_or_name.lower(), node, part if number else None, columns))
 
     def describe(self, columns: str, from_sql: str) -> list[tuple[str, str]]:
         return self.engine.describe(standalone(f"SELECT {columns} FROM {from_sql}", self.select))
 
     def item(self, alias: str) -> Item | None:
-        own = next((item for item in self.items if item.alias == alias.casefold()), None)
+        own = next((item for item in self.items if item.alias == alias.lower()), None)
         return own or (self.outer.item(alias) if self.outer else None)
 
     def owner(self, column: exp.Column) -> Item | None:
@@ -59,7 +59,7 @@ class Scope:
             raise Unliftable(f"{sql(column)} is a field of a struct, or has a schema")
         if column.table:
             return self.item(column.table)
-        own = next((item for item in self.items if column.name.casefold() in item.columns), None)
+        own = next((item for item in self.items if column.name.lower() in item.columns), None)
         return own or (self.outer.owner(column) if self.outer else None)
 
     def qualified(self, expression: exp.Expr) -> exp.Expr:
@@ -68,20 +68,20 @@ class Scope:
             raise Unliftable(f"{sql(expression)} holds a subquery")
         copy = expression.copy()
         for column in copy.find_all(exp.Column):
-            if (item := self.owner(column)) is None or column.name.casefold() not in item.columns:
+            if (item := self.owner(column)) is None or column.name.lower() not in item.columns:
                 raise Unliftable(f"{sql(column)} is not a column of a table")
-            column.replace(named := column_of(item, column.name.casefold()))
+            column.replace(named := column_of(item, column.name.lower()))
             copy = named if column is copy else copy
         return copy
 
     def type_of(self, column: exp.Column) -> str:
         item = self.owner(column)
         assert item is not None
-        return item.columns[column.name.casefold()][1]
+        return item.columns[column.name.lower()][1]
 
     def uses(self, item: Item) -> Iterator[exp.Column]:
         """The references to an item's columns from this SELECT and from the queries inside it."""
-        aliases = {projection.alias.casefold() for projection in self.select.expressions}
+        aliases = {projection.alias.lower() for projection in self.select.expressions}
         for node in list(own_nodes(self.select)):
             if isinstance(node, exp.Column) and self._reads(node, item, aliases):
                 yield node
@@ -100,7 +100,7 @@ class Scope:
         excluded = star.args.get("except_") or []
         if not has_only(star, "except_") or any(column.table for column in excluded):
             raise Unliftable(f"{sql(projection)} renames or replaces columns")
-        dropped, table = {column.name.casefold() for column in excluded}, projection.text("table").casefold()
+        dropped, table = {column.name.lower() for column in excluded}, projection.text("table").lower()
         return [
             column_of(item, name)
             for item in self.items
@@ -110,7 +110,7 @@ class Scope:
         ]
 
     def _reads(self, column: exp.Column, item: Item, aliases: set[str]) -> bool:
-        if not column.table and column.name.casefold() in aliases:
+        if not column.table and column.name.lower() in aliases:
             clause = column.parent.parent if isinstance(column.parent, exp.Ordered) else None
             if (clause and clause.parent is self.select) or column.find_ancestor(
                 exp.Having, exp.Select
@@ -121,8 +121,8 @@ class Scope:
     def _check_uncorrelated(self, query: exp.Query, item: Item) -> None:
         """A bare name that loses its table could quietly bind to a select item of the same name."""
         if not isinstance(query.parent, exp.From | exp.Join):
-            aliases = {projection.alias.casefold() for projection in self.select.expressions}
-            names = {column.name.casefold() for column in query.find_all(exp.Column) if not column.table}
+            aliases = {projection.alias.lower() for projection in self.select.expressions}
+            names = {column.name.lower() for column in query.find_all(exp.Column) if not column.table}
             if names & aliases & item.columns.keys():
                 raise Unliftable("a subquery may read the joined table")
 

@@ -61,8 +61,8 @@ def join_shapes(select: exp.Select) -> Iterator[Shape]:
 
 def _is_correlated(node: exp.Expr) -> bool:
     """DuckDB takes a subquery in FROM as lateral without the word."""
-    inside = {table.alias_or_name.casefold() for table in node.find_all(exp.Table, exp.Subquery)}
-    outer = (column.table.casefold() not in inside for column in node.find_all(exp.Column) if column.table)
+    inside = {table.alias_or_name.lower() for table in node.find_all(exp.Table, exp.Subquery)}
+    outer = (column.table.lower() not in inside for column in node.find_all(exp.Column) if column.table)
     return isinstance(node, exp.Lateral) or any(outer)
 
 

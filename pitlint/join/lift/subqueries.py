@@ -48,7 +48,7 @@ def lift_lateral(scope: Scope, item: Item, new_anchor: NewAnchor) -> None:
         raise Unliftable("the subquery's columns repeat a name")
     named = dict(zip(item.columns, values, strict=True))
     for use in list(scope.uses(item)):
-        substitute(use, named[scope.qualified(use).name.casefold()])
+        substitute(use, named[scope.qualified(use).name.lower()])
     if found:
         keep_only(scope.select, found)
 
@@ -96,10 +96,8 @@ def _latest_row(
     anchor: Anchor, events: Events, order: exp.Order, needs_row: bool
 ) -> tuple[list[str], str | None]:
     inner, aliases = events.scope, aliases_of(events.scope.items)
-    renamed = {
-        item.alias.casefold() for item in inner.select.expressions if item.alias != item.unalias().name
-    }
-    if any(not column.table and column.name.casefold() in renamed for column in order.find_all(exp.Column)):
+    renamed = {item.alias.lower() for item in inner.select.expressions if item.alias != item.unalias().name}
+    if any(not column.table and column.name.lower() in renamed for column in order.find_all(exp.Column)):
         raise Unliftable("the subquery is ordered by one of its own results")
     values = [inner.qualified(projection.unalias()) for projection in inner.select.expressions]
     read = (column for value in values for column in value.find_all(exp.Column) if column.table in aliases)

@@ -96,11 +96,11 @@ def visible_ctes(node: exp.Expr) -> list[list[exp.CTE]]:
 def standalone(query: str, place: exp.Expr) -> str:
     """`query` with the CTEs that it may need, of those that can be seen from `place`."""
     for ctes in visible_ctes(place):
-        text, needed = query.casefold(), list[str]()
+        text, needed = query.lower(), list[str]()
         for cte in reversed(ctes):
-            if cte.alias.casefold().replace('"', '""') in text:
+            if cte.alias.lower().replace('"', '""') in text:
                 needed.insert(0, sql(cte))
-                text += needed[0].casefold()
+                text += needed[0].lower()
         if needed:
             keyword = "WITH RECURSIVE" if ctes[0].parent and ctes[0].parent.args.get("recursive") else "WITH"
             body = f"SELECT * FROM ({query})" if query.startswith("WITH") else query

@@ -14,7 +14,7 @@ from pitlint.join.sweep.measures import Column, Measure, end_rows, tie_order
 from pitlint.join.sweep.order import Ruler, rises_within_keys, rising_chains, sort_order
 from pitlint.join.sweep.scan import Scan, Wanted
 from pitlint.join.sweep.selections import Covers, Ranges, Selection
-from pitlint.join.sweep.times import INFINITY, NEVER, Edge, Times
+from pitlint.join.sweep.ticks import INFINITY, NEVER, Edge, Times
 
 SAMPLE_WEIGHT = 2
 """A sample takes about as much memory and time as this many rows."""

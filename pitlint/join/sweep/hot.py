@@ -12,8 +12,8 @@ from pitlint.join.sweep.arrays import Ints, numbers, take, take_rows
 from pitlint.join.sweep.block import SAMPLE_WEIGHT, Job, Part, joined, measure_block
 from pitlint.join.sweep.merging import Merged, can_merge, partials
 from pitlint.join.sweep.order import sort_order
-from pitlint.join.sweep.shelf import Shelf, reach
-from pitlint.join.sweep.times import INFINITY, NEVER
+from pitlint.join.sweep.partition import Shelf, reach
+from pitlint.join.sweep.ticks import INFINITY, NEVER
 
 _SURVEYED_ROWS = 200_000
 

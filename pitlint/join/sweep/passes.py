@@ -13,9 +13,9 @@ from pitlint.join.sweep.arrays import Ints, arrow
 from pitlint.join.sweep.block import SAMPLE_WEIGHT, Job, Part, measure_block
 from pitlint.join.sweep.hot import HotBlock
 from pitlint.join.sweep.keys import Coding
+from pitlint.join.sweep.partition import BINS, Shelf, Sieve
 from pitlint.join.sweep.resources import Resources
-from pitlint.join.sweep.shelf import BINS, Shelf, Sieve
-from pitlint.join.sweep.times import Calendar, Times
+from pitlint.join.sweep.ticks import Calendar, Times
 
 _BATCH_ROWS = 2**17
 _SMALL_BATCHES = 80

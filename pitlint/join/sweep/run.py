@@ -17,7 +17,7 @@ from pitlint.join.sweep.keys import ROW, Coding, dense_coding, hashed_coding, no
 from pitlint.join.sweep.passes import Pass
 from pitlint.join.sweep.resources import Resources
 from pitlint.join.sweep.scan import Scan, kinds_of, plan_scans, time_sql
-from pitlint.join.sweep.times import Calendar, Moments, Scale, Times
+from pitlint.join.sweep.ticks import Calendar, Moments, Scale, Times
 from pitlint.progress import progress_bar
 
 _OUTPUT_ROWS = 2**17
@@ -123,7 +123,7 @@ class Sweep:
     def _moments(self, samples: str) -> Moments:
         limits = (limit for scan in self._scans for wanted in scan.wanted for limit in wanted.limits)
         names = dict.fromkeys([self._plan.now.column, *(limit.moment.column for limit in limits)])
-        kinds = {name: self._kinds[name.casefold()] for name in names}
+        kinds = {name: self._kinds[name.lower()] for name in names}
         columns = ", ".join(time_sql(identifier(name), kind) for name, kind in kinds.items())
         fetched = zip(
             kinds.items(), self._engine.fetch(f"SELECT {columns} FROM {samples}").columns, strict=True
@@ -139,7 +139,7 @@ class Sweep:
         kinds = {
             kind
             for own, theirs in scan.source.on
-            for kind in (scan.kinds[own.casefold()], self._kinds[theirs.casefold()])
+            for kind in (scan.kinds[own.lower()], self._kinds[theirs.lower()])
         }
         small = len(keys) == 1 and kinds <= types.SMALL_INTEGERS
         if not keys:

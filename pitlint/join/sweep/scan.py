@@ -11,7 +11,7 @@ from pitlint.errors import PitlintError
 from pitlint.join import types
 from pitlint.join.aggregates import AGGREGATES
 from pitlint.join.plan import OPPOSITE, Feature, Late, Limit, Lookup, Plan, Rows, Source
-from pitlint.join.sweep.times import Scale
+from pitlint.join.sweep.ticks import Scale
 
 Kinds = Mapping[str, str]
 """Types by case-folded column name."""
@@ -44,7 +44,7 @@ def plan_scans(engine: DuckEngine, plan: Plan, samples: Kinds) -> list["Scan"]:
 
 
 def kinds_of(engine: DuckEngine, table: str) -> Kinds:
-    return {name.casefold(): kind for name, kind in engine.columns(table_sql(table)).items()}
+    return {name.lower(): kind for name, kind in engine.columns(table_sql(table)).items()}
 
 
 def table_sql(table: str) -> str:
@@ -119,7 +119,7 @@ class Scan:
         if isinstance(feature, Lookup):
             values = tuple(self._value(self._sql(value, rows)) for _, value in feature.values)
             ties = tuple(
-                self._value(identifier(tie), self.kinds[tie.casefold()]).comparand for tie in feature.ties
+                self._value(identifier(tie), self.kinds[tie.lower()]).comparand for tie in feature.ties
             )
             present = self._column(f"CASE WHEN {where} THEN true END") if where else None
             return Wanted(feature, tuple(limits), present, values, ties)
@@ -135,7 +135,7 @@ class Scan:
         return Wanted(feature, tuple(limits), value.column, (value,))
 
     def _clock(self, column: str, moment: str, when: str | None = None) -> str:
-        kind, theirs = self.kinds[column.casefold()], self._samples[moment.casefold()]
+        kind, theirs = self.kinds[column.lower()], self._samples[moment.lower()]
         sql = time_sql(identifier(column), kind)
         name = self._clocks.setdefault(
             f"CASE WHEN {when} THEN {sql} END" if when else sql, f"clock{len(self._clocks)}"
@@ -169,7 +169,7 @@ class Scan:
 
     def _hide(self, node: exp.Expr, lates: Sequence[Late]) -> exp.Expr:
         for late in lates if isinstance(node, exp.Column) else ():
-            if node.name.casefold() == late.column.casefold():
+            if node.name.lower() == late.column.lower():
                 return exp.case().when(f"_known{self._late.index(late.known)}", node)
         return node
 

@@ -1,0 +1,81 @@
+"""Times as SQL. Like all of replay's own SQL it is DuckDB's, which a stage turns into its engine's."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from pitlint.durations import DAY, Duration
+from pitlint.engines.quoting import literal
+from pitlint.errors import PitlintError
+
+_SET_UNIT = "Say what they count with `epoch_unit`."
+
+
+class Time(NamedTuple):
+    sql: str
+    type: str
+
+    @classmethod
+    def of(cls, text: str, type: str) -> Time:
+        return cls(f"CAST({literal(text)} AS {type})", type)
+
+    @property
+    def is_date(self) -> bool:
+        return self.type == "DATE"
+
+    @property
+    def is_counter(self) -> bool:
+        """A plain number, such as a step or a day index."""
+        return not self.type.startswith(("DATE", "TIMESTAMP"))
+
+    def plus(self, duration: Duration) -> Time:
+        if not duration:
+            return self
+        if self.is_counter:
+            raise PitlintError(f"Cannot add {duration} to the plain numbers in {self.sql}. {_SET_UNIT}")
+        days, seconds = (
+            divmod(duration.seconds, DAY.seconds)
+            if duration.seconds % DAY.seconds == 0
+            else (0, duration.seconds)
+        )
+        lengths = {"MONTH": duration.months, "DAY": days, "SECOND": seconds}
+        start = self.cast("TIMESTAMP") if self.is_date else self
+        intervals = "".join(f" + INTERVAL '{count}' {unit}" for unit, count in lengths.items() if count)
+        return Time(f"({start.sql}{intervals})", start.type)
+
+    def end_of_day(self) -> Time:
+        if self.is_counter:
+            return Time(f"({self.sql} + 1)", self.type)
+        return self.cast("DATE").plus(DAY)
+
+    def cast(self, type: str) -> Time:
+        return self if type == self.type else Time(f"CAST({self.sql} AS {type})", type)
+
+    def compared(self, operator: str, other: Time) -> str:
+        """`self <operator> other`. DuckDB compares nanoseconds only with their like."""
+        if self.is_counter != other.is_counter:
+            numbers, times = (self, other) if self.is_counter else (other, self)
+            raise PitlintError(
+                f"Cannot compare the plain numbers in {numbers.sql} with {times.sql}. {_SET_UNIT}"
+            )
+        if self.type != other.type and "_NS" in self.type + other.type:
+            other = other.cast("TIMESTAMPTZ" if "TZ" in other.type else "TIMESTAMP")
+            if "_NS" in self.type:
+                other = other.cast("TIMESTAMPTZ" if "TZ" in self.type else "TIMESTAMP").cast(self.type)
+        return f"{self.sql} {operator} {other.sql}"
+
+
+class Checkpoint(NamedTuple):
+    """One replay. It checks the samples at `time`, and any between `after` and that."""
+
+    number: int
+    time: Time
+    moment: Time
+    """When the prediction is made: `time` plus the offset."""
+    after: Time | None = None
+    times: int = 1
+    samples: int = 0
+
+    def holds(self, time: Time) -> str:
+        reached = time.compared("<=", self.time)
+        return f"({time.compared('>', self.after)} AND {reached})" if self.after else reached

@@ -1,0 +1,1 @@
+"""Bringing the sample time to the query that needs it."""

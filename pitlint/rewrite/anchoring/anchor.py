@@ -1,0 +1,157 @@
+"""Computing a query once for each sample time, so that its rows can be bounded by that time.
+
+The distinct sample times are joined in, every operator on the way to the samples is split by them, and the
+result is joined back on them. The values stay the same until a later step adds the bound.
+"""
+
+from sqlglot import exp
+
+from pitlint.rewrite.anchoring import clone_cte, preserve_rows, samples, subqueries
+from pitlint.rewrite.anchoring.join_sample_times import join_sample_times, split_by_time
+from pitlint.rewrite.anchoring.keys import Keys, keys_of, keys_on_the_way
+from pitlint.rewrite.anchoring.propagate_column import shield
+from pitlint.rewrite.editing import conditions
+from pitlint.rewrite.editing.draft import Draft
+from pitlint.rewrite.editing.edits import NoFixError
+from pitlint.rewrite.query.outline import Item, Outline
+from pitlint.rewrite.query.routes import Hop, Route, feeding
+from pitlint.sql.structure import arms, counts, enclosing, holder, is_star_of, is_total, joins_of, using_names
+
+
+def anchor(draft: Draft, route: Route, spared: set[str]) -> None:
+    """Draft the next step toward having the sample time in the first query of a route.
+
+    `spared` names the output columns that must not be affected.
+    """
+    outline = draft.outline
+    while len(route) > 1 and enclosing(route[0].select) is route[1].select:
+        route = route[1:]
+    end = next((at for at, hop in enumerate(route) if at and _sample_at(outline, hop)), None)
+    if end is None:
+        raise NoFixError("These rows never meet a sample's time on their way to the output.")
+    if subquery := next((at for at in range(1, end + 1) if route[at].item is None), None):
+        anchor(draft, route[subquery:], spared)
+        return
+    way, reader, sample = route[: end + 1], route[end].item, _sample_at(outline, route[end])
+    assert sample is not None and reader is not None
+
+    is_prepared = (
+        clone_cte.join_twice(draft, reader, feeding(outline, route, spared)[end])
+        or clone_cte.unshare(draft, way)
+        or clone_cte.bring_samples_forward(draft, way[0].select)
+        or preserve_rows.keep_samples(draft, reader, sample, outline.first_column(reader))
+    )
+    if not is_prepared:
+        _Anchoring(draft, way, sample).run()
+
+
+def _sample_at(outline: Outline, hop: Hop) -> Item | None:
+    found = samples.visible_sample(outline, hop.select, hop.item)
+    return None if found is None or (found.is_padded and found.select is hop.select) else found
+
+
+class _Anchoring:
+    def __init__(self, draft: Draft, way: Route, sample: Item) -> None:
+        self._draft, self._outline = draft, draft.outline
+        self._way, self._sample = way, sample
+        self._time = samples.time_column(draft, sample)
+        is_taken = any(self._time.lower() in draft.outline.outputs(hop.select) for hop in way[:-1])
+        last = way[-1].item
+        # A later USING could not tell two columns of one name apart.
+        is_mixed = last and not using_names(last.join) and any(map(using_names, joins_of(last.select)))
+        self._name = draft.unused_name("as_of") if is_taken or is_mixed else self._time
+        """What the time is called on its way up."""
+
+    def run(self) -> None:
+        all_keys = keys_on_the_way(self._outline, self._way, self._sample)
+        for at, ((select, item), keys) in enumerate(zip(self._way[:-1], all_keys, strict=True)):
+            if not at or item is None:
+                self._start(select, keys.columns)
+            elif any(join.side == "FULL" for join in joins_of(select)):
+                self._merge(item, keys.columns)
+            elif item.is_padded or (is_total(select) and counts(select)):
+                self._match(item, *self._start(select, keys.columns))
+            else:
+                self._pass_on(item)
+            for arm in arms(holder(select)):
+                if arm is not select:
+                    self._start(arm, keys_of(self._outline, arm, keys.names))
+        self._join_back()
+
+    def _start(self, select: exp.Select, keys: Keys) -> tuple[str, str]:
+        """Bring the times into a query. Returns their column, qualified and bare."""
+        draft = self._draft
+        alias, name = join_sample_times(draft, select, keys)
+        time = f"{alias}.{draft.name(name)}"
+        output = time if name == self._name else f"{time} AS {draft.name(self._name)}"
+        split_by_time(draft, select, time, output, self._name)
+        return time, name
+
+    def _pass_on(self, item: Item) -> None:
+        draft, select = self._draft, item.select
+        others = [one for one in self._outline.candidates(select, self._name.lower()) if one is not item]
+        if others:
+            draft.qualify(select, self._name, others[0])
+        time = draft.column(item, self._name, may_be_bare=True)
+        is_starred = any(is_star_of(shown, item.name) for shown in select.expressions)
+        split_by_time(draft, select, time, None if is_starred else time, self._name)
+
+    def _merge(self, item: Item, keys: Keys) -> None:
+        """Either side of a FULL JOIN may be the only one with a row, so each needs the time."""
+        draft, outline, select = self._draft, self._outline, item.select
+        items, name = outline.items(select), draft.name(self._name)
+        for other in items:
+            body = outline.body(other)
+            if other is item:
+                continue
+            if not isinstance(body, exp.Select) or len(outline.readers(body)) > 1:
+                raise NoFixError("Every side of this FULL JOIN has to be a query that nothing else reads.")
+            names = {
+                key: column for key, (_, column) in keys.items() if column.lower() in outline.columns(other)
+            }
+            self._start(body, keys_of(outline, body, names))
+        times = [draft.column(each, self._name) for each in items]
+        for at, join in enumerate(joins_of(select), 1):
+            if using_names(join):
+                draft.extend_list(join.args["using"], name)
+            elif on := join.args.get("on"):
+                draft.add_condition(on, f"{times[at]} = {_first_set(times[:at])}")
+        is_merged = all(map(using_names, joins_of(select)))
+        time = name if is_merged else _first_set(times)
+        is_starred = any(shown.is_star for shown in select.expressions)
+        if is_starred and not is_merged:
+            raise NoFixError("The rewrite adds a column that `*` would pass on. List the columns instead.")
+        output = None if is_starred else name if is_merged else f"{time} AS {name}"
+        split_by_time(draft, select, time, output, self._name)
+
+    def _join_back(self) -> None:
+        draft, (select, reader) = self._draft, self._way[-1]
+        assert reader is not None
+        if self._sample.select is not select:
+            subqueries.unshadow(draft, self._sample, select)
+        samples.make_available(draft, self._sample, self._time, reader.node)
+        self._match(reader, None, self._time)
+
+    def _match(self, item: Item, time: str | None, name: str) -> None:
+        """Join an item on the time that it has gained, to `time` or else to the samples' own."""
+        draft, join, sample = self._draft, item.join, None if time else self._sample
+        if join and using_names(join) and name == self._name and self._is_sole_owner(item, sample):
+            draft.extend_list(join.args["using"], draft.name(name))
+            stars = (shown for shown in item.select.expressions if isinstance(shown, exp.Column))
+            if not any(is_star_of(shown, item.name) for shown in stars):
+                return
+        else:
+            time = time or draft.column(self._sample, name)
+            conditions.restrict(draft, item, f"{draft.column(item, self._name)} = {time}", sample)
+        shield(draft, item, self._name)
+
+    def _is_sole_owner(self, item: Item, sample: Item | None) -> bool:
+        """USING needs the name to occur once on its left."""
+        name = self._name.lower()
+        earlier = self._outline.items(item.select)[: item.position]
+        having = [i for i in earlier if name in self._outline.columns(i) and name not in using_names(i.join)]
+        return all(one is sample for one in having) and (sample is None or sample in earlier)
+
+
+def _first_set(columns: list[str]) -> str:
+    return columns[0] if len(columns) == 1 else f"COALESCE({', '.join(columns)})"

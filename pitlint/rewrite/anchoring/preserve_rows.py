@@ -1,0 +1,160 @@
+"""Keeping every sample when a bound leaves some with no rows to join."""
+
+from sqlglot import exp
+
+from pitlint.rewrite.editing.conditions import set_join, spell_out_using, take_conditions
+from pitlint.rewrite.editing.draft import Draft
+from pitlint.rewrite.editing.edits import NoFixError
+from pitlint.rewrite.query.outline import Item, Outline
+from pitlint.sql.script import Span
+from pitlint.sql.structure import aggregates, conjuncts, is_grouped, is_total, using_names
+
+_LOSES_SAMPLES = "A bound here would drop the samples that have no past."
+
+
+def _must_keep_samples(outline: Outline, select: exp.Select) -> bool:
+    """Whether a sample that has no row here has none in the output."""
+    readers = (reader for reader in outline.readers(select) if not reader.is_padded)
+    return outline.is_output(select) or any(_must_keep_samples(outline, one.select) for one in readers)
+
+
+def keep_samples(draft: Draft, item: Item, sample: Item, witness: str | None) -> bool:
+    """Make an item optional, since a sample may have no past. Returns whether that took any edits.
+
+    `witness` is a column that is set in each of its rows.
+    """
+    outline, select, join = draft.outline, item.select, item.join
+    if sample.select is not select or not _must_keep_samples(outline, select) or sample.is_padded:
+        return False
+    if isinstance(item.node, exp.Lateral) or (join and join.kind in ("SEMI", "ANTI")):
+        return False
+    if join is None or sample.position > item.position:
+        return _swap_sides(draft, item, sample)
+    body = outline.body(item)
+    if isinstance(body, exp.Select) and is_total(body):
+        # It has its one row for every sample but those with no time.
+        if not join.side:
+            set_join(draft, join, "LEFT JOIN", [])
+        return not join.side
+    group = _dependent_items(outline, item)
+    where = conjuncts(select.args.get("where"))
+    moved = [part for part in where if any(_picks_rows(outline, part, one, group[-1]) for one in group)]
+    if join.side and not moved and group[-1].join is join:
+        return False
+    if moved and any(one.join and one.join.method == "ASOF" for one in group):
+        return False  # Inside the join, a filter on the latest row would pick an earlier one.
+    outward = _outward_conditions(outline, group)
+    if (moved or outward) and using_names(join):
+        spell_out_using(draft, item, [])
+        return True
+    conditions = take_conditions(draft, moved)
+    if group[-1].join is join:
+        set_join(draft, join, None if join.side else "LEFT JOIN", conditions)
+    else:
+        _bracket(draft, group, [*take_conditions(draft, outward), *conditions])
+    count_matches(draft, item, witness)
+    return True
+
+
+def _dependent_items(outline: Outline, item: Item) -> list[Item]:
+    """An item and those that are inner-joined to it, which have a row only where it has one."""
+    items = outline.items(item.select)
+    group = [one for one in items if one.join is item.join]
+    for later in items[group[-1].position + 1 :]:
+        assert later.join is not None
+        merged = {
+            owner for name in using_names(later.join) for owner in outline.candidates(item.select, name)
+        }
+        if not later.is_padded and any(one in merged or outline.mentions(later.join, one) for one in group):
+            if later.position != group[-1].position + 1 or isinstance(later.node, exp.Lateral):
+                raise NoFixError(f"{_LOSES_SAMPLES} Join `{later.name}` right after `{group[-1].name}`.")
+            group.append(later)
+    return group
+
+
+def _outward_conditions(outline: Outline, group: list[Item]) -> list[exp.Expr]:
+    """The conditions of a group's later joins that name something before it."""
+    earlier = outline.items(group[0].select)[: group[0].position]
+    joins = (item.join for item in group if item.join and item.join is not group[0].join)
+    parts = (part for join in joins for part in conjuncts(join.args.get("on")))
+    return [part for part in parts if any(outline.mentions(part, item) for item in earlier)]
+
+
+def _bracket(draft: Draft, group: list[Item], conditions: list[str]) -> None:
+    """`JOIN a ON x JOIN b ON y` as `LEFT JOIN (a JOIN b ON y) ON x`."""
+    script, first, last = draft.script, group[0].join, group[-1].join
+    assert first is not None and last is not None
+    table, end = script.span(first.this), script.span(first).end
+    match = draft.take(Span(table.end, end)).strip()
+    if isinstance(first.args.get("on"), exp.Or):
+        match = f"ON ({match[len('ON') :].strip()})"
+    if not match:
+        raise NoFixError(f"{_LOSES_SAMPLES} Write the joins with ON.")
+    if not first.side:
+        set_join(draft, first, "LEFT JOIN", [])
+    draft.insert(table.start, "(")
+    draft.edit(Span(table.end, end), "")
+    draft.insert(script.span(last).end, f") {' AND '.join([match, *conditions])}")
+
+
+def _swap_sides(draft: Draft, item: Item, sample: Item) -> bool:
+    """`events JOIN samples` as `samples JOIN events`."""
+    if item.is_padded:
+        return False
+    has_star = any(isinstance(shown, exp.Star) for shown in item.select.expressions)
+    if (item.position, sample.position) != (0, 1) or has_star:
+        raise NoFixError(f"{_LOSES_SAMPLES} Start FROM at the samples.")
+    for one, other in ((item, sample), (sample, item)):
+        draft.edit(draft.item_span(one), draft.text(draft.item_span(other)), is_copy=True)
+    return True
+
+
+def _picks_rows(outline: Outline, condition: exp.Expr, item: Item, last: Item) -> bool:
+    """Whether a WHERE condition chooses among an item's rows, as opposed to among the samples."""
+    owners = [outline.owners(column) for column in condition.find_all(exp.Column)]
+    here = [found for found in owners if found and found[0].select is item.select]
+    if not any(item in found for found in here) or any(found[0].position > last.position for found in here):
+        return False
+    if isinstance(condition, exp.Is) and item.is_padded and not _closes_version(outline, condition):
+        return False
+    if outline.body(item) is None or is_grouped(item.select):
+        return True
+    joins_two = len({found[-1] for found in here}) > 1
+    return isinstance(condition, exp.EQ) and (joins_two or condition.expression == exp.Literal.number(1))
+
+
+def _closes_version(outline: Outline, condition: exp.Expr) -> bool:
+    closers = (table.valid_to for table in outline.analysis.config.tables.values() if table.valid_to)
+    return condition.this.name.lower() in map(str.lower, closers)
+
+
+def count_matches(draft: Draft, item: Item, witness: str | None) -> None:
+    """`COUNT(*)` would count the empty row that an outer join gives a sample with no match."""
+    for call in aggregates(item.select):
+        counts_rows = isinstance(call, exp.Count) and call.this and not call.this.find(exp.Column)
+        if not counts_rows and not (isinstance(call, exp.Sum) and call.this.is_number):
+            continue
+        if witness is None:
+            raise NoFixError(f"`{draft.script.written(call)}` would count samples that have no past.")
+        column = draft.column(item, witness)
+        if counts_rows:
+            draft.replace(call.this, column)
+            draft.spare_division(call)
+        else:
+            draft.wrap(call.this, f"CASE WHEN {column} IS NOT NULL THEN ", " END")
+
+
+def keep_lateral(draft: Draft, item: Item | None) -> bool:
+    """Make a lateral lookup optional. One that only aggregates always has its row."""
+    body = draft.outline.body(item) if item else None
+    if item is None or item.join is None or item.is_padded or not isinstance(body, exp.Select):
+        return False
+    applies = item.node.args.get("cross_apply")
+    if is_total(body) or applies is False or not _must_keep_samples(draft.outline, item.select):
+        return False
+    if applies:
+        start = draft.script.span(item.node).start
+        draft.edit(Span(start, start + len("CROSS")), "OUTER")
+    else:
+        set_join(draft, item.join, "LEFT JOIN", [] if item.join.args.get("on") else ["TRUE"])
+    return True

@@ -1,0 +1,1 @@
+"""The loop: lint, repair one leak, lint again."""

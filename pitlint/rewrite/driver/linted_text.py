@@ -1,0 +1,135 @@
+"""One version of a text, linted."""
+
+import os
+from collections import Counter
+from functools import cached_property
+
+from pitlint.checks import rules
+from pitlint.checks.labels import is_label
+from pitlint.checks.leak import Leak
+from pitlint.checks.leaks import find_leaks
+from pitlint.checks.reporting import describe
+from pitlint.findings import Finding
+from pitlint.linting.linter import Linted
+from pitlint.rewrite.driver import taint
+from pitlint.rewrite.driver.taint import Taint
+from pitlint.rewrite.editing.draft import Draft
+from pitlint.rewrite.editing.edits import Edit, NoFixError
+from pitlint.rewrite.editing.style import Style
+from pitlint.rewrite.query.outline import Outline
+from pitlint.rewrite.repairs.choosing import next_step, objection, starts_too_late
+from pitlint.timeline.algebra.dependencies import Reason
+from pitlint.timeline.algebra.relations import Column
+
+Place = tuple[str, int, int]
+_UNREADABLE = "The rewritten SQL could not be read back."
+
+
+def place_of(finding: Finding) -> Place:
+    return finding.code, finding.line, finding.column
+
+
+class Version:
+    def __init__(self, text: str, linted: Linted) -> None:
+        if linted.analysis is None:
+            raise NoFixError(_UNREADABLE)
+        self.text, self.linted, self.analysis = text, linted, linted.analysis
+        self._steps: dict[Leak, list[Edit]] = {}
+
+    @cached_property
+    def _all_leaks(self) -> dict[Leak, Finding]:
+        leaks = (leak for leak in find_leaks(self.analysis) if leak.severity != "note")
+        return {leak: describe(self.analysis, leak) for leak in leaks}
+
+    @cached_property
+    def leaks(self) -> dict[Leak, Finding]:
+        """The leaks that lint reports as errors or warnings, in the order of the file."""
+        reported = {place_of(finding) for finding in self.linted.findings}
+        found = sorted(self._all_leaks.items(), key=lambda pair: place_of(pair[1])[1:])
+        return {leak: finding for leak, finding in found if place_of(finding) in reported}
+
+    @cached_property
+    def taints_of(self) -> dict[Leak, frozenset[Taint]]:
+        return taint.taints_by_leak(self.analysis, self.leaks)
+
+    @cached_property
+    def taints(self) -> Counter[Taint]:
+        return taint.measure(self.analysis)
+
+    @cached_property
+    def protected(self) -> list[Column]:
+        """The columns that have to keep their values, although they read the future."""
+        analysis = self.analysis
+        found = [c for verdict in analysis.verdicts for c in verdict.columns if is_label(analysis, c)]
+        for leak in self._all_leaks:
+            if leak not in self.leaks:
+                found += leak.columns
+            elif leak.timings and leak.verdict.time:
+                found += [c for c in leak.columns if _looks_only_ahead(leak, c) or _holds_own_label(c)]
+        return found
+
+    def next_step(self, leak: Leak) -> list[Edit]:
+        if leak not in self._steps:
+            self._steps[leak] = self._draft_step(leak)
+        return self._steps[leak]
+
+    def _draft_step(self, leak: Leak) -> list[Edit]:
+        if reason := objection(leak):
+            raise NoFixError(reason)
+        features = [c for c in leak.columns if not any(c is kept for kept in self.protected)]
+        if leak.columns and not features:
+            raise NoFixError("The column also reads its own label, only later rows, or what is suppressed.")
+        open_leak = Leak(leak.rule, leak.severity, leak.site, leak.verdict, leak.timings, features)
+        try:
+            return next_step(self._outline, self._style, open_leak, self.protected)
+        except (AssertionError, AttributeError, LookupError, RecursionError) as error:
+            # SQL of a shape that no repair foresaw is no reason to give up on the other leaks.
+            if os.environ.get("PITLINT_DEBUG"):
+                raise
+            raise NoFixError(
+                f"pitlint failed here ({type(error).__name__}). PITLINT_DEBUG=1 shows where."
+            ) from error
+
+    def draft(self) -> Draft:
+        return Draft(self._outline, self._style)
+
+    @cached_property
+    def _outline(self) -> Outline:
+        return Outline(self.analysis)
+
+    @cached_property
+    def _style(self) -> Style:
+        return Style(self.analysis.script)
+
+    def check_read_back(self, old: "Version") -> None:
+        if len(self.linted.outcome.unchecked) > len(old.linted.outcome.unchecked):
+            raise NoFixError(_UNREADABLE)
+
+    def check_follows(self, old: "Version") -> None:
+        """Refuse a rewrite that did more than take leaks away."""
+        before, after = old.analysis, self.analysis
+        if taint.shape(after) != taint.shape(before) or after.anchor[:3] != before.anchor[:3]:
+            raise NoFixError("The rewrite would change the output's columns or its sample time.")
+        tainted = {one[:2] for one in old.taints}
+        for leak in self.leaks:
+            if any(one[:2] not in tainted for one in self.taints_of[leak]):
+                raise NoFixError(f"The rewrite would bring in a new leak ({leak.rule.name}).")
+        for output, (was, now) in enumerate(zip(before.verdicts, after.verdicts, strict=True)):
+            columns = dict(zip(taint.column_keys(now).values(), now.columns, strict=True))
+            keys = taint.column_keys(was)
+            for column in was.columns:
+                key, is_kept = keys[id(column)], any(column is one for one in old.protected)
+                if key in columns and (is_kept or (output, key) not in tainted):
+                    old_reach = taint.reach(was, column, with_end=is_kept)
+                    if old_reach != taint.reach(now, columns[key], with_end=is_kept):
+                        raise NoFixError(f"The rewrite would also change `{column.shown}`.")
+
+
+def _looks_only_ahead(leak: Leak, column: Column) -> bool:
+    needs = frozenset(need for need in column.value.needs if need.origin.read is leak.read and need.counted)
+    return leak.rule is not rules.FIXED_WINDOW and any(map(starts_too_late, leak.verdict.overdue(needs)))
+
+
+def _holds_own_label(column: Column) -> bool:
+    """A leave-one-out mean would still subtract a label that its sum no longer holds."""
+    return any(need.origin.reason is Reason.LABEL and not need.pooled for need in column.value.needs)

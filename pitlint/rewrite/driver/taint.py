@@ -1,0 +1,85 @@
+"""What reads the future in one version of a script, in terms that can be compared with the next version."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from pitlint.checks.leak import Leak
+from pitlint.timeline import Analysis
+from pitlint.timeline.algebra.dependencies import Need, Needs, Reason
+from pitlint.timeline.algebra.facts import Bound
+from pitlint.timeline.algebra.relations import Column
+from pitlint.timeline.verdict import Verdict
+
+ROWS = "<rows>"
+
+
+class Taint(NamedTuple):
+    """One output column's dependence on the future of one table, or on the clock."""
+
+    output: int
+    column: str
+    source: str
+
+
+def column_keys(verdict: Verdict) -> dict[int, str]:
+    """By the `id` of each output column, its name or else its place."""
+    return {id(column): column.name or f"<{at}>" for at, column in enumerate(verdict.columns)}
+
+
+def _source(need: Need) -> str:
+    return need.origin.read.name if need.origin.read else need.origin.reason.name
+
+
+def taints_by_leak(analysis: Analysis, leaks: Iterable[Leak]) -> dict[Leak, frozenset[Taint]]:
+    places = {
+        column: (output, key)
+        for output, verdict in enumerate(analysis.verdicts)
+        for column, key in column_keys(verdict).items()
+    }
+    found = {}
+    for leak in leaks:
+        own = [places[id(column)] for column in leak.columns] or [
+            (analysis.verdicts.index(leak.verdict), ROWS)
+        ]
+        found[leak] = frozenset(Taint(*place, _source(t.need)) for place in own for t in leak.timings[:1])
+    return found
+
+
+def _needs(verdict: Verdict) -> Iterator[tuple[str, Needs]]:
+    keys = column_keys(verdict)
+    yield from ((keys[id(column)], column.value.needs) for column in verdict.columns)
+    yield ROWS, verdict.result.relation.rows | verdict.result.relation.copies
+
+
+def measure(analysis: Analysis) -> Counter[Taint]:
+    """For each taint, the number of ways in which it comes about."""
+    counts: Counter[Taint] = Counter()
+    for output, verdict in enumerate(analysis.verdicts):
+        for column, needs in _needs(verdict):
+            late = {(t.need.origin, t.need.step): t.need for t in verdict.overdue(needs)}
+            counts.update(Taint(output, column, _source(need)) for need in late.values())
+    return counts
+
+
+def shape(analysis: Analysis) -> list[list[str]]:
+    """The names of each output's columns."""
+    return [
+        [*(column.name for column in relation.columns), *("*" for _ in relation.openings)]
+        for relation in (verdict.result.relation for verdict in analysis.verdicts)
+    ]
+
+
+def reach(verdict: Verdict, column: Column, *, with_end: bool) -> set[object]:
+    """The windows that a column reads; with them unchanged, so is its value."""
+
+    def edge(bound: Bound | None) -> object:
+        return bound and (bound.var.name if bound.var.fixed else "", bound.offset)
+
+    found: set[object] = set()
+    for need in column.value.needs:
+        read, timing = need.origin.read, verdict.timing(need)
+        if need.origin.reason is Reason.CLOCK or (read and need.counted and not read.is_samples):
+            ends = (edge(timing.end), edge(timing.fixed_end)) if with_end else ()
+            found.add((_source(need), edge(timing.fixed_start), *ends))
+    return found

@@ -1,0 +1,1 @@
+"""Edits to text, in the author's style."""

@@ -1,0 +1,30 @@
+"""Text that is not fix's to change."""
+
+import re
+
+from pitlint.rewrite.editing.edits import Edit
+from pitlint.sql.script import Script, Span
+
+_TAG = re.compile(r"\{[^{}]*\}")
+_DATE_FORMAT = re.compile(r"(?i)strftime\('%s'")
+_POSITIONAL = re.compile(r"\?|%s\b|\{\}")
+
+
+def obstacle(script: Script, edits: list[Edit]) -> str | None:
+    """Why the edits can only be suggested, if they can."""
+    removed = [script.text[edit.start : edit.end] for edit in edits]
+    added = [edit.text for edit in edits]
+    if any(_POSITIONAL.search(_DATE_FORMAT.sub("", text)) for text in removed + added):
+        return "The rewrite moves or repeats a positional parameter, so the values passed must follow it."
+    tags = (tag for text in removed for tag in _TAG.findall(text))
+    keeps_tags = all(any(tag in text for text in added) for tag in tags)
+    if not keeps_tags or not all(_is_literal(script, edit) for edit in edits):
+        return "A template generates this text, so it is yours to change."
+    return None
+
+
+def _is_literal(script: Script, edit: Edit) -> bool:
+    if script.embedded is None:
+        return edit.start == len(script.text) or script.is_literal(Span(edit.start, edit.end))
+    # A quote that ends the Python string early shows up when the result is read back. A `%` would not.
+    return "%" not in edit.text and not any("{%" in code.text for code in script.embedded)

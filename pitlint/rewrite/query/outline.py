@@ -1,0 +1,252 @@
+"""Which query reads which, and under what names."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import takewhile
+
+from msgspec import Struct
+from sqlglot import exp
+
+from pitlint.config import Table, same_table
+from pitlint.sql.script import Script
+from pitlint.sql.structure import arms, holder, is_star_of, joins_of, own_nodes, using_names, visible_ctes
+from pitlint.timeline import Analysis
+from pitlint.timeline.operators.from_items import table_name
+
+
+class Item(Struct, eq=False, dict=True):
+    """One item of a FROM clause."""
+
+    select: exp.Select
+    node: exp.Expr
+    join: exp.Join | None
+    """For one in brackets, the join of the whole bracket."""
+    position: int
+
+    @cached_property
+    def identifier(self) -> exp.Expr | None:
+        inner = self.node.this if isinstance(self.node, exp.Lateral) else self.node
+        alias = self.node.args.get("alias") or inner.args.get("alias")
+        is_named = isinstance(self.node, exp.Table) and isinstance(self.node.this, exp.Identifier)
+        found: exp.Expr | None = alias.this if alias else self.node.this if is_named else None
+        return found
+
+    @cached_property
+    def name(self) -> str:
+        return self.identifier.name.lower() if self.identifier else ""
+
+    @property
+    def is_padded(self) -> bool:
+        """Whether an outer join keeps rows that it has no match for."""
+        later = takewhile(lambda join: join is not self.join, reversed(joins_of(self.select)))
+        is_optional = self.join is not None and self.join.side in ("LEFT", "FULL")
+        return is_optional or any(join.side in ("RIGHT", "FULL") for join in later)
+
+
+class Outline:
+    def __init__(self, analysis: Analysis, script: Script | None = None) -> None:
+        """`script` is another file that the analysis followed a table into."""
+        self.analysis, self.script = analysis, script or analysis.script
+        self._items: dict[int, list[Item]] = {}
+        self._bodies: dict[Item, exp.Expr | None] = {}
+        self._outputs: dict[int, list[str]] = {}
+        self._columns: dict[Item, list[str]] = {}
+        self._candidates: dict[tuple[int, str], list[Item]] = {}
+
+    def items(self, select: exp.Select) -> list[Item]:
+        if id(select) not in self._items:
+            first = select.args.get("from_")
+            parts = [(first.this, None), *((join.this, join) for join in joins_of(select))] if first else []
+            flat = ((table, join) for node, join in parts for table in _unbracketed(node))
+            self._items[id(select)] = [Item(select, *part, at) for at, part in enumerate(flat)]
+        return self._items[id(select)]
+
+    def item_at(self, node: exp.Expr) -> Item | None:
+        select = node.parent_select
+        return next((item for item in self.items(select) if item.node is node), None) if select else None
+
+    def body(self, item: Item) -> exp.Expr | None:
+        """The query behind an item; None for a stored table."""
+        if item not in self._bodies:
+            node = item.node.this if isinstance(item.node, exp.Lateral) else item.node
+            found = self._definition(node) if isinstance(node, exp.Table) else node
+            self._bodies[item] = holder(arms(found)[0]) if found is not None and arms(found) else None
+        return self._bodies[item]
+
+    def _definition(self, table: exp.Table) -> exp.Expr | None:
+        name = table_name(table)
+        ctes = [cte for cte in visible_ctes(table) if cte.alias.lower() == name]
+        if ctes:
+            return ctes[0].args.get("this")
+        found = None
+        for statement in takewhile(lambda one: one is not table.root(), self.script.statements):
+            target = stored_as(statement)
+            if target is not None and same_table(table_name(target), name):
+                found = statement if isinstance(statement, exp.Query) else statement.expression
+        return found
+
+    @cached_property
+    def selects(self) -> list[exp.Select]:
+        return [select for tree in self.script.statements for select in tree.find_all(exp.Select, bfs=False)]
+
+    @cached_property
+    def columns_by_name(self) -> dict[str, list[exp.Column]]:
+        found = defaultdict(list)
+        for tree in self.script.statements:
+            for column in tree.find_all(exp.Column):
+                found[column.name.lower()].append(column)
+        return found
+
+    @cached_property
+    def _readers(self) -> dict[int, list[Item]]:
+        found = defaultdict(list)
+        for select in self.selects:
+            for item in self.items(select):
+                found[id(self.body(item))].append(item)
+        return found
+
+    def readers(self, select: exp.Expr) -> list[Item]:
+        """The FROM items that stand for a SELECT, or for the union that it is an arm of."""
+        return self._readers.get(id(holder(select)), [])
+
+    def is_output(self, select: exp.Select) -> bool:
+        whole = holder(select)
+        is_top = whole.parent_select is None and not isinstance(whole.parent, exp.CTE)
+        results = (verdict.result.site.node for verdict in self.analysis.verdicts)
+        return is_top and (
+            self.script is not self.analysis.script or any(node is select.root() for node in results)
+        )
+
+    def is_samples(self, item: Item) -> bool:
+        name = table_name(item.node) if isinstance(item.node, exp.Table) else item.name
+        return self.analysis.anchor.names_table(name)
+
+    def columns(self, item: Item) -> list[str]:
+        """An item's column names in lower case, with `*` for those that the SQL doesn't list."""
+        if item not in self._columns:
+            self._columns[item] = self._find_columns(item)
+        return self._columns[item]
+
+    def _find_columns(self, item: Item) -> list[str]:
+        body = self.body(item)
+        if body is None:
+            return [*self._declared(item), "*"]
+        renamed = [name.lower() for name in column_list(item.node) or column_list(body.parent)]
+        return renamed + self.outputs(arms(body)[0])[len(renamed) :]
+
+    def first_column(self, item: Item) -> str | None:
+        """A column to tell by whether an outer join found a row: for a stored table, its time."""
+        return next((name for name in self.columns(item) if name not in ("", "*")), None)
+
+    def outputs(self, select: exp.Select) -> list[str]:
+        if id(select) not in self._outputs:
+            self._outputs[id(select)] = [
+                name for shown in select.expressions for name in self._names(select, shown)
+            ]
+        return self._outputs[id(select)]
+
+    def _names(self, select: exp.Select, shown: exp.Expr) -> Iterator[str]:
+        if not shown.is_star or isinstance(shown, exp.Subquery):
+            yield shown.alias_or_name.lower() if isinstance(shown, exp.Alias | exp.Column) else ""
+            return
+        star = shown if isinstance(shown, exp.Star) else shown.this
+        hidden = {column.name.lower() for column in star.args.get("except_") or ()}
+        for item in self.items(select):
+            merged = using_names(item.join) if star is shown else []
+            if is_star_of(shown, item.name):
+                yield from (name for name in self.columns(item) if name not in hidden and name not in merged)
+
+    def _declared(self, item: Item) -> list[str]:
+        if not isinstance(item.node, exp.Table):
+            return []
+        analysis, name = self.analysis, table_name(item.node)
+        table, samples = analysis.config.table(name) or Table(), analysis.config.samples
+        names = [analysis.table_times.get(name), table.available_at, table.valid_to, *table.keys]
+        names += [*table.known_at, *table.known_at.values()]
+        if self.is_samples(item):
+            names += [samples.id, *samples.keys, *samples.labels]
+        return [name.lower() for name in names if name]
+
+    def candidates(self, select: exp.Select, name: str) -> list[Item]:
+        """The items that a bare column name may belong to."""
+        if (id(select), name) not in self._candidates:
+            self._candidates[id(select), name] = self._find_candidates(select, name)
+        return self._candidates[id(select), name]
+
+    def _find_candidates(self, select: exp.Select, name: str) -> list[Item]:
+        items = self.items(select)
+        listed = [item for item in items if name in self.columns(item) or name in using_names(item.join)]
+        if items and listed and name in using_names(listed[0].join):
+            earlier = items[: listed[0].position]
+            return [item for item in earlier if "*" in self.columns(item)][:1] or listed[:1]
+        return listed[:1] or [item for item in items if "*" in self.columns(item)]
+
+    def owners(self, column: exp.Column) -> list[Item]:
+        select, qualifier = column.parent_select, column.table.lower()
+        while select is not None:
+            named = [item for item in self.items(select) if item.name == qualifier]
+            found = named if qualifier else self.candidates(select, column.name.lower())
+            if found:
+                return found
+            select = select.parent_select
+        return []
+
+    def is_column(self, node: exp.Expr, item: Item, name: str) -> bool:
+        return (
+            isinstance(node, exp.Column) and node.name.lower() == name.lower() and item in self.owners(node)
+        )
+
+    def mentions(self, node: exp.Expr, item: Item) -> bool:
+        return any(item in self.owners(column) for column in node.find_all(exp.Column))
+
+    def passed_on(self, item: Item, name: str) -> str | None:
+        """The name under which the readers of an item's SELECT see its column, if they do."""
+        select = item.select
+        for at, shown in enumerate(select.expressions):
+            if self.is_column(shown.unalias(), item, name):
+                renamed = column_list(holder(select).parent)
+                first = arms(holder(select))[0].expressions
+                return renamed[at] if at < len(renamed) else first[min(at, len(first) - 1)].alias_or_name
+        is_starred = any(is_star_of(shown, item.name) for shown in select.expressions)
+        return name if is_starred and {name.lower(), "*"} & {*self.outputs(select)} else None
+
+    def bare_uses(self, select: exp.Select, name: str) -> list[exp.Column]:
+        """Where a SELECT names a column of its FROM clause without saying whose."""
+        is_alias = any(shown.alias.lower() == name.lower() for shown in select.expressions)
+        return [
+            node
+            for node in own_nodes(select)
+            if isinstance(node, exp.Column)
+            and not node.table
+            and node.name.lower() == name.lower()
+            and not (is_alias and node.find_ancestor(exp.Order, exp.Window) is select.args.get("order", ""))
+            and not isinstance(node.parent, exp.Star)
+        ]
+
+
+def stored_as(statement: exp.Expr) -> exp.Table | None:
+    """The table that a statement fills from a query."""
+    is_filled = isinstance(statement, exp.Create | exp.Insert | exp.Cache) and statement.expression
+    target = statement.this if is_filled else statement.args.get("into")
+    return target.find(exp.Table) if target else None
+
+
+def column_list(node: exp.Expr | None) -> list[str]:
+    """The names in `t(a, b)`."""
+    alias = node.args.get("alias") if node else None
+    return [column.name for column in alias.columns] if isinstance(alias, exp.TableAlias) else []
+
+
+def _unbracketed(node: exp.Expr) -> list[exp.Expr]:
+    """The tables of `(a JOIN b ON ...)`."""
+    if (
+        not isinstance(node, exp.Subquery)
+        or node.alias
+        or isinstance(node.this, exp.Select | exp.SetOperation)
+    ):
+        return [node]
+    parts = [node.this, *(join.this for join in node.this.args.get("joins") or ())]
+    return [table for part in parts for table in _unbracketed(part)]

@@ -1,0 +1,125 @@
+"""Choosing the rewrite for a leak."""
+
+from pitlint.checks import rules
+from pitlint.checks.leak import Leak
+from pitlint.rewrite.anchoring.samples import own_sample
+from pitlint.rewrite.editing.draft import Draft
+from pitlint.rewrite.editing.edits import Edit, NoFixError
+from pitlint.rewrite.editing.style import Style
+from pitlint.rewrite.query.outline import Outline
+from pitlint.rewrite.query.routes import Hop, Route, feeding, level_of, routes
+from pitlint.rewrite.repairs import scd2
+from pitlint.rewrite.repairs.bounds import bound_rows, pools_samples
+from pitlint.rewrite.repairs.case import Case, PreparedError
+from pitlint.rewrite.repairs.clock import replace_clock
+from pitlint.rewrite.repairs.fixed_windows import slide_window
+from pitlint.rewrite.repairs.late_columns import mask_late_column
+from pitlint.rewrite.repairs.window_frames import cut_frame, leaky_window
+from pitlint.timeline.algebra.dependencies import Reason
+from pitlint.timeline.algebra.relations import Column
+from pitlint.timeline.algebra.terms import CLOCK
+from pitlint.timeline.verdict import Timing
+
+_UNCLEAR = {
+    rules.SNAPSHOT_TABLE: "The table keeps no history, so no query can read it as it was.",
+    rules.LABEL_IN_FEATURE: "The feature is computed from the label, and only you know what it should be.",
+    rules.FORWARD_ASOF: "The join looks forward on purpose or by a slip, and only you know which.",
+    rules.FUTURE_SAMPLE_FILTER: "A bound here would change which samples there are.",
+    rules.NO_SAMPLE_TIME: "There is no sample time. Give --samples and --time, or --cutoff.",
+    rules.UNCHECKED_QUERY: "This part could not be checked.",
+}
+
+
+_MISSING_BOUNDS = (rules.NO_UPPER_BOUND, rules.FUTURE_FAN_OUT, rules.NOT_YET_LOADED)
+
+
+def objection(leak: Leak) -> str | None:
+    """Why the author's intent can't be known, if it can't."""
+    if leak.rule in _UNCLEAR:
+        return _UNCLEAR[leak.rule]
+    if leak.verdict.time is None:
+        return _UNCLEAR[rules.NO_SAMPLE_TIME]
+    if all(timing.in_time for timing in leak.timings):
+        return "How long a label takes to be known is not declared. Set `samples.label_delay`."
+    if leak.rule is not rules.FIXED_WINDOW and all(map(starts_too_late, leak.timings)):
+        return "The window starts after the last known row, so cutting it would leave it empty."
+    return None
+
+
+def starts_too_late(timing: Timing) -> bool:
+    start, need = timing.start, timing.need
+    if start is None or start.literal or need.origin.reason not in (Reason.ROW, Reason.LOAD, Reason.LABEL):
+        return False
+    return start.site is not None and start.offset.plus(need.origin.lag).most >= 0
+
+
+def next_step(outline: Outline, style: Style, leak: Leak, protected: list[Column]) -> list[Edit]:
+    """The edits that repair a leak, or that have to come before those."""
+    refusals = []
+    for route in _routes(outline, leak):
+        draft = Draft(outline, style)
+        try:
+            _repair(Case(draft, leak, route, protected))
+        except PreparedError:
+            pass
+        except NoFixError as refusal:
+            refusals.append(refusal)
+            continue
+        if draft.edits:
+            return draft.edits
+    raise refusals[0] if refusals else NoFixError("pitlint has no rewrite for SQL of this shape.")
+
+
+def _routes(outline: Outline, leak: Leak) -> list[Route]:
+    """The ways by which the leaky rows may reach the output, the likeliest first."""
+    step, columns = leak.timings[0].need.step, {column.name for column in leak.columns}
+
+    def doubt(route: Route) -> tuple[int, ...]:
+        level = level_of(route, step.site.node) if step else 0
+        select, item = route[level or 0]
+        is_the_sample = item is not None and own_sample(outline, select) is item
+        return level is None, is_the_sample, sum(not shown for shown in feeding(outline, route, columns))
+
+    return sorted((route for first in _origins(outline, leak) for route in routes(outline, first)), key=doubt)
+
+
+def _origins(outline: Outline, leak: Leak) -> list[Hop]:
+    read = leak.read
+    site = read.site if read else leak.timings[0].need.origin.site
+    if site.script is not outline.script:
+        steps = [timing.need.step for timing in leak.timings if timing.need.step]
+        is_pooled_here = all(step.site.script is outline.script for step in steps)
+        is_caused_here = leak.site.script is outline.script or leak.rule in _MISSING_BOUNDS
+        if not (read and is_pooled_here and is_caused_here):
+            raise NoFixError(f"The cause is in {site.script.path}, which this file only reads.")
+        site = outline.analysis.entries[site.script.path]
+    select, item = site.node.parent_select, outline.item_at(site.node)
+    if select is None or (read and item is None):
+        return []
+    body = outline.body(item) if item else None
+    # All mentions of a CTE share what the analysis knows of it.
+    return [Hop(each.select, each) for each in outline.readers(body)] if body else [Hop(select, item)]
+
+
+def _repair(case: Case) -> None:
+    leak = case.leak
+    reason = leak.timings[0].need.origin.reason
+    end = leak.timings[0].fixed_end
+    if leak.rule is rules.UNDATED_TABLE and not pools_samples(case):
+        raise NoFixError("Nothing says when the table's rows became known.")
+    if reason is Reason.CLOCK:
+        replace_clock(case, leak.site.node)
+    elif end and end.site and end.var is CLOCK:
+        replace_clock(case, end.site.node)
+    elif leak.read and scd2.current_tests(case)[1]:
+        scd2.use_version_then(case)
+    elif reason in (Reason.LATE, Reason.VERSION_END):
+        mask_late_column(case)
+    elif leak.rule is rules.FIXED_WINDOW:
+        slide_window(case, leak.site.node)
+    elif leak.rule is rules.LATEST_ROW_EVER and end and end.site:
+        slide_window(case, end.site.node)
+    elif window := leaky_window(case):
+        cut_frame(case, window)
+    else:
+        bound_rows(case)

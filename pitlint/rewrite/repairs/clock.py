@@ -1,0 +1,89 @@
+"""The wall clock as the sample time."""
+
+from sqlglot import exp
+
+from pitlint.rewrite.anchoring.sample_time import Time
+from pitlint.rewrite.editing.edits import NoFixError
+from pitlint.rewrite.query.routes import Hop, level_of
+from pitlint.rewrite.repairs.case import Case
+from pitlint.sql.dates import readings
+from pitlint.sql.dates.meaning import read_time
+from pitlint.sql.dialects import spelling
+from pitlint.sql.structure import conjunction_of, filters, lineage, own_nodes
+
+_TODAY = readings.Truncate(readings.Clock(), "day")
+
+
+def replace_clock(case: Case, site: exp.Expr) -> None:
+    """Replace the clock at `site`, and its other mentions in the same condition."""
+    draft, level = case.draft, level_of(case.route, site)
+    if level is None:
+        raise NoFixError("The clock is read outside the queries that lead to the output.")
+    select = case.route[level].select
+    if not select.args.get("from_") and level + 1 < len(case.route) and _inline(case, level, site):
+        return
+    predicate = next((step for step in lineage(site, select) if isinstance(step, exp.Predicate)), None)
+    region = conjunction_of(predicate) if predicate else site
+    clocks = [node for node in own_nodes(region) if _is_clock(node, draft.dialect)]
+    if not clocks:
+        raise NoFixError("The clock is read in a variable or another query. Set that from the sample time.")
+    _keep_samples(case, level, site)
+    for node in clocks:
+        _replace(case, node, case.meet(level, node).time)
+
+
+def _is_clock(node: exp.Expr, dialect: str) -> bool:
+    """Whether it is the innermost node that reads the clock, like the `'now'` in SQLite's `date('now')`."""
+    reads = [_reads_clock(read_time(one, dialect)) for one in (node, *node.iter_expressions())]
+    return reads[0] and not any(reads[1:])
+
+
+def _reads_clock(reading: readings.Operand | None) -> bool:
+    return isinstance(reading, readings.Clock) or (
+        not isinstance(reading, exp.Expr | None) and _reads_clock(getattr(reading, "operand", None))
+    )
+
+
+def _keep_samples(case: Case, level: int, site: exp.Expr) -> None:
+    """A filter on the clock picks other rows once it follows the sample, and may leave a sample none."""
+    outline, select = case.draft.outline, case.route[level].select
+    parts = filters(select)
+    condition = next((step for step in lineage(site, select) if any(step is part for part in parts)), None)
+    columns = list(condition.find_all(exp.Column)) if condition else []
+    for item in reversed(outline.items(select)):
+        own = [column for column in columns if item in outline.owners(column)]
+        if own and item is not case.sample_at(level):
+            case.route[level] = Hop(select, item)
+            case.meet_to_filter(level, outline.first_column(item) or own[0].name)
+            return
+
+
+def _replace(case: Case, node: exp.Expr, time: Time) -> None:
+    draft = case.draft
+    reading = read_time(node, draft.dialect)
+    if isinstance(reading, readings.Clock):
+        sql = time.at()
+    elif reading == _TODAY:
+        sql = time.day()
+    elif reading == readings.Count(readings.Clock(), "second"):
+        sql = time.at() if time.unit else spelling.to_epoch(time.at(), draft.dialect)
+    else:
+        raise NoFixError(f"`{draft.script.written(node)}` has no spelling in terms of the sample time.")
+    is_tight = isinstance(node.parent, exp.Cast | exp.Mul | exp.Div) or node.arg_key == "expression"
+    is_sum = (" + " in sql or " - " in sql) and not isinstance(node.parent, exp.Predicate)
+    draft.replace(node, f"({sql})" if is_tight and is_sum else sql)
+
+
+def _inline(case: Case, level: int, site: exp.Expr) -> bool:
+    """Write out a setting such as `now() - INTERVAL 30 DAY AS since` where it is used."""
+    draft, item = case.draft, case.route[level + 1].item
+    setting = list(lineage(site, case.route[level].select))[-1]
+    if item is None or not setting.alias or setting.find(exp.Column):
+        return False
+    sql = draft.script.written(setting.this)
+    uses = [c for c in item.select.find_all(exp.Column) if draft.outline.is_column(c, item, setting.alias)]
+    for use in uses:
+        is_operand = isinstance(setting.this, exp.Binary) and not isinstance(use.parent, exp.Predicate)
+        alias = f" AS {draft.name(use.name)}" if use.parent is item.select else ""
+        draft.replace(use, f"({sql}){alias}" if is_operand else sql + alias)
+    return bool(uses)

@@ -1,0 +1,54 @@
+"""Bounding single aggregates, where other columns need the rows as they are."""
+
+from sqlglot import exp
+
+from pitlint.rewrite.anchoring.sample_time import Knowledge
+from pitlint.rewrite.editing.draft import Draft
+from pitlint.rewrite.editing.edits import NoFixError
+from pitlint.rewrite.query.routes import feeding
+from pitlint.rewrite.repairs.case import Case
+from pitlint.rewrite.repairs.encoded_times import known_condition
+from pitlint.sql.structure import aggregates, whole_call
+
+_HAS_FILTER = ("duckdb", "postgres", "sqlite", "spark", "databricks", "trino", "presto", "athena")
+
+
+def guard_aggregates(case: Case, level: int, name: str, known: Knowledge) -> None:
+    draft, outline, item = case.draft, case.draft.outline, case.route[level].item
+    assert item is not None
+    spared = feeding(outline, case.route, {column.name for column in case.sharers})[level]
+    shown = feeding(outline, case.route, case.columns)[level]
+    calls = [call for one in shown for call in aggregates(one)]
+    # With a third table in the join, COUNT(*) counts that one's rows too, even where this one has none.
+    counts_item = len(outline.items(item.select)) <= 2 or case.is_about_labels
+    calls = [
+        call
+        for call in calls
+        if outline.mentions(whole_call(call), item) or (counts_item and not call.find(exp.Column))
+    ]
+    if not calls or any(one is other and aggregates(one) for one in shown for other in spared):
+        names = ", ".join(dict.fromkeys(f"`{column.shown}`" for column in case.sharers)) or "another column"
+        raise NoFixError(f"A bound here would also change {names}. Give the feature its own join.")
+    time = case.meet(level, item.node).time
+    condition = known_condition(draft, item, name, known, time)
+    for call in calls:
+        if condition.lower() not in draft.script.written(whole_call(call)).lower():
+            guard(draft, call, condition)
+            draft.spare_division(call)
+
+
+def guard(draft: Draft, call: exp.Expr, condition: str) -> None:
+    """Let an aggregate see only the rows for which a condition holds."""
+    whole = whole_call(call)
+    if isinstance(whole, exp.Filter):
+        draft.add_condition(whole.expression.this, condition)
+    elif draft.dialect in _HAS_FILTER:
+        draft.insert(draft.script.span(whole).end, f" FILTER (WHERE {condition})")
+    elif isinstance(call.this, exp.Star):
+        draft.replace(call.this, f"CASE WHEN {condition} THEN 1 END")
+    else:
+        ranked = call.expression if isinstance(call, exp.ArgMax | exp.ArgMin) else call.this
+        argument = call.expressions[0] if isinstance(ranked, str) else ranked
+        while isinstance(argument, exp.Distinct | exp.Order):
+            argument = argument.this or argument.expressions[0]
+        draft.wrap(argument, f"CASE WHEN {condition} THEN ", " END")

@@ -1,0 +1,46 @@
+"""Windows over samples that no frame can limit to what was known: ranks, quantiles, the last few labels."""
+
+from sqlglot import exp
+
+from pitlint.rewrite.anchoring import samples
+from pitlint.rewrite.anchoring.join_sample_times import join_sample_times, partition_by
+from pitlint.rewrite.anchoring.keys import splits
+from pitlint.rewrite.anchoring.sample_time import as_time
+from pitlint.rewrite.editing.edits import NoFixError
+from pitlint.rewrite.repairs.bounds import label_knowledge
+from pitlint.rewrite.repairs.case import Case
+from pitlint.sql.structure import merges_rows, own_windows, select_of
+
+_DIALECTS = ("duckdb", "snowflake", "bigquery", "databricks")
+"""Those with both QUALIFY and IS NOT DISTINCT FROM."""
+
+
+def among_the_past(case: Case, window: exp.Window) -> None:
+    """Compute the windows for each time over the samples so far, and keep that time's own rows."""
+    draft, outline, select = case.draft, case.draft.outline, select_of(window)
+    sample = samples.own_sample(outline, select)
+    if sample is None or merges_rows(select) or sample.position or draft.dialect not in _DIALECTS:
+        raise NoFixError(
+            f"No frame limits `{draft.script.written(window.this)}` to what was known. "
+            "Compute it in a join of the earlier samples."
+        )
+    name = samples.time_column(draft, sample)
+    own = draft.column(sample, name)
+    columns = [key.name for key in window.args.get("partition_by") or () if isinstance(key, exp.Column)]
+    named = {key: (sample, one) for one in columns if (key := samples.sample_column(outline, sample, one))}
+    keys = {key: column for key, column in named.items() if splits(outline, select, column)}
+    draft.qualify(select, name, sample)
+    alias, column = join_sample_times(draft, select, keys, own)
+    time = f"{alias}.{draft.name(column)}"
+    for each in own_windows(select):
+        partition_by(draft, each, time)
+    if case.is_about_labels:
+        ripe = label_knowledge(draft.analysis).known(own, as_time(draft, time))
+        labels = (
+            one
+            for one in window.this.find_all(exp.Column)
+            if draft.analysis.context.is_label(one.name.lower())
+        )
+        for label in labels:
+            draft.wrap(label, f"CASE WHEN {ripe} THEN ", " END")
+    draft.add_clause(select, "QUALIFY", f"{own} IS NOT DISTINCT FROM {time}")

@@ -1,0 +1,60 @@
+"""The current version of a row as the version that was valid at the sample time."""
+
+import re
+
+from sqlglot import exp
+
+from pitlint.rewrite.editing import conditions
+from pitlint.rewrite.query.outline import Item
+from pitlint.rewrite.repairs.bounds import carried, knowledge, row_time
+from pitlint.rewrite.repairs.case import Case
+from pitlint.sql.structure import filters, merges_rows
+from pitlint.timeline.algebra.dependencies import Reason
+
+_CURRENT_FLAG = re.compile("(?i)current|latest")
+
+
+def current_tests(case: Case) -> tuple[int, list[exp.Expr]]:
+    """The first hop that asks a versioned table for its current rows, and the conditions that do so."""
+    outline, closer = case.draft.outline, case.read.declared.valid_to
+    closer = closer and case.column(closer)
+    for level, (select, item) in enumerate(case.route):
+        if closer is None or item is None:
+            break
+        if tests := [part for part in filters(select) if _tests_current(case, part, item, closer)]:
+            return level, tests
+        closer = outline.passed_on(item, closer) if not merges_rows(select) else None
+    return 0, []
+
+
+def _tests_current(case: Case, condition: exp.Expr, item: Item, closer: str) -> bool:
+    columns = list(condition.find_all(exp.Column))
+    if not columns or any(item not in case.draft.outline.owners(column) for column in columns):
+        return False
+    if all(column.name.lower() == closer.lower() for column in columns):
+        is_negated = condition.find(exp.Not, exp.NEQ, exp.LT, exp.LTE) or condition.args.get("negate")
+        text = case.draft.script.written(condition)
+        is_open = isinstance(condition, exp.Is) or bool(
+            re.search(r"'(?:2[1-9]|[3-9][0-9])[0-9]{2}-|infinity", text)
+        )
+        return is_open and not is_negated
+    value = condition.expression if isinstance(condition, exp.EQ | exp.Is) else exp.true()
+    is_true = value == exp.true() or value.name.lower() in ("1", "y", "yes", "t", "true")
+    is_flag = isinstance(condition, exp.EQ | exp.Is | exp.Column) and len(columns) == 1
+    return is_flag and is_true and bool(_CURRENT_FLAG.search(columns[0].name))
+
+
+def use_version_then(case: Case) -> None:
+    draft, read = case.draft, case.read
+    level, tests = current_tests(case)
+    item = case.route[level].item
+    assert item is not None and read.declared.valid_to is not None
+    opener = carried(case, level, case.column(row_time(draft.analysis, read)))
+    closer = carried(case, level, case.column(read.declared.valid_to))
+    time = case.meet_to_filter(level, opener).time
+    known = knowledge(draft.analysis, read, Reason.ROW)
+    opens, closes = (draft.column(item, name, may_be_bare=True) for name in (opener, closer))
+    parts = [known.known(opens, time), f"({closes} IS NULL OR {known.unknown(closes, time)})"]
+    written = {draft.script.written(part).lower() for part in filters(item.select)}
+    draft.replace(tests[0], " AND ".join(part for part in parts if part.lower() not in written))
+    conditions.take_conditions(draft, tests[1:])

@@ -1,0 +1,62 @@
+"""Rewriting an upper bound that is too late, rather than adding a second one."""
+
+from sqlglot import exp
+
+from pitlint.rewrite.anchoring.sample_time import Knowledge
+from pitlint.rewrite.anchoring.samples import ItemColumn
+from pitlint.rewrite.query.outline import Item
+from pitlint.rewrite.repairs.case import Case, Meeting
+from pitlint.rewrite.repairs.encoded_times import known_condition
+from pitlint.sql.structure import is_filter
+
+_LOW_SIDES: dict[type[exp.Expr], str] = {
+    exp.LT: "this",
+    exp.LTE: "this",
+    exp.Between: "this",
+    exp.GT: "expression",
+    exp.GTE: "expression",
+}
+
+
+def late_bound(case: Case, item: Item, name: str) -> exp.Expr | None:
+    """The comparison that bounds this very column too late, if it passes every row that is known.
+
+    One that doesn't, such as `date(dt) <= date(t - 6 hours)` or the test before an ELSE, has to stay.
+    """
+    outline, end = case.draft.outline, case.leak.timings[0].end
+    node = end.site.node if end and end.site else None
+    if end is None or node is None or node.parent_select is not item.select or type(node) not in _LOW_SIDES:
+        return None
+    low = node.args[_LOW_SIDES[type(node)]]
+    columns = list(low.find_all(exp.Column))
+    is_low = len(columns) == 1 and outline.is_column(columns[0], item, name) and not low.find(exp.Abs)
+    high = node.args.get("high") or next(side for side in node.iter_expressions() if side is not low)
+    is_shifted = any(side.find(exp.Interval, exp.Add, exp.Sub) or _has_number(side) for side in (low, high))
+    return node if is_low and not (end.coarse and is_shifted) else None
+
+
+def _has_number(node: exp.Expr) -> bool:
+    return any(any(map(str.isdigit, literal.name)) for literal in node.find_all(exp.Literal))
+
+
+def tighten(case: Case, late: exp.Expr, column: ItemColumn, known: Knowledge, meeting: Meeting) -> bool:
+    """Returns False if the bound says more than that, and the rows need one of their own."""
+    draft, outline, time = case.draft, case.draft.outline, meeting.time
+    own = next(one for one in late.find_all(exp.Column) if outline.is_column(one, *column))
+    others = (one for one in late.find_all(exp.Column) if one is not own)
+    if not all(meeting.sample in outline.owners(other) for other in others):
+        return False
+    written, condition = draft.script.written(own), known_condition(draft, *column, known, time)
+    is_plain = condition == known.known(draft.column(*column, may_be_bare=True), time)
+    if isinstance(late, exp.GT | exp.GTE) and is_plain:
+        # Snowflake's MATCH_CONDITION needs its sides to stay where they are.
+        draft.replace(late, known.reversed(written, time))
+    elif not isinstance(late, exp.Between):
+        draft.replace(late, known.known(written, time) if is_plain else condition)
+    elif late.this is own and is_plain and not known.is_strict:
+        draft.replace(late.args["high"], time.day(-1, -known.lag) if known.by_day else known.limit(time))
+    elif is_filter(late) or isinstance(late.parent, exp.Not):
+        return False
+    else:
+        draft.insert(draft.script.span(late).end, f" AND {condition}")
+    return True

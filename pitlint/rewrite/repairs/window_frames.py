@@ -1,0 +1,187 @@
+"""Window functions that reach later rows."""
+
+import re
+
+from sqlglot import exp
+
+from pitlint.durations import SECOND, Duration
+from pitlint.rewrite.anchoring import samples
+from pitlint.rewrite.anchoring.join_sample_times import partition_by
+from pitlint.rewrite.editing.draft import Draft
+from pitlint.rewrite.editing.edits import NoFixError
+from pitlint.rewrite.query.routes import level_of
+from pitlint.rewrite.repairs.case import Case
+from pitlint.rewrite.repairs.ranks import among_the_past
+from pitlint.sql.dialects import spelling
+from pitlint.sql.functions import aggregate_name
+from pitlint.sql.script import Span
+from pitlint.sql.structure import is_grouped, lineage, select_of, windows
+
+_NUMERIC_RANGES = ("bigquery", "sqlite", "hive")
+_WHOLE_PAST = "UNBOUNDED PRECEDING"
+_NO_RANGES = ("tsql", "redshift", "maxcompute")
+_DEPEND_ON_ORDER = (
+    exp.FirstValue,
+    exp.LastValue,
+    exp.NthValue,
+    exp.First,
+    exp.Last,
+    exp.ArrayAgg,
+    exp.GroupConcat,
+)
+_FRAME = re.compile(r"(?is)(rows|range|groups)\s+between\s+(.+?)\s+and\s+(.+?(?:preceding|following|row))\b")
+
+
+def leaky_window(case: Case) -> exp.Window | None:
+    """The window to rewrite, if the leak is one of its frame and not of the rows that it is given."""
+    step = case.leak.timings[0].need.step
+    window = step.site.node if step else None
+    if step is None or not isinstance(window, exp.Window) or level_of(case.route, window) is None:
+        return None
+    # `LEAD(time) IS NULL` picks the latest row, and does so just as well among the known ones.
+    is_value = isinstance(window.this, exp.Lag | exp.Lead) and not all(
+        t.need.filters for t in case.leak.timings
+    )
+    if _looks_ahead(case.draft, window) or is_value:
+        return window
+    select, item = case.route[level_of(case.route, window) or 0]
+    outline = case.draft.outline
+    is_over_samples = item is not None and samples.own_sample(outline, select) is item
+    is_regrouped = (case.leak.timings[0].need.regrouped or is_grouped(select)) and samples.own_sample(
+        outline, select
+    ) is not None
+    return window if (is_over_samples or is_regrouped) and not step.anchored else None
+
+
+def _looks_ahead(draft: Draft, window: exp.Window) -> bool:
+    """Whether its frame runs a given distance past the current row."""
+    spec = _definition(window).args.get("spec")
+    return bool(spec and re.search(r"(?i)(?<!unbounded)\s+following", draft.script.written(spec)))
+
+
+def _definition(window: exp.Window) -> exp.Window:
+    """The named window that `OVER w` stands for, or else the window itself."""
+    name, select = window.args.get("alias"), window.parent_select
+    if name is None or select is None or window.args.get("order") or window.args.get("spec"):
+        return window
+    named = (one for one in select.args.get("windows") or () if one.name.lower() == name.name.lower())
+    return next(named, window)
+
+
+def cut_frame(case: Case, window: exp.Window) -> None:
+    draft, definition = case.draft, _definition(window)
+    call = window.this.this if isinstance(window.this, exp.Filter | exp.IgnoreNulls) else window.this
+    order, step = definition.args.get("order"), case.leak.timings[0].need.step
+    is_by_time = order and step and step.order and step.order.timely
+    if is_by_time and _runs_over_events(draft, definition):
+        partition_by(draft, definition, _time(case, window))
+        return
+    if isinstance(call, exp.Lag | exp.Lead) and not case.is_about_labels:
+        raise NoFixError(
+            f"`{draft.script.written(call)}` has no frame to cut, and which row was meant is unclear."
+        )
+    fits = _start_of_labels(draft, definition) if case.is_about_labels else not order or is_by_time
+    if not _takes_frame(call, draft.dialect) or not fits:
+        among_the_past(case, window)
+    elif case.is_about_labels:
+        for each in windows(list(lineage(window, select_of(window)))[-1]):
+            _wait_for_labels(case, each)
+            draft.spare_division(each.this)
+    elif order is None:
+        frame = " ROWS UNBOUNDED PRECEDING" if draft.dialect == "redshift" else ""
+        draft.insert(*_closing(draft, definition, f"ORDER BY {_time(case, window)}{frame}"))
+    else:
+        _cut_edge(draft, definition)
+
+
+def _runs_over_events(draft: Draft, window: exp.Window) -> bool:
+    """Whether it orders the events joined to each sample, and mixes those of several sample times."""
+    outline, key = draft.outline, window.args["order"].expressions[0].this
+    sample = samples.own_sample(outline, select_of(window))
+    if sample is None or not isinstance(key, exp.Column) or sample in outline.owners(key):
+        return False
+    name = samples.time_name(outline, sample) or ""
+    return not any(outline.is_column(one, sample, name) for one in window.args.get("partition_by") or ())
+
+
+def _takes_frame(call: exp.Expr, dialect: str) -> bool:
+    """Most engines compute ranks, quantiles and distinct counts only over a whole partition."""
+    name = aggregate_name(call)
+    if name is None:
+        return isinstance(call, exp.FirstValue | exp.LastValue | exp.NthValue)
+    is_holistic = re.search("median|percentile|quantile|mode", name) or call.find(exp.Distinct)
+    return dialect == "duckdb" or not is_holistic
+
+
+def _time(case: Case, window: exp.Window) -> str:
+    select, draft = window.parent_select, case.draft
+    sample = samples.own_sample(draft.outline, select) if select else None
+    if sample is None:
+        raise NoFixError("The window's rows carry no sample time to order them by.")
+    name = samples.time_column(draft, sample)
+    samples.make_available(draft, sample, name, window)
+    return draft.column(sample, name, may_be_bare=True)
+
+
+def _closing(draft: Draft, window: exp.Window, sql: str) -> tuple[int, str]:
+    """Where the last clause of a window goes, with the space that it needs."""
+    if spec := window.args.get("spec"):
+        raise NoFixError(f"`{draft.script.written(spec)}` has no order to count in.")
+    last = draft.word_before(draft.script.span(window).end - 1)
+    return last.end, sql if draft.text(last) == "(" else f" {sql}"
+
+
+def _frame(draft: Draft, window: exp.Window) -> re.Match[str] | None:
+    spec = window.args.get("spec")
+    return _FRAME.match(draft.script.text, *draft.script.span(spec)) if spec else None
+
+
+def _cut_edge(draft: Draft, window: exp.Window) -> None:
+    frame, keys = _frame(draft, window), window.args["order"].expressions
+    past, future, side = (3, 2, "following") if keys[0].args.get("desc") else (2, 3, "preceding")
+    if frame is None or not frame[past].lower().endswith(side):
+        raise NoFixError("The frame holds no earlier row, so cutting it at the sample time would empty it.")
+    if len(keys) == 1 and all(edge.lower().startswith("unbounded") for edge in frame.group(2, 3)):
+        # Rows of one time all counted before, and ROWS would now split them at random.
+        draft.edit(Span(*frame.span(1)), "ROWS" if draft.dialect == "redshift" else "RANGE")
+    draft.edit(Span(*frame.span(future)), "CURRENT ROW")
+
+
+def _start_of_labels(draft: Draft, window: exp.Window) -> str | None:
+    """Where a frame starts, if it can be made to end a length of time earlier. One that counts rows can't."""
+    order, spec, frame = window.args.get("order"), window.args.get("spec"), _frame(draft, window)
+    if draft.dialect in _NO_RANGES or (order and order.expressions[0].args.get("desc")):
+        return None
+    start = frame[2] if frame else " ".join(draft.script.written(spec).split()[1:]) if spec else _WHOLE_PAST
+    if start.upper().split() == _WHOLE_PAST.split():
+        return _WHOLE_PAST
+    return start if spec and spec.text("kind").upper() == "RANGE" and "preceding" in start.lower() else None
+
+
+def _wait_for_labels(case: Case, window: exp.Window) -> None:
+    """End a frame at the last sample whose label is known."""
+    draft, definition = case.draft, _definition(window)
+    start, order = _start_of_labels(draft, definition), definition.args.get("order")
+    if start is None:
+        raise NoFixError("The column's windows have frames of different kinds.")
+    if order and len(order.expressions) > 1 and window.this.find(*_DEPEND_ON_ORDER):
+        raise NoFixError("A frame that ends a length of time earlier cannot keep the keys that break ties.")
+    delay = max(Duration.of(draft.analysis.config.samples.label_delay), SECOND, key=lambda o: o.most)
+    time, end = _time(case, window), _interval(delay, draft.dialect)
+    if draft.dialect in _NUMERIC_RANGES:
+        key = draft.script.written(order.expressions[0]) if order and start != _WHOLE_PAST else None
+        time, end = key or spelling.to_epoch(time, draft.dialect), str(delay.most // SECOND.nanos)
+    clauses = f"ORDER BY {time} RANGE BETWEEN {start} AND {end} PRECEDING"
+    if definition is not window:
+        keys = ", ".join(map(draft.script.written, definition.args.get("partition_by") or ()))
+        draft.replace(window.args["alias"], f"({f'PARTITION BY {keys} ' if keys else ''}{clauses})")
+    elif order:
+        last = definition.args.get("spec") or order
+        draft.edit(Span(draft.script.span(order).start, draft.script.span(last).end), clauses)
+    else:
+        draft.insert(*_closing(draft, window, clauses))
+
+
+def _interval(length: Duration, dialect: str) -> str:
+    like = "postgres" if dialect == "snowflake" else dialect
+    return spelling.shift("_", length.rounded(), 1, like).removeprefix("_ + ")

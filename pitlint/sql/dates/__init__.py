@@ -1,0 +1,1 @@
+"""What date functions mean, whichever dialect spells them."""

@@ -1,0 +1,62 @@
+"""A date function's arguments, and which of them names a unit."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from pitlint.sql.dates.readings import Operand, Reading, Shift, Unit
+from pitlint.sql.dates.units import Lengths, read_unit
+
+SCALES: dict[int | None, Unit] = {0: "second", 3: "millisecond", 6: "microsecond", 9: "nanosecond"}
+EPOCH_PARTS: dict[str, Unit] = {"epoch": "second", **{f"epoch_{unit}": unit for unit in SCALES.values()}}
+_OTHER_PARTS = frozenset(
+    {*EPOCH_PARTS, "dow", "dw", "doy", "dayofweek", "dayofweekiso", "dayofyear", "weekday", "isoyear"}
+)
+_SHIFTS = "date_add dateadd date_sub datesub timestamp_add timestampadd datetime_add timeadd"
+_DIFFERENCES = "datediff date_diff datediff_big timestampdiff timestamp_diff datetime_diff"
+_PERIODS = "date_trunc datetrunc timestamp_trunc datetime_trunc trunc date_part datepart last_day"
+_ARGUMENTS_WITH_UNIT = {
+    name: count for names, count in ((_SHIFTS, 3), (_DIFFERENCES, 3), (_PERIODS, 2)) for name in names.split()
+}
+
+
+class Call(NamedTuple):
+    name: str
+    arguments: list[exp.Expr]
+    dialect: str
+
+    @classmethod
+    def of(cls, node: exp.Anonymous, dialect: str) -> Call:
+        return cls(node.name.lower(), node.expressions, dialect)
+
+    def unit_position(self) -> int | None:
+        """Which argument names a unit. A quoted unit wins over a column that is called `day`."""
+        if len(self.arguments) < _ARGUMENTS_WITH_UNIT.get(self.name, math.inf):
+            return None
+        last = _ARGUMENTS_WITH_UNIT[self.name] - 1
+        comes_last = self.dialect in ("bigquery", "maxcompute") or self.name in ("trunc", "last_day")
+        order = (last, 0) if comes_last else (0, last)
+        found = [at for at in order if self.unit(at) or self.arguments[at].name.lower() in _OTHER_PARTS]
+        return min(found, key=lambda at: not self.arguments[at].is_string, default=None)
+
+    def unit(self, position: int | None) -> Unit | None:
+        return None if position is None else read_unit(self.arguments[position], self.dialect)
+
+    def text(self, position: int) -> str | None:
+        is_text = position < len(self.arguments) and self.arguments[position].is_string
+        return self.arguments[position].name if is_text else None
+
+    @property
+    def folds_case(self) -> bool:
+        return self.dialect not in ("spark", "databricks", "tsql") and self.name.startswith(("to_", "try_to"))
+
+
+def shifted(operand: Operand, lengths: Lengths, sign: int = 1) -> Reading:
+    (amount, unit), *rest = lengths
+    reading = Shift(operand, amount, unit, sign)
+    for amount, unit in rest:
+        reading = Shift(reading, amount, unit, sign)
+    return reading

@@ -1,0 +1,131 @@
+"""The calls that turn a time into text or a number, and back."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from sqlglot import exp
+
+from pitlint.sql.dates.arguments import SCALES, Call, shifted
+from pitlint.sql.dates.formats import finest_unit, parse_formatted
+from pitlint.sql.dates.readings import (
+    Clock,
+    Convert,
+    Count,
+    FromCount,
+    Moment,
+    Operand,
+    Reading,
+    Truncate,
+    Unit,
+)
+from pitlint.sql.dates.units import read_length_text, read_unit, whole_number
+
+
+def _formatted(operand: Operand, pattern: str | None, folds_case: bool = False) -> Reading | None:
+    if pattern in ("%s", "%J"):
+        return Count(operand, "second" if pattern == "%s" else "day")
+    unit = finest_unit(pattern, folds_case) if pattern else None
+    return unit and (Convert(operand) if unit == "second" else Truncate(operand, unit))
+
+
+def _with_modifiers(arguments: list[exp.Expr]) -> Operand | None:
+    """SQLite's time value followed by modifiers."""
+    operand: Operand = arguments[0] if arguments else Clock()
+    for modifier in arguments[1:]:
+        text = modifier.name.strip().lower() if modifier.is_string else ""
+        if lengths := read_length_text(modifier):
+            operand = shifted(operand, lengths)
+        elif text.startswith("start of ") and (unit := read_unit(exp.var(text[9:]), "sqlite")):
+            operand = Truncate(operand, unit)
+        elif text in ("unixepoch", "julianday"):
+            operand = FromCount(operand, "second" if text == "unixepoch" else "day")
+        elif text not in ("localtime", "utc", "subsec", "subsecond", "auto"):
+            return None
+    return operand
+
+
+def construct(call: Call) -> Reading | None:
+    """`date(...)`, `datetime(...)` and `timestamp(...)`."""
+    if call.dialect == "sqlite":
+        operand = _with_modifiers(call.arguments)
+    elif len(call.arguments) > 2:
+        return from_parts(call)
+    elif len(call.arguments) == 2 and (call.text(1) is None or read_length_text(call.arguments[1])):
+        return None  # the second argument is no zone or format
+    else:
+        operand = call.arguments[0]
+    if operand is None:
+        return None
+    return Truncate(operand, "day") if call.name == "date" else Convert(operand)
+
+
+def from_parts(call: Call) -> Reading | None:
+    parts = [whole_number(argument) for argument in call.arguments]
+    if len(parts) == 1 and call.name == "make_timestamp":
+        return FromCount(call.arguments[0], "microsecond")
+    if None not in parts:
+        text = " ".join(f"{part:02}" for part in [*parts, 0, 0, 0][:6])
+        return Moment(datetime.strptime(text, "%Y %m %d %H %M %S"), date_only=len(parts) == 3)
+    year, month, _ = call.arguments
+    if isinstance(year, exp.Anonymous) and year.name.lower() == "year" and parts[2] == 1:
+        source = year.expressions[0]
+        if month.name.lower() == "month" and month.expressions == [source]:
+            return Truncate(source, "month")
+        return Truncate(source, "year") if parts[1] == 1 else None
+    return None
+
+
+def format_time(call: Call) -> Reading | None:
+    if call.dialect == "sqlite":
+        operand = _with_modifiers(call.arguments[1:])
+        return _formatted(operand, call.text(0)) if operand else None
+    if len(call.arguments) == 1:
+        return Convert(call.arguments[0])
+    pattern_first = call.name.startswith("format_") and call.dialect == "bigquery"
+    value, pattern = (1, 0) if pattern_first or call.text(1) is None else (0, 1)
+    if call.dialect == "mysql" and call.text(pattern) == "%s":
+        return None
+    return _formatted(call.arguments[value], call.text(pattern), call.folds_case)
+
+
+def parse_time(call: Call) -> Reading | None:
+    pattern_first = call.name.startswith("parse_") and call.dialect == "bigquery"
+    value, pattern = (1, 0) if pattern_first else (0, 1)
+    text, layout, operand = call.text(value), call.text(pattern), call.arguments[value]
+    if text and layout and (moment := parse_formatted(text, layout, call.folds_case)):
+        return moment
+    keeps_time = call.dialect in ("hive", "maxcompute") and layout and "mi" in layout.lower()
+    if call.name.endswith(("to_date", "parse_date")) and call.name != "str_to_date" and not keeps_time:
+        return Truncate(operand, "day")
+    return Convert(operand)
+
+
+def to_timestamp(call: Call) -> Reading | None:
+    if len(call.arguments) == 1 and call.dialect in ("duckdb", "postgres", "redshift"):
+        return FromCount(call.arguments[0], "second")
+    if len(call.arguments) == 2 and (unit := SCALES.get(whole_number(call.arguments[1]))):
+        return FromCount(call.arguments[0], unit)
+    return parse_time(call)
+
+
+def count(unit: Unit, call: Call) -> Reading | None:
+    if call.dialect == "sqlite" or not call.arguments:
+        operand = _with_modifiers(call.arguments)
+        return Count(operand, unit) if operand else None
+    moment = parse_time(call)
+    return Count(moment if isinstance(moment, Moment) else call.arguments[0], unit)
+
+
+def from_count(unit: Unit, call: Call) -> Reading | None:
+    instant = FromCount(call.arguments[0], unit)
+    has_format = len(call.arguments) > 1 and call.dialect not in ("trino", "presto", "athena")
+    return _formatted(instant, call.text(1)) if has_format else instant
+
+
+def mysql_count(unit: Unit, call: Call) -> Reading | None:
+    return Count(Truncate(call.arguments[0], unit), unit) if call.dialect == "mysql" else None
+
+
+def convert_zone(call: Call) -> Reading:
+    return Convert(call.arguments[-1 if call.name in ("convert_timezone", "timezone") else 0])

@@ -1,0 +1,76 @@
+"""Dates as text: literals, and the format strings that write and read them."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime
+
+from pitlint.sql.dates.readings import Moment, Unit
+
+_MOMENT = re.compile(
+    r"([0-9]{4})(?:([-/.])([0-9]{1,2})\2([0-9]{1,2})|([0-9]{2})([0-9]{2}))"
+    r"(?:[ T]([0-9]{1,2})(:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?)? ?(Z|UTC|[-+][0-9]{2}(?::?[0-9]{2})?)?"
+    r"|([0-9]{6}))?"
+)
+_COMPACT_YEARS = range(1900, 2200)
+_FIELD = re.compile(r"%E?[*0-9]?[A-Za-z]|(?i:hh24|ff[0-9]?)|[Mm][Ii]|'T'|\"T\"|([A-Za-z])\1*")
+_STRPTIME = {
+    **dict.fromkeys(("%Y", "%E4Y", "yyyy", "YYYY", "uuuu"), "%Y"),
+    **dict.fromkeys(("%m", "MM"), "%m"),
+    **dict.fromkeys(("%d", "dd", "DD"), "%d"),
+    **dict.fromkeys(("%H", "HH", "hh24", "HH24"), "%H"),
+    **dict.fromkeys(("%M", "%i", "mi", "MI", "mm"), "%M"),
+    **dict.fromkeys(("%S", "%s", "ss", "SS"), "%S"),
+    **dict.fromkeys(("%f", "%g", "SSS", "SSSSSS", "fff", "FF", "FF3", "FF6", "MS", "US"), "%f"),
+    **dict.fromkeys(("T", "'T'", '"T"'), "T"),
+    "%F": "%Y-%m-%d",
+    "%T": "%H:%M:%S",
+}
+_FIELD_UNITS: dict[str, Unit] = {
+    "Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S": "second", "f": "second",
+}  # fmt: skip
+_PERIOD_START = re.compile(r"(?:[-/]?01){0,2}(?:[ T:.]?00+)*")
+
+
+def parse_moment(text: str) -> Moment | None:
+    """A literal such as 2025-01-31, 20250131 or 2025/01/31 09:30+01:00. An offset is converted to UTC."""
+    match = _MOMENT.fullmatch(text.strip())
+    if not match:
+        return None
+    year, separator, month, day, short_month, short_day, hour, minutes, zone, short_time = match.groups()
+    if not separator and int(year) not in _COMPACT_YEARS and year != "9999":
+        return None
+    time = f"{hour:0>2}{minutes or ''}{(zone or '').replace('UTC', 'Z')}" if hour else short_time
+    try:
+        value = datetime.fromisoformat(
+            f"{year}-{month or short_month:0>2}-{day or short_day:0>2}T{time or '00'}"
+        )
+        return Moment(value.astimezone(UTC).replace(tzinfo=None) if zone else value, date_only=not time)
+    except (ValueError, OverflowError):
+        return None
+
+
+def parse_formatted(text: str, pattern: str, folds_case: bool) -> Moment | None:
+    pattern = _as_strptime(pattern, folds_case)
+    try:
+        return Moment(datetime.strptime(text, pattern), "%H" not in pattern) if "%Y" in pattern else None
+    except (ValueError, re.error):
+        return None
+
+
+def finest_unit(pattern: str, folds_case: bool) -> Unit | None:
+    """The period that a format tells apart, if its results sort as time does."""
+    pattern = _as_strptime(pattern, folds_case)
+    fields = "".join(re.findall("%(.)", pattern))
+    if not fields or not "".join(_FIELD_UNITS).startswith(fields):
+        return None
+    return _FIELD_UNITS[fields[-1]] if _PERIOD_START.fullmatch(pattern[pattern.rindex("%") + 2 :]) else None
+
+
+def _as_strptime(pattern: str, folds_case: bool) -> str:
+    """In Java's patterns `mm` is the minute; in those of TO_CHAR, which ignore case, it is the month."""
+
+    def field(match: re.Match[str]) -> str:
+        return _STRPTIME.get(match[0].upper() if folds_case and "%" not in match[0] else match[0], "%?")
+
+    return _FIELD.sub(field, pattern)

@@ -1,0 +1,151 @@
+"""What one node of a tree from `parse_script` means in time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from sqlglot import exp
+
+from pitlint.sql.dates.arguments import shifted
+from pitlint.sql.dates.calls import TODAY, read_call, read_part
+from pitlint.sql.dates.formats import parse_moment
+from pitlint.sql.dates.readings import Clock, Convert, Count, Moment, Reading, Shift, Truncate, Unit
+from pitlint.sql.dates.units import bare, number, read_interval, read_length_text, whole_number
+from pitlint.sql.holes import HOLE, hole_in, masked_text
+
+__all__ = ["parse_moment", "read_interval", "read_time"]
+
+_WORDS: dict[str, Reading] = {
+    "now": Clock(),
+    "today": TODAY,
+    "yesterday": Shift(TODAY, number(1), "day", -1),
+    "tomorrow": Shift(TODAY, number(1), "day"),
+    "infinity": Moment(datetime(9999, 12, 31), date_only=False),
+    "-infinity": Moment(datetime.min, date_only=False),
+}
+_WORD_DIALECTS = ("postgres", "redshift", "duckdb", "sqlite", "spark", "databricks")
+_BARE_CLOCKS = ("sysdate", "systimestamp", "localtimestamp", "current_timestamp", "utc_timestamp")
+_HOLE_AND_TIME = re.compile(
+    rf"({HOLE.pattern})[ T]([0-9]{{2}}):([0-9]{{2}})(?::([0-9]{{2}})(?:\.[0-9]+)?)? ?(?:Z|UTC|\+00(?::?00)?)?"
+)
+# The lengths of 2025, 202501, 2025-01, 20250131, 2025-01-31 and so on.
+_PREFIX_UNITS: dict[int | None, Unit] = {
+    4: "year", 6: "month", 7: "month", 8: "day", 10: "day", 13: "hour", 16: "minute", 19: "second",
+}  # fmt: skip
+_TSQL_DATE_STYLES, _TSQL_TIME_STYLES = (23, 102, 111, 112), (20, 21, 120, 121, 126, 127)
+_INSTANT_TYPES = exp.DataType.TEMPORAL_TYPES - {exp.DType.TIME, exp.DType.TIMETZ}
+
+
+def read_time(node: exp.Expr, dialect: str) -> Reading | None:
+    """None for what is no date operation, and for `a - b` and `a + 3`, whose meaning depends on types."""
+    reader = _READERS.get(type(node))
+    return reader(node, dialect) if reader else None
+
+
+def _read_literal(node: exp.Literal, dialect: str) -> Reading | None:
+    if not node.is_string:
+        return None
+    if match := _HOLE_AND_TIME.fullmatch(masked_text(node)):
+        seconds = int(match[2]) * 3600 + int(match[3]) * 60 + int(match[4] or 0)
+        day = hole_in(node, match[1])
+        return Shift(day, number(seconds), "second") if seconds else Convert(day)
+    word = _WORDS.get(node.name.lower())
+    # Compared with a column, 'today' may as well be a category.
+    if word and dialect in _WORD_DIALECTS and not isinstance(node.parent, exp.EQ | exp.NEQ | exp.In | exp.If):
+        return word
+    return parse_moment(node.name)
+
+
+def _read_column(node: exp.Column, dialect: str) -> Reading | None:
+    is_clock = node.name.lower() in _BARE_CLOCKS and not node.table and not node.this.args.get("quoted")
+    return Clock() if is_clock else None
+
+
+def _read_sum(node: exp.Add | exp.Sub, dialect: str) -> Reading | None:
+    left, right = node.this, node.expression
+    lengths = read_interval(right, dialect) or (read_length_text(right) if right.is_string else None)
+    if lengths:
+        is_interval = isinstance(bare(left), exp.Interval)
+        return None if is_interval else shifted(left, lengths, -1 if isinstance(node, exp.Sub) else 1)
+    if isinstance(node, exp.Add) and not isinstance(left, exp.Add | exp.Sub):
+        lengths = read_interval(left, dialect)
+    return shifted(right, lengths) if lengths else None
+
+
+def _read_cast(node: exp.Cast, dialect: str) -> Reading | None:
+    return _converted(node.this, node.to, dialect)
+
+
+def _converted(operand: exp.Expr, to: exp.Expr | None, dialect: str) -> Reading | None:
+    if to is None:
+        return None
+    if to.this in (exp.DType.DATE, exp.DType.DATE32):
+        return Truncate(operand, "day")
+    if to.this in _INSTANT_TYPES:
+        return Convert(operand)
+    if to.this in exp.DataType.TEXT_TYPES:
+        return _prefix(operand, _width(to)) if _width(to) == 10 else Convert(operand)
+    if to.this in exp.DataType.NUMERIC_TYPES:
+        inner = read_time(bare(operand), dialect)
+        is_whole = isinstance(inner, Truncate | Convert) or (isinstance(inner, Count) and inner.unit != "day")
+        return Convert(operand) if is_whole else None
+    return None
+
+
+def _width(text_type: exp.Expr) -> int | None:
+    return whole_number(text_type.expressions[0].this) if text_type.expressions else None
+
+
+def _read_convert(node: exp.Convert, dialect: str) -> Reading | None:
+    style, operand = whole_number(node.args.get("style")), node.expression
+    if style is None or node.this is None or node.this.this not in exp.DataType.TEXT_TYPES:
+        return _converted(operand, node.this, dialect)
+    if style in _TSQL_TIME_STYLES:
+        return _prefix(operand, _width(node.this)) or Convert(operand)
+    if style in _TSQL_DATE_STYLES:
+        return _prefix(operand, min(_width(node.this) or 10, 10))
+    return None
+
+
+def _prefix(operand: exp.Expr, length: int | None) -> Reading | None:
+    unit = _PREFIX_UNITS.get(length)
+    return unit and (Convert(operand) if unit == "second" else Truncate(operand, unit))
+
+
+def _read_substring(node: exp.Substring, dialect: str) -> Reading | None:
+    from_start = whole_number(node.args.get("start")) in (0, 1)
+    return _prefix(node.this, whole_number(node.args.get("length"))) if from_start else None
+
+
+def _read_replace(node: exp.Replace | exp.RegexpReplace, dialect: str) -> Reading | None:
+    replacement = node.args.get("replacement")
+    drops_separators = node.expression.name in ("-", "/") and (not replacement or replacement.name in "-")
+    return Convert(node.this) if drops_separators else None
+
+
+_READERS: dict[type[exp.Expr], Callable[[Any, str], Reading | None]] = {
+    exp.Anonymous: read_call,
+    exp.Literal: _read_literal,
+    exp.Column: _read_column,
+    exp.Add: _read_sum,
+    exp.Sub: _read_sum,
+    exp.Cast: _read_cast,
+    exp.TryCast: _read_cast,
+    exp.Convert: _read_convert,
+    exp.Extract: lambda node, dialect: read_part(node.this, node.expression, dialect),
+    exp.Substring: _read_substring,
+    exp.Left: lambda node, _: _prefix(node.this, whole_number(node.expression)),
+    exp.Replace: _read_replace,
+    exp.RegexpReplace: _read_replace,
+    exp.AtTimeZone: lambda node, _: Convert(node.this),
+    exp.FromTimeZone: lambda node, _: Convert(node.this),
+    exp.CurrentDate: lambda *_: TODAY,
+    exp.CurrentTimestamp: lambda *_: Clock(),
+    exp.CurrentTimestampLTZ: lambda *_: Clock(),
+    exp.CurrentDatetime: lambda *_: Clock(),
+    exp.Localtimestamp: lambda *_: Clock(),
+    exp.Systimestamp: lambda *_: Clock(),
+}

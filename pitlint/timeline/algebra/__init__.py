@@ -1,0 +1,1 @@
+"""Times, the bounds between them, and what a value depends on."""

@@ -1,0 +1,141 @@
+"""Making one value out of many rows: only bounds in terms of what those rows share still hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from pitlint.durations import ZERO, Duration
+from pitlint.timeline.algebra.dependencies import Need, Needs, Step
+from pitlint.timeline.algebra.facts import Bound, Edge, Facts, Site, chained
+from pitlint.timeline.algebra.terms import NEVER, Var
+
+Target = tuple[Var, Duration, Site | None]
+"""Where a bound on a pooled row's variable goes: to this variable of the result, this much later."""
+
+
+class Pool:
+    """Restates needs in terms of the `shared` variables, which are the same in all the pooled rows."""
+
+    def __init__(
+        self,
+        facts: Facts,
+        shared: frozenset[Var],
+        step: Step | None,
+        same_rows: frozenset[Var] | None = None,
+        guard: tuple[Edge, ...] = (),
+        last: Mapping[Var, Target] | None = None,
+        earliest: Mapping[Var, Target] | None = None,
+    ) -> None:
+        """`same_rows` are the times of rows that are one and the same throughout (default: all shared).
+
+        `last` and `earliest` limit variables that vary from row to row, as a frame does its order.
+        """
+        self._same_rows = shared if same_rows is None else same_rows
+        self._facts, self._shared, self._step, self._guard = facts, shared, step, guard
+        self._last, self._earliest = last or {}, earliest or {}
+        self._above: dict[Var, list[Bound]] = {}
+        self._below: dict[Var, list[Bound]] = {}
+        self._anchored: set[Var] = set()
+        self._done: dict[Need, Need] = {}
+
+    def needs(self, needs: Iterable[Need]) -> Needs:
+        return frozenset(need for need in map(self.need, needs) if not is_vacuous(need))
+
+    def need(self, need: Need) -> Need:
+        if need not in self._done:
+            self._done[need] = self._restated(need)
+        return self._done[need]
+
+    def bounds(self, var: Var) -> list[Bound]:
+        """Upper bounds on `var` that hold in all the pooled rows."""
+        if var not in self._above:
+            found = self._facts.upper(var, self._guard)
+            self._above[var] = self._kept(found, self._last)
+            if any(other.anchor and bound.site and not bound.literal for other, bound in found.items()):
+                self._anchored.add(var)
+        return self._above[var]
+
+    def _lower_bounds(self, var: Var) -> list[Bound]:
+        if var not in self._below:
+            self._below[var] = self._kept(self._facts.lower(var, self._guard), self._earliest)
+        return self._below[var]
+
+    def _kept(self, found: dict[Var, Bound], limits: Mapping[Var, Target]) -> list[Bound]:
+        kept = [
+            bound for var, bound in found.items() if var in self._shared or (var.fixed and not var.source)
+        ]
+        for var, (target, offset, site) in limits.items():
+            if var in found:
+                kept.append(chained(found[var], Bound(target, offset, site)))
+        return kept
+
+    def _restated(self, need: Need) -> Need:
+        if (need.lost and not need.upper) or (need.pooled and self._changes_nothing(need)):
+            return need
+        upper = tightest(chained(old, new) for old in need.upper for new in self.bounds(old.var))
+        starts = need.lower or ([] if need.pooled else [Bound(old.var) for old in need.upper[:1]])
+        lower = tightest(
+            (chained(old, new) for old in starts for new in self._lower_bounds(old.var)), sign=-1
+        )
+        if self._step is None or need.lost:
+            return replace(need, upper=upper, lower=lower)
+        own_row = not need.pooled and bool(need.upper) and need.upper[0].var in self._same_rows
+        timed = any(bound.var.timely and not bound.var.fixed for bound in upper)
+        was_anchored = any(old.var in self._anchored or (old.var.anchor and old.site) for old in need.upper)
+        return replace(
+            need,
+            upper=tuple(sorted(upper, key=lambda bound: bound.var is not need.upper[0].var)),
+            lower=lower,
+            step=need.step if own_row else self._step,
+            pooled=not own_row,
+            lost=not timed,
+            regrouped=was_anchored
+            and not any(bound.var.anchor for bound in upper)
+            and not self._step.looks_back,
+        )
+
+    def _changes_nothing(self, need: Need) -> bool:
+        """A need that is already in terms of this sample's time passes through a long chain untouched."""
+        is_plain = not (self._guard or self._last)
+        return is_plain and all(bound.var.anchor and bound.var in self._shared for bound in need.upper)
+
+    def edges_to(self, result: Var, source: Var, offset: Duration = ZERO) -> list[Edge]:
+        """Facts about a result that is `source + offset` of one of the pooled rows."""
+        return [Edge(result, b.var, b.offset.plus(offset), b.site, b.weak) for b in self.bounds(source)]
+
+
+def is_vacuous(need: Need) -> bool:
+    """Whether it belongs to a union arm that has been filtered out."""
+    return any(bound.var is NEVER for bound in need.upper)
+
+
+def tightest(bounds: Iterable[Bound], sign: int = 1) -> tuple[Bound, ...]:
+    best: dict[Var, Bound] = {}
+    for bound in bounds:
+        if bound.var not in best or sign * bound.offset.most < sign * best[bound.var].offset.most:
+            best[bound.var] = bound
+    return tuple(best.values())
+
+
+def narrowed(needs: Needs, facts: Facts, guard: tuple[Edge, ...]) -> Needs:
+    """Needs that matter only in rows where `guard` holds, with the bounds that it gives them."""
+    if not guard:
+        return needs
+    limits = {var for edge in guard for var in (edge.high, edge.high.root)}
+
+    def narrow(need: Need) -> Need:
+        found = (
+            chained(old, new)
+            for old in need.upper
+            for var, new in facts.upper(old.var, guard).items()
+            if var in limits
+        )
+        return replace(need, upper=tightest((*need.upper, *found)))
+
+    return frozenset(map(narrow, needs))
+
+
+def marked(needs: Iterable[Need], **marks: bool) -> Needs:
+    return frozenset(replace(need, **marks) for need in needs)

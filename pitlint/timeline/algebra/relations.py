@@ -1,0 +1,176 @@
+"""What the analysis knows about a value and about a relation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from pitlint.durations import Duration
+from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs, Read, Step
+from pitlint.timeline.algebra.facts import Edge, Site
+from pitlint.timeline.algebra.terms import Term, Var
+
+
+class Row(Struct, eq=False):
+    """One row of a stored table, or one sample."""
+
+    read: Read
+    time: Var
+    identity: Var = field(default_factory=Var)
+    """Stands in a key for "the row itself"."""
+    column: Callable[[str], Var] | None = None
+    padded: bool = False
+    """An outer join may have left it out."""
+
+
+class Home(NamedTuple):
+    """The stored column that a value is a copy of."""
+
+    read: Read
+    column: str
+    row: Row | None
+    """None once grouping has left only the value, and no one row."""
+    earliest: tuple[Var, int] | None = None
+    """For a key of a whole table's groups: the time of the group's first row, and the number of keys."""
+    formula: str = ""
+    """For a time that was shifted or truncated: how. Equal formulas give equal results."""
+
+
+class Test(Enum):
+    TRUE = auto()
+    """Neither NULL, false nor 0."""
+    FALSE = auto()
+    NOT_TRUE = auto()
+    NOT_FALSE = auto()
+    SET = auto()
+    """Not NULL."""
+    HIGH = auto()
+    """More than the filler that people write for rows which a MAX should pass over."""
+    LOW = auto()
+    EQUALS = auto()
+
+
+class Outcome(NamedTuple):
+    test: Test
+    constant: object = None
+
+
+class Claim(NamedTuple):
+    """What can be said about a row, given the outcome of an expression."""
+
+    edges: tuple[Edge, ...] = ()
+    doubtful: tuple[Edge, ...] = ()
+    """These hold unless their low side is NULL, which the outcome doesn't rule out."""
+    present: frozenset[Var] = frozenset()
+    absent: frozenset[Var] = frozenset()
+    equal: tuple[tuple[Value, Value], ...] = ()
+    impossible: bool = False
+
+
+class Constant(NamedTuple):
+    value: float | str | None
+
+
+class Partition(NamedTuple):
+    """What the rows of one group have in common."""
+
+    key: frozenset[Var] = frozenset()
+    shared: frozenset[Var] = frozenset()
+    """The key, and all that it fixes: a sample's id fixes its time."""
+    same_rows: frozenset[Var] = frozenset()
+    """The times of the stored rows that it singles out."""
+    shortest_key: frozenset[Var] = frozenset()
+
+
+class Empty(NamedTuple):
+    """What an aggregate comes to when none of the rows that it reads contributes."""
+
+    step: Step
+    reads: frozenset[Read | None]
+    is_zero: bool
+    """Else it is NULL."""
+
+
+class Ordinal(NamedTuple):
+    """A row number, plus `shift`, that counts along a time. It orders rows as that time does."""
+
+    window: Site
+    time: Term
+    descending: bool
+    shift: float = 0
+
+
+class Value(Struct, eq=False):
+    term: Term
+    needs: Needs = NO_NEEDS
+    homes: tuple[Home, ...] = ()
+    logic: Callable[[Outcome], Claim] | None = None
+    constant: Constant | None = None
+    interval: Duration | None = None
+    null_is_last: bool = False
+    """NULL was replaced by a time after every other."""
+    filled: bool = False
+    """It falls back on a constant where its inputs are NULL."""
+    empty: Empty | None = None
+    ranks: Partition | None = None
+    """For a row number: the rows that it counts within."""
+    ordinal: Ordinal | None = None
+    thresholds: tuple[Value, ...] | None = None
+    """The values that decide it, if it does nothing but compare them with constants."""
+    site: Site | None = None
+    """For a side of a comparison: where it is written."""
+
+    @property
+    def var(self) -> Var:
+        return self.term.var
+
+
+class Column(NamedTuple):
+    name: str
+    """In lower case."""
+    value: Value
+    shown: str
+    site: Site | None = None
+
+
+class Opening(Struct, eq=False):
+    """The columns of a stored table, which are found out as the query names them."""
+
+    name: str
+    lookup: Callable[[str], Value]
+    known: dict[str, None]
+    """Names that it is declared or seen to have."""
+    hidden: frozenset[str] = frozenset()
+
+
+class Relation(Struct, eq=False):
+    columns: list[Column] = []
+    openings: list[Opening] = []
+    edges: list[Edge] = []
+    rows: Needs = NO_NEEDS
+    """What decides whether a row exists."""
+    copies: Needs = NO_NEEDS
+    """What decides how often it is repeated."""
+    keys: list[frozenset[Var]] = []
+    anchors: list[Var] = []
+    name: str = ""
+    outer: frozenset[Var] = frozenset()
+    """The variables of enclosing queries that it refers to."""
+    per_sample: bool = False
+    whole: Row | None = None
+    """The row of the one table that this is, with nothing filtered out or joined in."""
+    judged: Relation | None = None
+    """What stands in for it as an output."""
+    unlisted: Callable[[str], Value | None] | None = None
+    """Finds a column that a query uses without having selected it."""
+
+
+def opaque(needs: Needs = NO_NEEDS) -> Value:
+    return Value(Term(Var()), needs)
+
+
+def needs_of(values: list[Value] | tuple[Value, ...]) -> Needs:
+    return values[0].needs if len(values) == 1 else NO_NEEDS.union(*(value.needs for value in values))

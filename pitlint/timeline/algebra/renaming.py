@@ -1,0 +1,140 @@
+"""A second mention of a CTE ranges over its rows independently, so it gets variables of its own."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from pitlint.timeline.algebra.claims import claim
+from pitlint.timeline.algebra.dependencies import Need, Needs
+from pitlint.timeline.algebra.facts import Bound, Edge, Facts
+from pitlint.timeline.algebra.memo import memo
+from pitlint.timeline.algebra.project_bounds import Pool
+from pitlint.timeline.algebra.relations import Claim, Home, Opening, Partition, Relation, Row, Value
+from pitlint.timeline.algebra.terms import Var
+
+# Compacting forgets what computed flags say about hidden times, so it waits until size starts to cost. A
+# relation that is read twice can't wait as long: CTEs that each read the last twice would double each time.
+LARGE, LARGE_TO_COPY = 300, 48
+
+
+def mapped_columns(relation: Relation, change: Callable[[str, Value], Value]) -> Relation:
+    def through(opening: Opening) -> Opening:
+        return replace(opening, lookup=memo(lambda name: change(name, opening.lookup(name))))
+
+    def unlisted(name: str) -> Value | None:
+        value = relation.unlisted(name) if relation.unlisted else None
+        return value and change(name, value)
+
+    return replace(
+        relation,
+        columns=[column._replace(value=change(column.name, column.value)) for column in relation.columns],
+        openings=[through(opening) for opening in relation.openings],
+        unlisted=unlisted,
+    )
+
+
+def visible_vars(relation: Relation) -> list[Var]:
+    """The variables that a reader of the relation can get hold of."""
+    values = [column.value for column in relation.columns]
+    values += [opening.lookup(name) for opening in relation.openings for name in (*opening.known, "*")]
+    found = [var for value in values for var in (value.var, value.term.minus) if var]
+    homes = [home for value in values for home in value.homes]
+    found += [home.row.time for home in homes if home.row]
+    found += [home.earliest[0] for home in homes if home.earliest]
+    return list(dict.fromkeys([*found, *relation.anchors, *relation.outer]))
+
+
+def compacted(relation: Relation, limit: int) -> Relation:
+    """The same relation without its hidden variables, if it has more than `limit` facts."""
+    if len(relation.edges) + len(relation.rows) + len(relation.copies) <= limit:
+        return relation
+    shown = set(visible_vars(replace(relation, anchors=relation.anchors[:1])))
+    relation = replace(relation, anchors=[anchor for anchor in relation.anchors if anchor in shown])
+    facts, visible = Facts(relation.edges), visible_vars(relation)
+    pool = Pool(facts, frozenset(visible), None)
+    smaller = mapped_columns(relation, lambda _, value: replace(value, needs=pool.needs(value.needs)))
+    return replace(
+        smaller,
+        edges=facts.among(visible),
+        rows=pool.needs(relation.rows),
+        copies=pool.needs(relation.copies),
+    )
+
+
+def renamed(relation: Relation) -> Relation:
+    return _Renaming(relation.outer).relation(relation)
+
+
+class _Renaming:
+    def __init__(self, outer: frozenset[Var]) -> None:
+        self._outer = outer
+        self.var = memo(self._var)
+        self.row = memo(self._row)
+        self.need = memo(self._need)
+        self.value = memo(self._value)
+
+    def relation(self, relation: Relation) -> Relation:
+        return replace(
+            mapped_columns(relation, lambda _, value: self.value(value)),
+            edges=list(map(self._edge, relation.edges)),
+            rows=self._needs(relation.rows),
+            copies=self._needs(relation.copies),
+            keys=list(map(self._vars, relation.keys)),
+            anchors=list(map(self.var, relation.anchors)),
+            whole=relation.whole and self.row(relation.whole),
+        )
+
+    def _var(self, var: Var) -> Var:
+        return var if var.fixed or var in self._outer else var.twin(var.source and self.var(var.source))
+
+    def _vars(self, variables: frozenset[Var]) -> frozenset[Var]:
+        return frozenset(map(self.var, variables))
+
+    def _row(self, row: Row) -> Row:
+        column = row.column
+        twin = column and (lambda name: self.var(column(name)))
+        return replace(row, time=self.var(row.time), identity=self.var(row.identity), column=twin)
+
+    def _edge(self, edge: Edge) -> Edge:
+        return Edge(self.var(edge.low), self.var(edge.high), *edge[2:])
+
+    def _bounds(self, bounds: tuple[Bound, ...]) -> tuple[Bound, ...]:
+        return tuple(Bound(self.var(bound.var), *bound[1:]) for bound in bounds)
+
+    def _need(self, need: Need) -> Need:
+        return replace(need, upper=self._bounds(need.upper), lower=self._bounds(need.lower))
+
+    def _needs(self, needs: Needs) -> Needs:
+        return frozenset(map(self.need, needs))
+
+    def _home(self, home: Home) -> Home:
+        earliest = home.earliest and (self.var(home.earliest[0]), home.earliest[1])
+        return home._replace(row=home.row and self.row(home.row), earliest=earliest)
+
+    def _claim(self, found: Claim) -> Claim:
+        if len(found.edges) + len(found.doubtful) + len(found.present) > LARGE:
+            return Claim()
+        return Claim(
+            tuple(map(self._edge, found.edges)),
+            tuple(map(self._edge, found.doubtful)),
+            self._vars(found.present),
+            self._vars(found.absent),
+            tuple((self.value(one), self.value(other)) for one, other in found.equal),
+            found.impossible,
+        )
+
+    def _value(self, value: Value) -> Value:
+        term = value.term
+        return replace(
+            value,
+            term=term._replace(var=self.var(term.var), minus=term.minus and self.var(term.minus)),
+            needs=self._needs(value.needs),
+            homes=tuple(map(self._home, value.homes)),
+            logic=value.logic and memo(lambda outcome: self._claim(claim(value, outcome))),
+            ranks=value.ranks and Partition(*map(self._vars, value.ranks)),
+            ordinal=value.ordinal
+            and value.ordinal._replace(
+                time=value.ordinal.time._replace(var=self.var(value.ordinal.time.var))
+            ),
+            thresholds=value.thresholds and tuple(map(self.value, value.thresholds)),
+        )

@@ -1,0 +1,110 @@
+"""Times as `variable + offset`, which is all that the analysis knows about any of them."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from pitlint.durations import DAY, SECOND, ZERO, Duration
+
+UNKNOWN_DAYS = 10**6
+"""How far a shift by an unknown amount is taken to reach."""
+_EPOCH = datetime(1970, 1, 1)
+
+
+class Var:
+    """One value in one row. Two variables are the same only if they are the same object."""
+
+    __slots__ = ("anchor", "fixed", "grain", "horizon", "late", "name", "source", "timely")
+
+    def __init__(
+        self,
+        name: str = "",
+        *,
+        timely: bool = False,
+        grain: Duration | None = None,
+        source: Var | None = None,
+        fixed: bool = False,
+        late: bool = False,
+        horizon: bool = False,
+    ) -> None:
+        self.name = name
+        self.timely = timely
+        """It is known, or looks, to hold a time."""
+        self.grain = grain
+        """Its values fall on the start of such a period."""
+        self.source = source
+        """The variable that it truncates."""
+        self.fixed = fixed
+        """It is the same in every row of the run: a parameter, the clock."""
+        self.late = late
+        """It reads NULL for a while after its row exists."""
+        self.horizon = horizon
+        """No row comes after it: the clock, or the latest time in a table."""
+        self.anchor = False
+        """It is a sample's time."""
+
+    @property
+    def root(self) -> Var:
+        return self.source.root if self.source else self
+
+    def twin(self, source: Var | None) -> Var:
+        twin = Var(
+            self.name,
+            timely=self.timely,
+            grain=self.grain,
+            source=source,
+            late=self.late,
+            horizon=self.horizon,
+        )
+        twin.anchor = self.anchor
+        return twin
+
+    def __repr__(self) -> str:
+        return f"<{self.name or 'value'} {id(self) % 9973}>"
+
+
+ORIGIN = Var("1970-01-01", timely=True, grain=DAY, fixed=True)
+"""A literal time is an offset from here."""
+NEVER = Var("never", fixed=True)
+"""A bound that only rows which don't exist can meet."""
+CLOCK = Var("now", timely=True, fixed=True, horizon=True)
+
+
+class Term(NamedTuple):
+    """`var + offset`, or the span `var - minus + offset`."""
+
+    var: Var
+    offset: Duration = ZERO
+    unit: Duration | None = None
+    """What adding 1 to the expression adds, when that is known."""
+    minus: Var | None = None
+    rounded: bool = False
+    """A span that was cut to whole units."""
+
+    def shifted(self, offset: Duration) -> Term:
+        return self._replace(offset=self.offset.plus(offset))
+
+    @property
+    def is_far_future(self) -> bool:
+        return self.var is ORIGIN and self.offset.most >= _FAR_FUTURE
+
+    @property
+    def is_far_past(self) -> bool:
+        return self.var is ORIGIN and self.offset.most <= 366 * DAY.nanos
+
+
+def literal_term(moment: datetime) -> Term:
+    return Term(ORIGIN, Duration(nanos=(moment - _EPOCH) // timedelta(microseconds=1) * 1000))
+
+
+def literal_text(offset: Duration) -> str:
+    """A literal time as people write it."""
+    try:
+        moment = _EPOCH + timedelta(seconds=round(offset.most / SECOND.nanos))
+    except OverflowError:
+        return "a far date"
+    return str(moment).removesuffix(" 00:00:00")
+
+
+_FAR_FUTURE = literal_term(datetime(2090, 1, 1)).offset.nanos

@@ -1,0 +1,66 @@
+"""What the SQL shows about things that nobody declared."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+
+from pitlint.timeline.algebra.dependencies import Read, Step
+from pitlint.timeline.algebra.terms import Var
+
+TableColumn = tuple[str, str]
+
+
+class Evidence:
+    def __init__(self, earlier: Evidence | None = None) -> None:
+        """`earlier` is from another reading of the same script, whose lessons this one starts with."""
+        self.reads: list[Read] = []
+        self.steps: list[Step] = []
+        self.column_of: dict[Var, TableColumn] = {}
+        self.time_uses: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        """For each table, how strongly each column is used as its time."""
+        self.limited: set[str] = set()
+        """Tables whose time is compared with another row's or with a fixed one."""
+        self.anchor_votes: Counter[TableColumn] = Counter()
+        self.order_votes: Counter[TableColumn] = Counter()
+        """Columns that order a window: the sign of an event table that is its own sample table."""
+        self.cutoff_votes: Counter[str] = Counter()
+        self.literal_ends: Counter[str] = Counter()
+        self.literal_starts: set[str] = set()
+        self.truncated: set[TableColumn] = set(earlier.truncated if earlier else ())
+        """Columns that the query cuts to a date, which shows that they hold a time of day."""
+        self.taken_as_dates: set[TableColumn] = set()
+        self.repeating: set[TableColumn] = set(earlier.repeating if earlier else ())
+        """Columns that the SQL treats as having many rows for one value."""
+        self.taken_as_unique: set[TableColumn] = set()
+        self.named_unique: set[TableColumn] = set()
+        """Columns that were taken to be unique for being named like their table's id."""
+        self.assumptions: dict[str, None] = {}
+        self.one_sample_time = False
+        """The sample time is read as a scalar, so the sample table is one row that holds a cutoff."""
+        self.lists_sample_ids: bool = bool(earlier and earlier.lists_sample_ids)
+        """The query lists the ids among the samples, as a way to prune another table."""
+        self.follows_ids = self.lists_sample_ids
+        """An id's variable stands for the time when that id first appears among the samples."""
+
+    def overturns_itself(self) -> bool:
+        """Whether something found late in the script would have changed how the start was read."""
+        # A table that has an id of its own doesn't need another to be unique.
+        tables = {table for table, _ in self.named_unique - self.repeating}
+        self.repeating.update(place for place in self.taken_as_unique if place[0] in tables)
+        guesses = self.taken_as_unique | self.named_unique
+        is_wrong = guesses & self.repeating or self.taken_as_dates & self.truncated
+        return bool(is_wrong) or self.lists_sample_ids != self.follows_ids
+
+    def used_as_time(self, var: Var, weight: int = 1) -> None:
+        root = var.root
+        root.timely = True
+        if root in self.column_of:
+            table, column = self.column_of[root]
+            self.time_uses[table][column] += weight
+
+    def time_column(self, table: str) -> str | None:
+        uses = self.time_uses.get(table)
+        return uses.most_common(1)[0][0] if uses else None
+
+    def assume(self, sentence: str) -> None:
+        self.assumptions[sentence] = None

@@ -1,0 +1,54 @@
+"""What a comparison of times suggests about time columns and the sample time."""
+
+from pitlint.durations import ZERO
+from pitlint.timeline.algebra.facts import Edge
+from pitlint.timeline.algebra.relations import Value
+from pitlint.timeline.algebra.terms import CLOCK, ORIGIN, Var
+from pitlint.timeline.scalars.arithmetic import as_time
+from pitlint.timeline.scope import Scope
+
+
+def note_ordering(scope: Scope, edge: Edge, low_value: Value, high_value: Value) -> None:
+    scope.may_be_time(low_value)
+    scope.may_be_time(high_value)
+    evidence, low, high = scope.context.evidence, edge.low.root, edge.high.root
+    if not (low.timely or high.timely):
+        return
+    row = scope.row_of.get(low)
+    within_one_row = row is not None and row is scope.row_of.get(high)
+    # The column that gets bounded is the likeliest to date its row.
+    evidence.used_as_time(low, 1 if within_one_row else 4)
+    evidence.used_as_time(high, 1 if within_one_row else 2)
+    if within_one_row:
+        return
+    for read in (*(home.read for home in low_value.homes), *([row.read] if row else [])):
+        read.bounded = True
+    earlier, later = evidence.column_of.get(low), evidence.column_of.get(high)
+    evidence.limited.update(place[0] for place in (earlier, later) if place)
+    if earlier and later:
+        evidence.anchor_votes[earlier] += _looks_like_the_sample(scope, low, low_value)
+        evidence.anchor_votes[later] += _looks_like_the_sample(scope, high, high_value) + 2
+    elif earlier and high is ORIGIN and (date := as_time(high_value).constant):
+        evidence.literal_ends[str(date.value)] += 1
+    elif earlier and high.fixed and high is not CLOCK:
+        evidence.cutoff_votes[high.name] += 1
+    elif later and low is ORIGIN and (date := as_time(low_value).constant):
+        evidence.literal_starts.add(str(date.value))
+
+
+def _looks_like_the_sample(scope: Scope, var: Var, value: Value) -> int:
+    """People write the samples first, outside or on the kept side, and measure windows from their time."""
+    owner = scope.owner.get(var)
+    leads = var in scope.outer_vars or (owner is not None and owner is scope.sources[0])
+    is_shifted = value.term.offset != ZERO and value.term.minus is None
+    return 2 * (leads + is_shifted - bool(owner and owner.padded))
+
+
+def note_equality(scope: Scope, edges: tuple[Edge, ...], left: Value, right: Value) -> None:
+    evidence = scope.context.evidence
+    for side in (left, right) if edges else ():
+        scope.may_be_time(side)
+    for edge in edges:
+        evidence.used_as_time(edge.low)
+        if edge.high.fixed and edge.high.root not in (ORIGIN, CLOCK):
+            evidence.cutoff_votes[edge.high.name] += 1

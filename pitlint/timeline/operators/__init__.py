@@ -1,0 +1,1 @@
+"""Tables, joins, groups, windows and unions: how each changes what a value depends on."""

@@ -1,0 +1,148 @@
+"""An aggregate or window function, and which rows it takes notice of."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from pitlint.sql.functions import aggregate_name
+from pitlint.timeline.algebra.claims import HIGH, LOW, SET, TRUE, both, claim
+from pitlint.timeline.algebra.dependencies import Needs, Read
+from pitlint.timeline.algebra.facts import Edge
+from pitlint.timeline.algebra.project_bounds import Pool, marked
+from pitlint.timeline.algebra.relations import Claim, Value, needs_of
+from pitlint.timeline.scalars.predicates import condition
+from pitlint.timeline.scope import Scope
+
+_IGNORE_REPEATS = frozenset(
+    """min max any_value arg_min arg_max first last logical_and logical_or bit_and bit_or
+    approx_distinct array_unique_agg first_value last_value""".split()
+)
+_TAKE_ANY_ROW = frozenset({"any_value", "first", "first_value"})
+_KEEP_NULLS = frozenset(
+    "array_agg first last first_value last_value nth_value lag lead json_agg jsonb_agg".split()
+)
+_LISTS_SKIP_NULLS = frozenset({"spark", "databricks", "hive", "maxcompute", "snowflake"})
+_PICK_A_VALUE = frozenset(
+    """min max any_value arg_min arg_max first last median mode avg first_value last_value nth_value
+    lag lead""".split()
+)
+_FILLER_TESTS = {"sum": TRUE, "count_if": TRUE, "logical_or": TRUE, "max": HIGH, "min": LOW}
+_WRAPPERS = (
+    exp.Filter,
+    exp.WithinGroup,
+    exp.IgnoreNulls,
+    exp.RespectNulls,
+    exp.Distinct,
+    exp.Order,
+    exp.Limit,
+)
+
+
+class Call(NamedTuple):
+    """An aggregate or window function, taken apart."""
+
+    name: str
+    arguments: list[Value]
+    order: list[tuple[Value, bool]]
+    """Its own ORDER BY, with whether each key descends."""
+    filter: Value | None
+    distinct: bool
+    skips_nulls: bool
+
+    @property
+    def inputs(self) -> list[Value]:
+        return [*self.arguments, *(value for value, _ in self.order), *([self.filter] if self.filter else [])]
+
+    @property
+    def ignores_repeats(self) -> bool:
+        return self.distinct or self.name in _IGNORE_REPEATS
+
+    @property
+    def picked(self) -> Value | None:
+        """The argument, if the result is one of its values or lies between them."""
+        return self.arguments[0] if self.arguments and self.name in _PICK_A_VALUE else None
+
+    @property
+    def earliest_of(self) -> Value | None:
+        """The time whose first row decides the result, if only that row does."""
+        if self.name == "min" or (self.name == "arg_min" and len(self.arguments) == 2):
+            return self.arguments[-1]
+        is_first = self.name == "first" and self.order and not self.order[0][1]
+        return self.order[0][0] if is_first else None
+
+
+def read_call(scope: Scope, node: exp.Expr) -> Call:
+    was_inside, scope.inside_aggregate = scope.inside_aggregate, not isinstance(node.parent, exp.Window)
+    try:
+        return _read_call(scope, node)
+    finally:
+        scope.inside_aggregate = was_inside
+
+
+def _read_call(scope: Scope, node: exp.Expr) -> Call:
+    where, ordered, ignores_nulls, distinct = None, [], False, False
+    parts, pending = [], [node]
+    function = node
+    while isinstance(function, exp.Filter | exp.WithinGroup | exp.IgnoreNulls | exp.RespectNulls):
+        function = function.this
+    while pending:
+        part = pending.pop(0)
+        if isinstance(part, exp.Where):
+            where = condition(scope, part.this)
+        elif isinstance(part, exp.Ordered):
+            ordered.append((scope.value(part.this), bool(part.args.get("desc"))))
+        elif part is function or isinstance(part, _WRAPPERS):
+            ignores_nulls |= isinstance(part, exp.IgnoreNulls)
+            distinct |= isinstance(part, exp.Distinct)
+            pending[:0] = part.iter_expressions()
+        elif not isinstance(part, exp.Star | exp.Identifier):
+            parts.append(part)
+    name = aggregate_name(function) or (function.sql_name() if isinstance(function, exp.Func) else "").lower()
+    arguments = [condition(scope, part) if name == "count_if" else scope.value(part) for part in parts]
+    skips = name not in _KEEP_NULLS or ignores_nulls
+    skips |= name == "array_agg" and scope.context.script.dialect in _LISTS_SKIP_NULLS
+    return Call(name, arguments, ordered, where, distinct, skips)
+
+
+def guards(scope: Scope, call: Call) -> tuple[tuple[Edge, ...], tuple[Edge, ...]]:
+    """What holds in the rows that count at all, and in those that give more than a filler such as 0."""
+    found = [claim(call.filter, TRUE)] if call.filter else [Claim()]
+    if call.skips_nulls and call.arguments:
+        # Whether arg_max passes over a NULL value differs between engines; a NULL key it always does.
+        tested = call.arguments[-1] if call.name in ("arg_min", "arg_max") else call.arguments[0]
+        found.append(claim(tested, TRUE if call.name == "count_if" else SET))
+    counting = scope.usable(both(found))
+    if call.name not in _FILLER_TESTS or not call.arguments:
+        return counting, counting
+    guard = scope.usable(both([*found, claim(call.arguments[0], _FILLER_TESTS[call.name])]))
+    return counting, counting if set(guard) == set(counting) else guard
+
+
+def contributing(call: Call, rows: Needs, copies: Needs) -> tuple[Needs, Needs]:
+    """What the call's own inputs need, and what decides the set of rows that it runs over."""
+    own = needs_of(call.inputs)
+    if call.ignores_repeats:
+        reads = {need.origin.read for need in own}
+        copies = frozenset(need for need in copies if need.origin.read in reads)
+    return own, rows | copies
+
+
+def pooled_result(pool: Pool, call: Call, own: Needs, company: Needs) -> Needs:
+    """Pool both kinds of need, marking those of the rows that the result is about."""
+    own, company = pool.needs(own), pool.needs(company)
+    subjects = {need.origin.read for need in own} if call.arguments else set()
+    subjects = subjects or _counted_reads(own | company)
+    needs = own | company
+    if call.name in _TAKE_ANY_ROW:
+        return needs
+    about = {need for need in needs if need.origin.read in subjects and need.pooled and not need.counted}
+    return (needs - about) | marked(about, counted=True)
+
+
+def _counted_reads(needs: Needs) -> set[Read | None]:
+    """COUNT(*) is about the events in a join, above all the bounded ones; with none, about the samples."""
+    reads = {need.origin.read for need in needs if not (need.picks_samples and need.filters)}
+    events: set[Read | None] = {read for read in reads if read and not read.is_samples}
+    return {read for read in events if read and read.bounded} or events or reads

@@ -1,0 +1,142 @@
+"""WHERE, HAVING and QUALIFY: what they prove about the rows that pass, and what passing depends on."""
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint import names
+from pitlint.timeline.algebra.claims import TRUE, both, claim
+from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs, Reason, Step, StepKind
+from pitlint.timeline.algebra.facts import Edge
+from pitlint.timeline.algebra.project_bounds import Pool, marked
+from pitlint.timeline.algebra.relations import Claim, Partition, Value
+from pitlint.timeline.algebra.terms import Var
+from pitlint.timeline.operators.keys import implied_by_equalities, is_open_version
+from pitlint.timeline.scalars.predicates import condition
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
+
+Conjunct = tuple[Value, set[Source], exp.Expr]
+"""A part of a condition, the sources that it reads, and its node."""
+
+
+def conjuncts(scope: Scope, node: exp.Expr | None) -> list[Conjunct]:
+    if node is None:
+        return []
+    node = node.unnest()
+    if isinstance(node, exp.And):
+        return [found for part in node.flatten() for found in conjuncts(scope, part)]
+    with scope.watching() as touched:
+        value = condition(scope, node, selects_rows=True)
+    return [(value, touched, node)]
+
+
+def combined(parts: list[Conjunct]) -> Claim:
+    return both([Claim(), *(claim(value, TRUE) for value, _, _ in parts)])
+
+
+def proven(scope: Scope, found: Claim) -> list[Edge]:
+    """The bounds in every row that passes. A time that isn't late is NULL only in a missing row."""
+    unless_missing = (edge for edge in found.doubtful if not edge.low.late)
+    return [*found.edges, *unless_missing, *implied_by_equalities(scope, found)]
+
+
+def selecting(needs: Needs) -> Needs:
+    return marked(needs, filters=True, blank=False)
+
+
+def apply_filter(scope: Scope, parts: list[Conjunct]) -> None:
+    if not parts:
+        return
+    scope.filtered |= not all(_only_drops_nulls(node) for _, _, node in parts)
+    found = combined(parts)
+    scope.rows |= _missing_rows(scope, parts)
+    scope.facts.extend(proven(scope, found))
+    scope.keys = [*scope.keys, *_open_version_keys(scope, found)]
+    scope.constants += [value for value, other in found.equal if other.constant is not None and value.homes]
+    _undo_fan_out(scope, found)
+    for value, touched, _ in parts:
+        needs = selecting(value.needs)
+        ranks = [rank.ranks for rank, limit in claim(value, TRUE).equal if rank.ranks and limit.constant]
+        if ranks:
+            keep_one(scope, needs, ranks[0])
+        elif _picks_samples(scope, touched, needs):
+            # Choosing recent or ripe samples, by the clock or the end of the data, tells nothing about them.
+            scope.rows |= marked(
+                (need for need in needs if need.origin.reason is not Reason.CLOCK and not need.horizon),
+                picks_samples=True,
+            )
+        else:
+            scope.rows |= needs
+
+
+def _undo_fan_out(scope: Scope, found: Claim) -> None:
+    """`LEFT JOIN t ... WHERE t.id IS NULL` keeps only the rows that nothing multiplied."""
+    for var in found.absent:
+        if names.is_id(var.name) and (source := scope.owner.get(var)) and source.padded and not source.single:
+            source.single = True
+            if all(other.single for other in scope.sources):
+                first = scope.sources[0].relation
+                scope.copies, scope.keys, scope.per_sample = first.copies, first.keys, first.per_sample
+
+
+def _picks_samples(scope: Scope, touched: set[Source], needs: Needs) -> bool:
+    """Whether a condition keeps or drops all of a sample's rows together."""
+    if not scope.anchors:
+        return False
+    stored = [need for need in needs if need.origin.reason is not Reason.CLOCK]
+    is_own_row = all(
+        not need.pooled and need.upper and need.upper[0].var is scope.anchors[0] for need in stored
+    )
+    return scope.per_sample or all(source.single for source in touched) or (bool(stored) and is_own_row)
+
+
+def _open_version_keys(scope: Scope, found: Claim) -> list[frozenset[Var]]:
+    """An entity has one open version, so `valid_to IS NULL` makes a versioned table's keys unique."""
+    row = scope.sources[0].relation.whole if len(scope.sources) == 1 else None
+    if row is None or not row.read.declared.keys or not is_open_version(row, found):
+        return []
+    return [frozenset(scope.column(key.lower()).var for key in row.read.declared.keys)]
+
+
+def _only_drops_nulls(node: exp.Expr) -> bool:
+    """Rows with no id or no time match nothing anyway."""
+    test = node.this if isinstance(node, exp.Not) else node if node.args.get("negate") else None
+    if not isinstance(test, exp.Is) or not isinstance(test.this, exp.Column):
+        return False
+    return names.is_id(test.this.name) or (
+        names.is_time(test.this.name) and not names.is_outcome_time(test.this.name)
+    )
+
+
+def keep_one(scope: Scope, needs: Needs, partition: Partition) -> None:
+    """A filter that keeps the first row of each partition."""
+    scope.filtered = True
+    scope.picks.append((needs, partition))
+    scope.rows |= needs
+    scope.copies = NO_NEEDS
+    scope.keys = [*scope.keys, partition.shortest_key]
+    scope.per_sample |= any(anchor in partition.same_rows for anchor in scope.anchors)
+
+
+def _missing_rows(scope: Scope, parts: list[Conjunct]) -> Needs:
+    """`WHERE o.dt <= t OR o.dt IS NULL` keeps a sample with no rows, but not one with only later rows."""
+    needs = NO_NEEDS
+    for value, _, node in parts:
+        lows = {edge.low.root for edge in claim(value, TRUE).doubtful if not edge.low.late}
+        for source in {scope.owner.get(low) for low in lows}:
+            if source is not None and source.padded:
+                others = frozenset(var for var, owner in scope.owner.items() if owner is not source)
+                pool = Pool(
+                    scope.facts, others, Step(StepKind.SUBQUERY, scope.context.site(node), anchored=True)
+                )
+                needs |= marked(pool.needs(source.relation.rows), first=True, picks_samples=True)
+    return needs
+
+
+def picked(scope: Scope, value: Value) -> Value:
+    """A column of the row that a rank kept depends on which row that was."""
+    for needs, partition in scope.picks:
+        own_rows = (need.upper[0].var for need in value.needs if need.upper and not need.pooled)
+        if value.var not in partition.shared and any(var not in partition.same_rows for var in own_rows):
+            value = replace(value, needs=value.needs | needs)
+    return value

@@ -1,0 +1,211 @@
+"""What a FROM clause can name: tables, CTEs, subqueries, laterals, table functions and VALUES."""
+
+from pathlib import PurePosixPath
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint.timeline.algebra.dependencies import NO_NEEDS
+from pitlint.timeline.algebra.facts import at_most
+from pitlint.timeline.algebra.relations import Column, Opening, Relation, Value, needs_of, opaque
+from pitlint.timeline.algebra.renaming import LARGE, LARGE_TO_COPY, compacted, renamed
+from pitlint.timeline.algebra.terms import Term, Var
+from pitlint.timeline.context import Definition
+from pitlint.timeline.operators.aggregates import Grouping
+from pitlint.timeline.operators.calls import Call
+from pitlint.timeline.operators.joins import start_with
+from pitlint.timeline.operators.samples import as_samples
+from pitlint.timeline.operators.tables import stored_table
+from pitlint.timeline.scalars.functions import calling, is_defined
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
+
+_DATA_SUFFIXES = (".parquet", ".csv", ".tsv", ".json", ".jsonl", ".gz", ".xlsx")
+_SERIES = (exp.GenerateSeries, exp.GenerateDateArray, exp.GenerateTimestampArray)
+_SERIES_CALLS = frozenset({"range", "generate_series", "sequence", "generate_array"})
+
+
+def table_name(table: exp.Table) -> str:
+    """A table's dotted name in lower case; for a file, its stem."""
+    file = table.this.find(exp.Literal) if isinstance(table.this, exp.Func) else None
+    name = file.name if file else ".".join(part.name for part in table.parts)
+    if file or name.lower().endswith(_DATA_SUFFIXES):
+        path = PurePosixPath(name)
+        name = next((part for part in reversed(path.parts) if "*" not in part), name).partition(".")[0]
+    return name.lower()
+
+
+def from_item(scope: Scope, node: exp.Expr) -> Source:
+    relation = _relation(scope, node)
+    alias = node.args.get("alias") or (node.this.args.get("alias") if isinstance(node, exp.Lateral) else None)
+    name = alias.name.lower() if alias else ""
+    if alias and not isinstance(node, exp.Table) and scope.context.anchor.names_table(name):
+        relation = as_samples(scope.context, relation, name, node)
+    if isinstance(alias, exp.TableAlias) and alias.columns:
+        relation = with_names(relation, [column.name for column in alias.columns])
+    for pivot in node.args.get("pivots") or ():
+        name = pivot.alias.lower() or name
+        relation = _pivoted(scope, Source(name, relation, node), pivot)
+    if not relation.name and name:
+        relation = replace(relation, name=name)
+    return Source(name or (node.name.lower() if isinstance(node, exp.Table) else ""), relation, node)
+
+
+def with_names(relation: Relation, names: list[str]) -> Relation:
+    """Rename the leading columns, as `t(a, b)` does."""
+    columns = list(relation.columns)
+    for opening in relation.openings[:1]:
+        columns += [
+            Column(name.lower(), opening.lookup(name.lower()), name) for name in names[len(columns) :]
+        ]
+    renames = zip(names, columns, strict=False)
+    columns[: len(names)] = [column._replace(name=name.lower(), shown=name) for name, column in renames]
+    return replace(relation, columns=columns)
+
+
+def _relation(scope: Scope, node: exp.Expr) -> Relation:
+    context = scope.context
+    if isinstance(node, exp.Table | exp.Lateral) and is_defined(scope, node.this):
+        with calling(scope, node.this) as (inner, body):
+            return context.query(Scope(context, inner, {}), body)
+    if isinstance(node, exp.Lateral):
+        if isinstance(node.this, exp.Query):
+            return context.query(Scope(context, scope, scope.ctes), node.this)
+        return _generated(scope, node.this)
+    if isinstance(node, exp.Query):
+        # DuckDB lets any subquery in FROM refer to the items before it.
+        sees_neighbours = context.script.dialect == "duckdb" and _mentions(node, scope)
+        return context.query(Scope(context, scope if sees_neighbours else scope.outer, scope.ctes), node)
+    if isinstance(node, exp.Table) and (
+        isinstance(node.this, exp.Identifier | exp.Dot) or _reads_file(node.this)
+    ):
+        return _named(scope, table_name(node), node)
+    if isinstance(node, exp.Table) and isinstance(node.this, exp.Placeholder | exp.Parameter):
+        return _named(scope, node.this.name.lower(), node)
+    return _generated(scope, node.this if isinstance(node, exp.Table) else node)
+
+
+def _mentions(query: exp.Expr, scope: Scope) -> bool:
+    aliases = {source.alias for source in scope.sources}
+    if not aliases:
+        return False
+    aliases -= {item.alias_or_name.lower() for item in query.find_all(exp.Table, exp.Subquery)}
+    return any(column.table.lower() in aliases for column in query.find_all(exp.Column) if column.table)
+
+
+def _reads_file(call: exp.Expr) -> bool:
+    name = call.name.lower() if isinstance(call, exp.Anonymous) else call.key
+    return name.startswith(("read", "parquet_scan", "delta_scan", "iceberg_scan", "identifier"))
+
+
+def _named(scope: Scope, name: str, node: exp.Table) -> Relation:
+    context = scope.context
+    head, _, field = name.partition(".")
+    if field and any(source.alias == head for source in scope.sources):
+        # BigQuery's `FROM t, t.items` unnests an array.
+        return _rows_of(scope.column(field, head))
+    definition = scope.ctes.get(name) or context.defined(name, node)
+    if definition is None:
+        return stored_table(context, name, node)
+    return _read_definition(scope, definition, name, node)
+
+
+def _read_definition(scope: Scope, definition: Definition, name: str, node: exp.Expr) -> Relation:
+    definition.reads += 1
+    if definition.reads == 1:
+        definition.relation = replace(compacted(definition.relation, LARGE), name=name)
+        if scope.context.anchor.names_table(name):
+            definition.relation = as_samples(scope.context, definition.relation, name, node)
+        return definition.relation
+    if definition.reads == 2:
+        definition.relation = compacted(definition.relation, LARGE_TO_COPY)
+    return renamed(definition.relation)
+
+
+def _generated(scope: Scope, node: exp.Expr) -> Relation:
+    """Rows that come from expressions: a series, an unnested array, VALUES."""
+    series = next((part for part in node.walk() if _is_series(part)), None)
+    if series is not None:
+        return _series(scope, series)
+    if isinstance(node, exp.Values):
+        rows = [[scope.value(cell) for cell in row.expressions or [row]] for row in node.expressions]
+        cells = (
+            rows[0] if len(rows) == 1 else [opaque(needs_of(column)) for column in zip(*rows, strict=False)]
+        )
+        columns = [Column(f"col{index}", cell, f"col{index}") for index, cell in enumerate(cells)]
+        return Relation(columns, keys=[frozenset()] if len(rows) == 1 else [])
+    if isinstance(node, exp.Anonymous):
+        scope.context.evidence.assume(f"The table function `{node.name}` reads nothing but its arguments.")
+    arguments = [
+        child for child in node.iter_expressions() if not isinstance(child, exp.TableAlias | exp.Identifier)
+    ]
+    return _rows_of(opaque(needs_of([scope.value(argument) for argument in arguments])))
+
+
+def _is_series(node: exp.Expr) -> bool:
+    return isinstance(node, _SERIES) or (
+        isinstance(node, exp.Anonymous) and node.name.lower() in _SERIES_CALLS
+    )
+
+
+def _series(scope: Scope, node: exp.Expr) -> Relation:
+    ends = (
+        [node.args.get("start"), node.args.get("end")] if isinstance(node, _SERIES) else node.expressions[:2]
+    )
+    values = [scope.value(end) for end in ends if end is not None]
+    step = Var(timely=any(value.var.timely for value in values))
+    # A table's first and last times only size the calendar.
+    needs = frozenset(need for need in needs_of(values) if not (need.horizon or need.first))
+    relation = _rows_of(Value(Term(step)))
+    edges = [at_most(Term(step), values[-1].term)] if step.timely and values[-1].term.minus is None else []
+    return replace(relation, edges=edges, rows=needs, keys=[frozenset({step})])
+
+
+def _rows_of(element: Value) -> Relation:
+    return Relation(openings=[Opening("", lambda name: element, {})], rows=element.needs)
+
+
+def _pivoted(scope: Scope, source: Source, pivot: exp.Expr) -> Relation:
+    """PIVOT groups by the columns that it doesn't mention; the new ones hold aggregates of the rest."""
+    relation = source.relation
+    if relation.openings and not pivot.args.get("group"):
+        return relation
+    used = {
+        column.name.lower()
+        for part in (*pivot.expressions, *pivot.args.get("fields", ()))
+        for column in part.find_all(exp.Column)
+    }
+    if pivot.args.get("unpivot"):
+        spread = opaque(
+            needs_of([column.value for column in relation.columns if column.name in used] or [opaque()])
+        )
+        return replace(relation, openings=_rows_of(spread).openings, keys=[], per_sample=False)
+
+    inner = Scope(scope.context, scope.outer, scope.ctes)
+    start_with(inner, source)
+    group = pivot.args.get("group")
+    names = (
+        [key.name.lower() for key in group.expressions]
+        if group
+        else [n for n in source.listed if n not in used]
+    )
+    keys = [inner.column(name) for name in names]
+    call = Call(
+        "sum",
+        [inner.column(name) for name in sorted(used) if source.find(name, guess=True)],
+        [],
+        None,
+        False,
+        True,
+    )
+    grouping = Grouping(inner, keys, pivot)
+    cell = grouping.apply(call, pivot)
+    return Relation(
+        [Column(name, grouping.outside(key), name) for name, key in zip(names, keys, strict=True)],
+        _rows_of(cell).openings,
+        list(inner.facts.edges),
+        grouping.existence(),
+        NO_NEEDS,
+        [grouping.partition.key],
+        grouping.anchors,
+    )

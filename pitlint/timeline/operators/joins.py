@@ -1,0 +1,262 @@
+"""Joins: a LEFT JOIN's condition binds only its right side, and a lookup multiplies nothing."""
+
+from itertools import islice, product
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from pitlint import names
+from pitlint.timeline.algebra.dependencies import Needs, Step, StepKind
+from pitlint.timeline.algebra.facts import Edge
+from pitlint.timeline.algebra.project_bounds import Pool, marked
+from pitlint.timeline.algebra.relations import Claim, Home, Relation, Value, needs_of
+from pitlint.timeline.algebra.terms import Var
+from pitlint.timeline.operators.filters import Conjunct, apply_filter, combined, conjuncts, proven, selecting
+from pitlint.timeline.operators.keys import is_lookup
+from pitlint.timeline.scalars.predicates import equal, less
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
+
+_MOST_KEYS, _LONGEST_KEY = 6, 24
+
+
+class InnerJoin(NamedTuple):
+    """An inner join is accounted for after WHERE, which may hold its keys."""
+
+    source: Source
+    parts: list[Conjunct]
+
+
+def start_with(scope: Scope, source: Source) -> None:
+    relation = source.relation
+    _add(scope, source)
+    scope.facts.extend(relation.edges)
+    scope.rows, scope.copies, scope.keys = relation.rows, relation.copies, relation.keys
+    scope.per_sample = source.single = relation.per_sample
+
+
+def _add(scope: Scope, source: Source) -> None:
+    scope.sources.append(source)
+    scope.anchors += source.relation.anchors
+    # A lateral's references to its neighbours end here; those to an enclosing query go on.
+    scope.outer_vars.update(var for var in source.relation.outer if var not in scope.owner and scope.outer)
+
+
+def join(scope: Scope, source: Source, node: exp.Expr, pending: list[InnerJoin]) -> None:
+    side, kind, method = (node.text(part).upper() for part in ("side", "kind", "method"))
+    is_asof = "ASOF" in (kind, method) or bool(node.args.get("match_condition"))
+    earlier = list(scope.sources)
+    _add(scope, source)
+    keeps_left = side in ("LEFT", "FULL") or _is_outer_lateral(node) or bool(node.args.get("match_condition"))
+    source.padded = keeps_left and kind not in ("SEMI", "ANTI")
+    scope.facts.extend(_optional(source) if keeps_left or kind == "ANTI" else source.relation.edges)
+    parts = _conditions(scope, source, node, earlier, is_asof)
+    if kind in ("SEMI", "ANTI"):
+        _filter_by(scope, source, parts, node)
+    elif side == "RIGHT":
+        settle(scope, pending, [])
+        _right_join(scope, source, earlier, parts)
+    elif keeps_left or is_asof:
+        left_join(scope, source, parts, node if is_asof else None)
+    else:
+        scope.facts.extend(proven(scope, combined(parts)))
+        pending.append(InnerJoin(source, parts))
+
+
+def _is_outer_lateral(node: exp.Expr) -> bool:
+    lateral = node if isinstance(node, exp.Lateral) else node.this
+    return isinstance(lateral, exp.Lateral) and (
+        lateral.args.get("cross_apply") is False or bool(lateral.args.get("outer"))
+    )
+
+
+def _optional(source: Source) -> list[Edge]:
+    """A relation's facts where it may have no row: what it says of outside values no longer always holds."""
+    outer = source.relation.outer
+
+    def is_outside(var: Var) -> bool:
+        return var.fixed or var.root in outer
+
+    edges = source.relation.edges
+    sure = [edge for edge in edges if edge.site is None or not is_outside(edge.low)]
+    weak = (edge for edge in edges if edge.site and is_outside(edge.low) and not is_outside(edge.high))
+    return [*sure, *(edge._replace(weak=True) for edge in weak)]
+
+
+def _conditions(
+    scope: Scope, source: Source, node: exp.Expr, earlier: list[Source], is_asof: bool
+) -> list[Conjunct]:
+
+    parts = conjuncts(scope, node.args.get("on")) + conjuncts(scope, node.args.get("match_condition"))
+    shared = [identifier.name.lower() for identifier in node.args.get("using") or ()]
+    if node.text("method").upper() == "NATURAL":
+        shared = [name for name in _names(source) if any(name in _names(other) for other in earlier)]
+    for name in shared:
+        source.merged.add(name)
+        with scope.watching() as touched:
+            left, right = _first_with(scope, earlier, name), _first_with(scope, [source], name)
+        if left and right:
+            is_time = is_asof and name == shared[-1]
+            parts.append(
+                (
+                    less(scope, right, left, node) if is_time else equal(scope, left, right, node),
+                    touched,
+                    node,
+                )
+            )
+    return parts
+
+
+def _names(source: Source) -> list[str]:
+    return [*source.listed, *(name for opening in source.relation.openings for name in opening.known)]
+
+
+def _first_with(scope: Scope, sources: list[Source], name: str) -> Value | None:
+    for guess, source in product((False, True), sources):
+        if value := source.find(name, guess=guess):
+            for opening in source.relation.openings[:1] if name not in source.listed else ():
+                opening.known[name] = None
+            return scope.from_source(source, name, value)
+    return None
+
+
+def _matching(source: Source, parts: list[Conjunct]) -> Needs:
+    """What decides which of the source's rows match."""
+    return source.relation.rows | selecting(needs_of([value for value, _, _ in parts]))
+
+
+def _binding(scope: Scope, sources: list[Source], found: Claim) -> list[Edge]:
+    """An outer join's bounds: sure for the optional side, weak for the side that stays regardless."""
+
+    def is_optional(var: Var) -> bool:
+        owner = scope.owner.get(var.root, scope.owner.get(var))
+        if owner is None and not var.fixed and var.root not in scope.outer_vars:
+            return any(_hides(source.relation, var) for source in sources)
+        return owner in sources
+
+    edges = proven(scope, found)
+    weak = (
+        edge._replace(weak=True) for edge in edges if not is_optional(edge.low) and is_optional(edge.high)
+    )
+    return [*(edge for edge in edges if is_optional(edge.low)), *weak]
+
+
+def _hides(relation: Relation, var: Var) -> bool:
+    """Whether a variable that no column shows is one of the relation's."""
+    is_bounded = any(var in edge[:2] for edge in relation.edges)
+    return is_bounded or any(bound.var is var for need in relation.rows for bound in need.upper)
+
+
+def _others(scope: Scope, source: Source) -> frozenset[Var]:
+    return frozenset(var for var, owner in scope.owner.items() if owner is not source) | scope.outer_vars
+
+
+def left_join(scope: Scope, source: Source, parts: list[Conjunct], asof: exp.Expr | None = None) -> None:
+    found = combined(parts)
+    scope.facts.extend(_binding(scope, [source], found))
+    matching = marked(_matching(source, parts), picks_samples=False)
+    if asof is not None:
+        # The nearest row is chosen from all that match, whatever a later filter does with it.
+        step = Step(StepKind.ASOF, scope.context.site(asof), anchored=bool(scope.anchors))
+        matching = Pool(scope.facts, _others(scope, source), step).needs(matching)
+    source.presence = matching
+    _note_equal_ids(scope, found, source)
+    if not source.padded:
+        scope.rows |= marked(matching, picks_samples=scope.per_sample, first=True)
+    _multiply(
+        scope, source, matching, unique=asof is not None or is_lookup(scope, source, found), parts=parts
+    )
+
+
+def _multiply(scope: Scope, source: Source, matching: Needs, *, unique: bool, parts: list[Conjunct]) -> None:
+    if unique:
+        others = {other for _, touched, _ in parts for other in touched if other is not source}
+        source.single = all(other.single for other in others)
+        return
+    scope.copies |= matching | source.relation.copies
+    scope.per_sample = False
+    keys = (left | right for left, right in product(scope.keys, source.relation.keys))
+    scope.keys = list(islice((key for key in keys if len(key) <= _LONGEST_KEY), _MOST_KEYS))
+
+
+def _right_join(scope: Scope, source: Source, earlier: list[Source], parts: list[Conjunct]) -> None:
+    matching = marked(scope.rows, picks_samples=False) | selecting(needs_of([value for value, _, _ in parts]))
+    scope.facts.extend(_binding(scope, earlier, combined(parts)))
+    for other in earlier:
+        other.padded, other.single = True, False
+        other.presence |= matching
+    scope.rows, scope.copies = source.relation.rows, scope.copies | matching | source.relation.copies
+    scope.anchors = [
+        *source.relation.anchors,
+        *(a for a in scope.anchors if a not in source.relation.anchors),
+    ]
+    scope.keys, scope.per_sample, source.single = [], False, source.relation.per_sample
+
+
+def _filter_by(scope: Scope, source: Source, parts: list[Conjunct], node: exp.Expr) -> None:
+    """SEMI and ANTI joins are EXISTS and NOT EXISTS."""
+    scope.facts.extend(_binding(scope, [source], combined(parts)))
+    step = Step(StepKind.SUBQUERY, scope.context.site(node), anchored=bool(scope.anchors))
+    needs = Pool(scope.facts, _others(scope, source), step).needs(_matching(source, parts))
+    scope.rows |= marked(needs, picks_samples=scope.per_sample, counted=True)
+    scope.sources.remove(source)
+    scope.anchors = [anchor for anchor in scope.anchors if anchor not in source.relation.anchors]
+
+
+def settle(scope: Scope, pending: list[InnerJoin], where: list[Conjunct]) -> None:
+    """Account for the inner joins, and apply WHERE."""
+    for source, parts in pending:
+        keyed = parts + [part for part in where if source in part[1]]
+        found = combined(keyed)
+        _note_equal_ids(scope, found)
+        matching = _matching(source, parts)
+        leads = source.relation.per_sample and source.relation.anchors[:1] == scope.anchors[:1]
+        if leads:
+            _samples_joined_late(scope, source, found, matching)
+            continue
+        others = {other for _, touched, _ in parts for other in touched if other is not source}
+        on_samples = bool(scope.anchors) and all(other.single for other in others)
+        unique = is_lookup(scope, source, found)
+        scope.rows |= marked(matching, picks_samples=on_samples)
+        source.presence |= _choosing(matching) if unique else matching
+        _multiply(scope, source, marked(matching, picks_samples=False), unique=unique, parts=keyed)
+    pending.clear()
+    apply_filter(scope, where)
+
+
+def _note_equal_ids(scope: Scope, found: Claim, optional: Source | None = None) -> None:
+    """After `JOIN stays s ON e.stay_id = s.stay_id`, grouping by either column groups by stay."""
+
+    def is_id(home: Home) -> bool:
+        return (
+            names.is_id(home.column) if home.read.is_samples else names.is_own_id(home.read.name, home.column)
+        )
+
+    for pair in found.equal:
+        for own, other in (pair, pair[::-1]):
+            ids = tuple(home for home in other.homes if home.row and is_id(home))
+            if (
+                ids
+                and (optional is None or scope.owner.get(own.var) is not optional)
+                and not any(map(is_id, own.homes))
+            ):
+                scope.equal_ids[own.var] = ids
+
+
+def _choosing(matching: Needs) -> Needs:
+    """A lookup's values are tainted by how its row was chosen, though not by the row merely existing."""
+    return frozenset(need for need in matching if need.filters and not (need.first or need.picks_samples))
+
+
+def _samples_joined_late(scope: Scope, source: Source, found: Claim, matching: Needs) -> None:
+    """`FROM events JOIN samples` means what `FROM samples JOIN events` means."""
+    earlier = scope.sources[: scope.sources.index(source)]
+    unique = len(earlier) == 1 and is_lookup(scope, earlier[0], found)
+    events = scope.rows | (matching - source.relation.rows)
+    scope.rows = source.relation.rows | marked(events, picks_samples=True)
+    source.single = True
+    if unique:
+        earlier[0].single, scope.keys, scope.per_sample = True, source.relation.keys, not scope.copies
+    else:
+        scope.copies |= events
+        scope.keys = []

@@ -1,0 +1,218 @@
+"""What identifies a row: this tells a lookup from a fan-out, and a sample's rows from everyone's."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum, auto
+
+from pitlint import names
+from pitlint.timeline.algebra.facts import Edge, same_time
+from pitlint.timeline.algebra.relations import Claim, Home, Partition, Row, Value
+from pitlint.timeline.algebra.terms import Var
+from pitlint.timeline.context import Context
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
+
+
+def identifies_row(context: Context, home: Home) -> bool:
+    """Whether rows that agree in this column are one and the same."""
+    read, samples, evidence = home.read, context.config.samples, context.evidence
+    if read.is_samples and samples.id and (home.column == samples.id.lower() or not read.is_dated):
+        return home.column == samples.id.lower()
+    has_history = read.is_dated or read.is_samples
+    entity_keys = (*samples.keys, *read.declared.keys) if has_history and read.declared.kind is None else ()
+    place = (read.name, home.column)
+    if home.formula or home.column in map(str.lower, entity_keys) or place in evidence.repeating:
+        return False
+    if names.is_own_id(*place):
+        evidence.named_unique.add(place)
+        return True
+    return place in evidence.taken_as_unique
+
+
+def _take_as_unique(context: Context, home: Home) -> bool:
+    """Guess that an id is unique among undeclared samples, unless the SQL shows otherwise anywhere."""
+    samples, place = context.config.samples, (home.read.name, home.column)
+    if samples.id or samples.keys or not home.read.is_samples or place in context.evidence.repeating:
+        return False
+    context.evidence.taken_as_unique.add(place)
+    return True
+
+
+class Purpose(Enum):
+    GROUP = auto()
+    DISTINCT = auto()
+    WINDOW = auto()
+
+
+def partition_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> Partition:
+    """What rows with equal `keys` have in common."""
+    key = frozenset(value.var if value.term.minus is None else Var() for value in keys)
+    pinned_ids = [value for value in scope.constants if names.is_id(value.var.name)]
+    rows = _rows_singled_out(scope, keys, purpose) | _rows_named_by(scope, pinned_ids)
+    same_rows = {row.time for row in rows} | {var for var, row in scope.row_of.items() if row in rows}
+    # All the keys of an earlier grouping single out one of its groups.
+    homes = {home for value in keys for home in value.homes}
+    groups = Counter(home.earliest for home in homes if home.earliest)
+    firsts = {first for (first, size), count in groups.items() if count >= size}
+    shared = (
+        key | same_rows | scope.outer_vars | firsts | set(_occasion_times(scope, [*keys, *pinned_ids], rows))
+    )
+    shared |= {
+        anchor for anchor in scope.anchors if anchor not in shared and _equal_to_any(scope, anchor, shared)
+    }
+    if not scope.per_sample or purpose is Purpose.DISTINCT:
+        # The sample time stands for the sample, unless it is samples themselves that are being added up.
+        same_rows.update(var for var in shared if var.anchor)
+    by_sample = any(row.read.is_samples for row in rows)
+    implied = {value.var for value in keys if _follows_from_ids(scope, value, rows, by_sample)}
+    return Partition(key, shared, frozenset(same_rows | scope.outer_vars), key - implied)
+
+
+def _occasion_times(scope: Scope, keys: Sequence[Value], singled_out: set[Row]) -> Iterator[Var]:
+    """With nothing declared, the rows of one race or one order are taken to share its time."""
+    for home in (home for value in keys for home in value.homes):
+        read, row = home.read, home.row
+        is_declared = read.is_dated or (read.is_samples and scope.context.config.samples.id)
+        is_own = names.is_own_id(read.name, home.column)
+        if (
+            row
+            and row not in singled_out
+            and not (is_declared or is_own)
+            and names.is_occasion_id(home.column)
+        ):
+            scope.context.evidence.assume(f"Rows of `{read.name}` with one `{home.column}` share their time.")
+            yield row.time
+
+
+def _follows_from_ids(scope: Scope, value: Value, rows: set[Row], by_sample: bool) -> bool:
+    """Whether a key adds nothing to the ids that single out `rows`."""
+    homes = [home for home in value.homes if home.row in rows]
+    if homes:
+        return not any(identifies_row(scope.context, home) for home in homes)
+    owner = scope.owner.get(value.var.root)
+    return by_sample and owner is not None and owner.single
+
+
+def _rows_named_by(scope: Scope, values: Sequence[Value]) -> set[Row]:
+    homes = (home for value in values for home in value.homes)
+    return {home.row for home in homes if home.row and identifies_row(scope.context, home)}
+
+
+def _rows_singled_out(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> set[Row]:
+    context = scope.context
+    homes = [home for value in keys for home in value.homes if home.row]
+    has_time = any(value.var.anchor for value in keys)
+    adds_up = purpose is not Purpose.DISTINCT
+    is_one_table = len(scope.sources) == 1 and scope.sources[0].relation.whole is not None
+    for home in homes:
+        is_entity = names.is_entity_id(home.column)
+        # Nobody adds up a table by its unique id, or adds the time to one.
+        is_own = names.is_own_id(home.read.name, home.column)
+        is_added_up = adds_up and is_one_table and (is_entity or home.column == "id")
+        if is_added_up or (not is_own and ((adds_up and scope.per_sample) or (has_time and is_entity))):
+            context.evidence.repeating.add((home.read.name, home.column))
+    rows = _rows_named_by(scope, keys)
+    if purpose is Purpose.WINDOW and is_one_table:
+        # A window within one id runs over versions of the row.
+        rows = {row for row in rows if row.read.is_samples}
+    if adds_up and not (has_time or scope.per_sample or any(row.read.is_samples for row in rows)):
+        rows.update(_guessed_sample(scope, homes))
+    return rows
+
+
+def _equal_to_any(scope: Scope, anchor: Var, shared: frozenset[Var]) -> bool:
+    """Grouping by a copy of the sample time, as from an equality, keeps the sample time."""
+    above = scope.facts.upper(anchor)
+    tied = (var for var, bound in above.items() if var in shared and not var.fixed and not bound.offset.most)
+    return any((back := scope.facts.upper(var).get(anchor)) and not back.offset.most for var in tied)
+
+
+def _guessed_sample(scope: Scope, homes: list[Home]) -> Iterator[Row]:
+    ids = [home for home in homes if names.is_id(home.column) and home.row and home.row.time in scope.anchors]
+    ids.sort(key=lambda home: names.is_entity_id(home.column))
+    for home in ids[:1]:
+        is_self_join = len(scope.anchors) > 1 and names.is_entity_id(home.column)
+        if home.row and not is_self_join and _take_as_unique(scope.context, home):
+            yield home.row
+
+
+def implied_by_equalities(scope: Scope, found: Claim) -> list[Edge]:
+    """Equal ids mean the same row, and so the same time; a row is no older than its group's first."""
+    context = scope.context
+    # Equal ids first appear among the samples at the same time.
+    ids = [
+        (one.var, other.var)
+        for one, other in found.equal
+        if context.evidence.follows_ids and names.is_id(one.var.name) and names.is_id(other.var.name)
+    ]
+    edges = [edge for pair in ids for edge in same_time(*pair)]
+    witnessed: Counter[tuple[tuple[Var, int], Row]] = Counter()
+    has_times = bool(found.edges)
+    may_guess = not has_times and not (scope.node and scope.node.args.get("group"))
+    for one, other in _home_pairs(found.equal):
+        one.read.joins.append((one.column, other.read, other.column))
+        if (
+            one.column == other.column == "id"
+            and one.read.name != other.read.name
+            and not one.read.is_samples
+        ):
+            # Two tables that share a bare `id` are sharing an entity.
+            context.evidence.repeating.add((one.read.name, one.column))
+        if (one.read.name, one.column, one.formula) != (other.read.name, other.column, other.formula):
+            continue
+        if has_times and names.is_entity_id(one.column) and not identifies_row(context, one):
+            context.evidence.repeating.add((one.read.name, one.column))
+        if one.earliest and other.row:
+            witnessed[one.earliest, other.row] += 1
+        if not one.row or not other.row or one.row is other.row:
+            continue
+        is_plain_id = names.is_id(one.column) and not names.is_entity_id(one.column)
+        if identifies_row(context, one) or (may_guess and is_plain_id and _take_as_unique(context, one)):
+            edges += _same_row(context, one.row, other.row)
+    edges += [Edge(first, row.time) for ((first, size), row), count in witnessed.items() if count >= size]
+    return edges
+
+
+def _same_row(context: Context, one: Row, other: Row) -> list[Edge]:
+    """One direction of "every time in these two rows is equal"."""
+    times = context.evidence.time_uses.get(one.read.name, ())
+    pairs = [(one.column(name), other.column(name)) for name in times] if one.column and other.column else []
+    return [Edge(one.time, other.time), *(Edge(low, high) for low, high in pairs if not low.late)]
+
+
+def _home_pairs(equal: Iterable[tuple[Value, Value]]) -> Iterator[tuple[Home, Home]]:
+    for left, right in equal:
+        for one in left.homes:
+            for other in right.homes:
+                yield one, other
+                yield other, one
+
+
+def pinned(scope: Scope, source: Source, found: Claim) -> list[tuple[Value, Value]]:
+    """The source's values that the claim equates with something from elsewhere, each with that something."""
+    pairs = [pair for one, other in found.equal for pair in ((one, other), (other, one))]
+    return [
+        (own, other)
+        for own, other in pairs
+        if scope.owner.get(own.var) is source and scope.owner.get(other.var.root) is not source
+    ]
+
+
+def is_lookup(scope: Scope, source: Source, found: Claim) -> bool:
+    """Whether the claim leaves at most one of the source's rows for each row that it is joined to."""
+    values = [own for own, _ in pinned(scope, source, found)]
+    fixed = {value.var for value in values}
+    homes = [home for value in values for home in value.homes]
+    fixed.update(home.row.identity for home in homes if home.row and identifies_row(scope.context, home))
+    keys = [*source.relation.keys, *(value.ranks.shortest_key for value in values if value.ranks)]
+    if any(all(var in fixed or var.fixed for var in key) for key in keys):
+        return True
+    row = source.relation.whole
+    if row is None or not any(names.is_id(home.column) for home in homes):
+        return False
+    return (row.read.day_grain and row.time in fixed) or is_open_version(row, found)
+
+
+def is_open_version(row: Row, found: Claim) -> bool:
+    valid_to = row.read.declared.valid_to
+    return valid_to is not None and any(var.name == valid_to.lower() for var in found.absent)

@@ -1,0 +1,84 @@
+"""Any query: its CTEs, then a SELECT or a set operation."""
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint.timeline.algebra.dependencies import Need, Origin, Reason
+from pitlint.timeline.algebra.relations import Opening, Relation, opaque
+from pitlint.timeline.context import Definition
+from pitlint.timeline.operators.from_items import from_item, with_names
+from pitlint.timeline.operators.selects import select
+from pitlint.timeline.operators.unions import filtered_by, union
+from pitlint.timeline.scope import Scope
+
+
+def query(scope: Scope, node: exp.Expr) -> Relation:
+    define_ctes(scope, node)
+    if isinstance(node, exp.Select):
+        return select(scope, node)
+    if isinstance(node, exp.Subquery | exp.Paren):
+        return query(scope, node.this)
+    if isinstance(node, exp.Union):
+        arms = [query(_sibling(scope), arm) for arm in _arms(node)]
+        return union(arms, node, by_name=bool(node.args.get("by_name")))
+    if isinstance(node, exp.SetOperation):
+        return filtered_by(
+            scope, query(_sibling(scope), node.this), query(_sibling(scope), node.expression), node
+        )
+    if isinstance(node, exp.Table | exp.Values | exp.Unnest):
+        return from_item(scope, node).relation
+    unknown = frozenset({Need(Origin(Reason.UNKNOWN, scope.context.site(node)), lost=True)})
+    return Relation(openings=[Opening("", lambda name: opaque(unknown), {})], rows=unknown)
+
+
+def _sibling(scope: Scope) -> Scope:
+    return Scope(scope.context, scope.outer, scope.ctes)
+
+
+def _arms(node: exp.Expr) -> list[exp.Expr]:
+    arms = [node.expression]
+    while isinstance(node.this, exp.Union) and not node.this.args.get("with_"):
+        node = node.this
+        arms.append(node.expression)
+    return [node.this, *reversed(arms)]
+
+
+def define_ctes(scope: Scope, node: exp.Expr) -> None:
+    clause = node.args.get("with_")
+    if clause is None:
+        return
+    scope.ctes = dict(scope.ctes)
+    for cte in clause.expressions:
+        # Analysed here and now, in order: on demand, a long chain would overflow the stack.
+        name = cte.alias.lower()
+        relation = (
+            _recursive(scope, cte, name)
+            if _refers_to_itself(scope, cte, clause)
+            else _body(scope, cte, cte.this)
+        )
+        scope.ctes[name] = Definition(relation)
+
+
+def _body(scope: Scope, cte: exp.Expr, node: exp.Expr) -> Relation:
+    relation = query(_sibling(scope), node)
+    return with_names(relation, cte.alias_column_names) if cte.alias_column_names else relation
+
+
+def _refers_to_itself(scope: Scope, cte: exp.Expr, clause: exp.Expr) -> bool:
+    may = clause.args.get("recursive") or scope.context.script.dialect in ("tsql", "sqlite", "snowflake")
+    if not may or not isinstance(cte.this, exp.Union):
+        return False
+    return any(table.name.lower() == cte.alias.lower() for table in cte.this.expression.find_all(exp.Table))
+
+
+def _recursive(scope: Scope, cte: exp.Expr, name: str) -> Relation:
+    """Two rounds, the second knowing no bounds, reach everything that further rounds could read."""
+    relation = _body(scope, cte, cte.this.this)
+    for _ in range(2):
+        inner = _sibling(scope)
+        earlier = replace(relation, keys=[])
+        inner.ctes = {**scope.ctes, name: Definition(earlier, reads=2)}
+        before = {(edge.low.name, edge.high.name, edge.offset) for edge in relation.edges}
+        relation = union([relation, _body(inner, cte, cte.this.expression)], cte)
+    stable = [edge for edge in relation.edges if (edge.low.name, edge.high.name, edge.offset) in before]
+    return replace(relation, edges=stable)

@@ -1,0 +1,295 @@
+"""One SELECT, clause by clause, in the order that SQL means them."""
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint.sql.functions import aggregate_name
+from pitlint.timeline.algebra.dependencies import NO_NEEDS
+from pitlint.timeline.algebra.relations import Column, Opening, Relation, Value
+from pitlint.timeline.algebra.renaming import mapped_columns, visible_vars
+from pitlint.timeline.operators.aggregates import Grouping
+from pitlint.timeline.operators.filters import apply_filter, conjuncts, keep_one, picked, selecting
+from pitlint.timeline.operators.from_items import from_item
+from pitlint.timeline.operators.joins import InnerJoin, join, settle, start_with
+from pitlint.timeline.operators.samples import named
+from pitlint.timeline.operators.windows import ROW_NUMBER, UP_TO_CURRENT, Key, over
+from pitlint.timeline.scalars.arithmetic import number_of
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
+
+
+def select(scope: Scope, node: exp.Select) -> Relation:
+    scope.node = node
+    items = node.expressions
+    aliases = {item.alias.lower(): item.this for item in items if isinstance(item, exp.Alias)}
+    first = node.args.get("from_")
+    pending = read_sources(scope, first.this if first else None, _joins(node))
+    scope.aliases.update(aliases)
+    settle(scope, pending, conjuncts(scope, _clause(node, "where")))
+    keyed = _group(scope, node) if node.args.get("group") else {}
+    relation = Relation()
+    for item in items:
+        _project(scope, item, keyed.get(id(item)), relation)
+    having = conjuncts(scope, _clause(node, "having"))
+    _leave_groups(scope)
+    apply_filter(scope, having)
+    apply_filter(scope, conjuncts(scope, _clause(node, "qualify")))
+    _keep_first_rows(scope, node, relation)
+    relation = finished(scope, relation)
+    distinct = node.args.get("distinct")
+    if distinct is None or distinct.args.get("on"):
+        return relation
+    merged = _distinct(scope, relation, node)
+    # A feature table that drops its sample time and then its duplicates is still judged by that time.
+    is_result = not isinstance(node.parent, exp.CTE | exp.Query | exp.Predicate) and len(scope.sources) > 1
+    return (
+        replace(merged, judged=relation) if is_result and relation.anchors and not merged.anchors else merged
+    )
+
+
+def _clause(node: exp.Expr, name: str) -> exp.Expr | None:
+    clause = node.args.get(name)
+    return clause.this if clause else None
+
+
+def _joins(node: exp.Expr) -> list[exp.Expr]:
+    return [*(node.args.get("laterals") or ()), *(node.args.get("joins") or ())]
+
+
+def read_sources(scope: Scope, first: exp.Expr | None, joins: list[exp.Expr]) -> list[InnerJoin]:
+    pending: list[InnerJoin] = []
+    if first is None:
+        return pending
+    while _is_bracketed_join(first):
+        joins, first = [*_joins(first), *joins], first.this
+    start_with(scope, from_item(scope, first))
+    for node in [*_joins(first), *joins]:
+        item = node.this if isinstance(node, exp.Join) else node
+        join(
+            scope,
+            _bracketed(scope, item) if _is_bracketed_join(item) else from_item(scope, item),
+            node,
+            pending,
+        )
+    return pending
+
+
+def _is_bracketed_join(node: exp.Expr) -> bool:
+    return (
+        isinstance(node, exp.Subquery)
+        and not node.alias
+        and not isinstance(node.this, exp.Select | exp.SetOperation)
+    )
+
+
+def _bracketed(scope: Scope, node: exp.Expr) -> Source:
+    """`(a JOIN b ON ...)` joins as one relation, and keeps its tables' names."""
+    inner, relation = Scope(scope.context, scope.outer, scope.ctes), Relation()
+    settle(inner, read_sources(inner, node, []), [])
+    _expand_star(inner, exp.Star(), relation)
+    source = Source("", finished(inner, relation), node)
+    source.members = inner.sources
+    return source
+
+
+def _group(scope: Scope, node: exp.Select) -> dict[int, Value]:
+    """Start grouping; returns the values of the select items that are keys."""
+    group, items = node.args["group"], node.expressions
+    written = [part for key in group.iter_expressions() for part in _flat_keys(key)]
+    keys = [_select_item(scope, key, items) for key in written]
+    counts_a_star = any(key.is_int for key in written) and any(item.is_star for item in items)
+    if counts_a_star or (group.args.get("all") and not keys):
+        keys = _plain_items(items)
+    scope.reading_keys = True
+    values = [_star_values(scope, key) if key.is_star else [scope.value(key)] for key in keys]
+    scope.reading_keys = False
+    grouping = scope.grouping = Grouping(scope, [value for found in values for value in found], group)
+    scope.rows = scope.copies = NO_NEEDS
+    by_text = {key.unalias(): found[0] for key, found in zip(keys, values, strict=True) if not key.is_star}
+    computed = (item for item in items if not isinstance(item.unalias(), exp.Column))
+    return {
+        id(item): grouping.outside(by_text[item.unalias()]) for item in computed if item.unalias() in by_text
+    }
+
+
+def _flat_keys(key: exp.Expr) -> list[exp.Expr]:
+    if isinstance(key, exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple):
+        # Subtotals pool across their keys, so those keys promise nothing.
+        return [] if not isinstance(key, exp.Tuple) else list(key.expressions)
+    return [key]
+
+
+def _select_item(scope: Scope, key: exp.Expr, items: list[exp.Expr]) -> exp.Expr:
+    """The select item that a position or an alias stands for; else the key itself."""
+    if key.is_int and 0 < int(key.name) <= len(items):
+        return items[int(key.name) - 1]
+    if isinstance(key, exp.Column) and not key.table:
+        name = key.name.lower()
+        for item in items:
+            is_listed = any(source.find(name, guess=False) for source in scope.sources)
+            if (
+                item.alias_or_name.lower() == name
+                and not _aggregates(item)
+                and not (is_listed and item.alias)
+            ):
+                return item
+    return key
+
+
+def _aggregates(item: exp.Expr) -> bool:
+    inside = item.walk(prune=lambda part: isinstance(part, exp.Query))
+    return any(isinstance(part, exp.Window) or aggregate_name(part) for part in inside)
+
+
+def _plain_items(items: list[exp.Expr]) -> list[exp.Expr]:
+    """The keys of GROUP BY ALL: what neither aggregates nor uses the alias of something that does."""
+    plain, aggregated = [], set()
+    for item in items:
+        if _aggregates(item) or any(
+            not c.table and c.name.lower() in aggregated for c in item.find_all(exp.Column)
+        ):
+            aggregated.add(item.alias.lower())
+        else:
+            plain.append(item)
+    return plain
+
+
+def _star_values(scope: Scope, item: exp.Expr) -> list[Value]:
+    relation = Relation()
+    _expand_star(scope, item, relation)
+    guessed = [
+        scope.column(name, source.alias)
+        for source in _starred(scope, item)
+        for opening in source.relation.openings
+        for name in list(opening.known)
+    ]
+    return [column.value for column in relation.columns] + guessed
+
+
+def _starred(scope: Scope, item: exp.Expr) -> list[Source]:
+    qualifier = item.text("table").lower() if isinstance(item, exp.Column) else ""
+    return [source for source in scope.sources if qualifier in ("", source.alias)]
+
+
+def _project(scope: Scope, item: exp.Expr, value: Value | None, relation: Relation) -> None:
+    if item.is_star and not isinstance(item, exp.Subquery):
+        _expand_star(scope, item, relation)
+        return
+    has_name = isinstance(item, exp.Alias | exp.Column)
+    shown = item.alias_or_name if has_name or item.alias else ""
+    name = shown.lower()
+    value = named(scope, name, value or scope.value(item), item) if name else value or scope.value(item)
+    if item.alias:
+        scope.aliases[name] = value
+    relation.columns.append(Column(name, value, shown, scope.context.site(item)))
+
+
+def _expand_star(scope: Scope, item: exp.Expr, relation: Relation) -> None:
+    star = item if isinstance(item, exp.Star) else item.this
+    hidden = {column.name.lower() for column in star.args.get("except_") or ()}
+    replaced = {new.alias.lower(): new for new in star.args.get("replace") or ()}
+    renames = {new.this.name.lower(): new.alias for new in star.args.get("rename") or ()}
+    hidden |= {*replaced, *renames}
+    sources = _starred(scope, item)
+    if not sources and isinstance(item, exp.Column):
+        relation.columns.append(Column("", scope.column(item.table.lower()), "", scope.context.site(item)))
+    for source in sources:
+        left_out = hidden | (source.merged if isinstance(item, exp.Star) else set())
+        relation.columns += [
+            column._replace(value=scope.from_source(source, column.name, source.joined(column.value)))
+            for column in source.relation.columns
+            if column.name not in left_out
+        ]
+        relation.openings += [_passed_on(scope, opening, left_out) for opening in source.openings()]
+    for new in replaced.values():
+        _project(scope, new, None, relation)
+    relation.columns += [Column(new.lower(), scope.column(old), new) for old, new in renames.items()]
+
+
+def _passed_on(scope: Scope, opening: Opening, left_out: set[str]) -> Opening:
+    grouping = scope.grouping
+    if grouping is not None:
+        lookup = opening.lookup
+        opening = replace(opening, lookup=lambda name: grouping.outside(lookup(name)))
+    return replace(opening, hidden=opening.hidden | left_out) if left_out else opening
+
+
+def _leave_groups(scope: Scope) -> None:
+    """From here on, a row is a group."""
+    grouping = scope.grouping
+    if grouping is not None:
+        scope.rows, scope.copies = grouping.existence(), NO_NEEDS
+        scope.keys, scope.anchors = [grouping.partition.shortest_key], grouping.anchors
+        scope.per_sample = grouping.is_per_sample
+
+
+def _keep_first_rows(scope: Scope, node: exp.Select, relation: Relation) -> None:
+    """DISTINCT ON and ORDER BY ... LIMIT are filters on a row number."""
+    distinct, limit, order = (node.args.get(part) for part in ("distinct", "limit", "order"))
+    on = distinct.args.get("on") if distinct else None
+    if on is None and (
+        limit is None or (scope.anchors and not scope.outer_vars and not scope.grouping and scope.per_sample)
+    ):
+        return
+
+    def value(key: exp.Expr) -> Value:
+        if key.is_int and 0 < int(key.name) <= len(relation.columns):
+            return relation.columns[int(key.name) - 1].value
+        return scope.value(key)
+
+    keys = [Key(value(key.this), bool(key.args.get("desc"))) for key in (order.expressions if order else ())]
+    partition = [value(key) for key in (on.expressions or [on.unnest()])] if on else []
+    size = None if on or limit is None else limit.args.get("expression") or limit.args.get("count")
+    keeps_one = on is not None or (size is not None and number_of(scope.value(size)) == 1)
+    if not keys and not keeps_one:
+        return
+    rank = over(scope, ROW_NUMBER, partition, keys, UP_TO_CURRENT, order or limit or node)
+    assert rank.ranks is not None
+    if keeps_one:
+        keep_one(scope, selecting(rank.needs), rank.ranks)
+    else:
+        scope.rows |= selecting(rank.needs)
+        scope.filtered = True
+
+
+def finished(scope: Scope, projected: Relation) -> Relation:
+    is_whole = len(scope.sources) == 1 and not scope.filtered and scope.grouping is None
+    relation = replace(
+        mapped_columns(projected, lambda _, value: picked(scope, value)) if scope.picks else projected,
+        edges=list(scope.facts.edges),
+        rows=scope.rows,
+        copies=scope.copies,
+        keys=scope.keys,
+        anchors=scope.anchors,
+        outer=frozenset(scope.outer_vars),
+        per_sample=scope.per_sample,
+        whole=scope.sources[0].relation.whole if is_whole else None,
+        unlisted=lambda name: (
+            scope.column(name)
+            if any(s.find(name, guess=True) or s.relation.unlisted for s in scope.sources)
+            else None
+        ),
+    )
+    if scope.grouping is None:
+        return relation
+    edges = scope.facts.among(
+        [*visible_vars(relation), *scope.grouping.partition.shared, *scope.grouping.firsts]
+    )
+    if not scope.grouping.step.keyed:
+        # With no GROUP BY there is a result even where WHERE held for no row.
+        edges = [
+            edge for edge in edges if edge.site is None or not (edge.low.fixed or edge.low in relation.outer)
+        ]
+    return replace(relation, edges=edges)
+
+
+def _distinct(scope: Scope, relation: Relation, node: exp.Select) -> Relation:
+    """DISTINCT groups by every column."""
+    if relation.openings:
+        return replace(relation, copies=NO_NEEDS if scope.per_sample else relation.copies)
+    scope.picks = []
+    values = [column.value for column in relation.columns]
+    grouping = scope.grouping = Grouping(scope, values, node.args["distinct"].parent, adds_up=False)
+    columns = [column._replace(value=grouping.outside(column.value)) for column in relation.columns]
+    _leave_groups(scope)
+    return finished(scope, Relation(columns))

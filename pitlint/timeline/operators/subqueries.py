@@ -1,0 +1,96 @@
+"""Subqueries in expressions: whatever they read must be bounded in terms of the enclosing row."""
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint import names
+from pitlint.timeline.algebra.claims import TRUE, claim
+from pitlint.timeline.algebra.dependencies import Needs, Reason, Step, StepKind
+from pitlint.timeline.algebra.facts import Edge, Facts
+from pitlint.timeline.algebra.project_bounds import Pool, marked
+from pitlint.timeline.algebra.relations import Relation, Value, needs_of, opaque
+from pitlint.timeline.algebra.terms import Var
+from pitlint.timeline.operators.keys import implied_by_equalities
+from pitlint.timeline.scalars.predicates import equal
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
+
+
+def _inner(scope: Scope, node: exp.Expr) -> Relation:
+    return scope.context.query(Scope(scope.context, scope, scope.ctes), node)
+
+
+def _pool(scope: Scope, node: exp.Expr, facts: Facts, outer: frozenset[Var]) -> tuple[Pool, Step]:
+    anchored = any(var.anchor for var in outer) or bool(outer and scope.per_sample)
+    step = Step(StepKind.SUBQUERY, scope.context.site(node), keyed=bool(outer), anchored=anchored)
+    return Pool(facts, outer, step), step
+
+
+def _selected(relation: Relation) -> list[Value]:
+    return [column.value for column in relation.columns] or [
+        opening.lookup("*") for opening in relation.openings
+    ]
+
+
+def scalar(scope: Scope, node: exp.Expr) -> Value:
+    relation = _inner(scope, node)
+    values = _selected(relation) or [opaque()]
+    value = values[0]
+    facts = Facts(relation.edges)
+    if frozenset() in relation.keys and not relation.rows:
+        # An aggregate: its needs are in terms of the enclosing row already.
+        scope.facts.extend(
+            edge for edge in relation.edges if edge.low not in relation.outer and not edge.low.fixed
+        )
+        scope.facts.extend(edge for edge in relation.edges if edge.low.source and edge.low.fixed)
+        return replace(value, needs=needs_of(values), homes=(), empty=None, constant=None)
+    if value.var.anchor and not relation.outer and not relation.copies and frozenset() not in relation.keys:
+        scope.context.evidence.one_sample_time = True
+    pool, step = _pool(scope, node, facts, relation.outer)
+    needs = pool.needs(needs_of(values) | relation.rows)
+    step.uses.append((step.site, needs))
+    if value.var.fixed or value.var in relation.outer:
+        return Value(value.term, needs)
+    result = Var(value.var.name, timely=value.var.timely, grain=value.var.grain)
+    scope.facts.extend(pool.edges_to(result, value.var))
+    return Value(value.term._replace(var=result) if value.term.minus is None else opaque().term, needs)
+
+
+def exists(scope: Scope, node: exp.Expr) -> Value:
+    relation = _inner(scope, node.this)
+    return _any_row(scope, node, Facts(relation.edges), relation.outer, relation.rows)
+
+
+def membership(scope: Scope, node: exp.Expr, left: exp.Expr, query: exp.Expr) -> Value:
+    """`x IN (SELECT y ...)` is `EXISTS (SELECT ... WHERE y = x)`."""
+    sought = [scope.value(part) for part in (left.expressions if isinstance(left, exp.Tuple) else [left])]
+    relation = _inner(scope, query)
+    inner = Scope(scope.context, scope, scope.ctes)
+    inner.facts.extend(relation.edges)
+    source = Source("", relation, query)
+    offered = [inner.from_source(source, value.var.name, value) for value in _selected(relation)]
+    for value, match in zip(sought, offered, strict=False):
+        inner.correlate(value)
+        found = claim(equal(inner, value, match, node), TRUE)
+        inner.facts.extend([*found.edges, *implied_by_equalities(inner, found)])
+    if (
+        relation.whole
+        and relation.whole.read.is_samples
+        and len(offered) == 1
+        and names.is_id(offered[0].var.name)
+    ):
+        # It is enough that one sample has this id, so the first to have it will do.
+        scope.context.evidence.lists_sample_ids = True
+        inner.facts.extend([Edge(relation.whole.time, sought[0].var)])
+    outer = relation.outer | inner.outer_vars
+    result = _any_row(scope, node, inner.facts, outer, relation.rows | needs_of(offered))
+    return replace(result, needs=result.needs | needs_of(sought))
+
+
+def _any_row(scope: Scope, node: exp.Expr, facts: Facts, outer: frozenset[Var], needs: Needs) -> Value:
+    pool, step = _pool(scope, node, facts, outer)
+    pooled = pool.needs(needs)
+    rows = frozenset(need for need in pooled if need.step is step and need.origin.reason is Reason.ROW)
+    pooled = (pooled - rows) | marked(rows, counted=True)
+    step.uses.append((step.site, pooled))
+    return opaque(pooled)

@@ -1,0 +1,270 @@
+"""UNION, INTERSECT and EXCEPT: a bound holds for a union only if it holds in every arm."""
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint.durations import ZERO
+from pitlint.timeline.algebra.claims import IMPOSSIBLE, NOT_TRUE, claim
+from pitlint.timeline.algebra.dependencies import Needs, Step, StepKind
+from pitlint.timeline.algebra.facts import Bound, Edge, Facts, at_most
+from pitlint.timeline.algebra.memo import memo
+from pitlint.timeline.algebra.project_bounds import Pool, marked
+from pitlint.timeline.algebra.relations import (
+    Claim,
+    Column,
+    Home,
+    Opening,
+    Outcome,
+    Relation,
+    Row,
+    Value,
+    needs_of,
+)
+from pitlint.timeline.algebra.terms import NEVER, Term, Var
+from pitlint.timeline.scalars.arithmetic import constant
+from pitlint.timeline.scope import Scope
+from pitlint.timeline.sources import Source
+
+
+class _Arm:
+    """One arm, with its own variables tied to the union's."""
+
+    def __init__(self, relation: Relation, node: exp.Expr) -> None:
+        self.relation = relation
+        self.source = Source("", relation, node)
+        self.facts = Facts(relation.edges)
+        self.presence = Var()
+        """NULL in the rows of other arms."""
+        self.missing: set[Var] = set()
+        """The union's variables that are NULL in this arm."""
+
+    def tie(self, var: Var, term: Term) -> None:
+        if term.minus is None:
+            self.facts.extend([at_most(Term(var), term), at_most(term, Term(var))])
+
+    def tie_column(self, var: Var, value: Value) -> None:
+        if _is_null(value):
+            self.missing.add(var)
+        elif var.timely:
+            self.tie(var, value.term)
+            rows = (
+                home.row
+                for home in value.homes
+                if home.row and not home.read.is_dated and not home.read.is_samples
+            )
+            self.facts.extend(Edge(row.time, value.var) for row in rows)
+
+
+def union(relations: list[Relation], node: exp.Expr, *, by_name: bool = False) -> Relation:
+    return _Union([_Arm(relation, node) for relation in relations], by_name).relation()
+
+
+class _Union:
+    def __init__(self, arms: list[_Arm], by_name: bool) -> None:
+        self._arms = arms
+        self._outer = frozenset().union(*(arm.relation.outer for arm in arms))
+        self._shared: list[Var] = []
+        self._rows: dict[tuple[Row | None, ...], Row] = {}
+        self._firsts: dict[tuple[tuple[Var, int], ...], Var] = {}
+        self._is_open = any(arm.relation.openings for arm in arms)
+        self._by_name = by_name or self._is_open
+
+    def relation(self) -> Relation:
+        first = self._arms[0].relation
+        if self._by_name:
+            heads = {c.name: c for arm in reversed(self._arms) for c in arm.relation.columns}
+            known = {
+                name: None
+                for arm in self._arms
+                for opening in arm.relation.openings
+                for name in opening.known
+            }
+            cells = [(head, self._cells(head.name)) for head in heads.values()]
+        else:
+            known = {}
+            cells = [
+                (
+                    head,
+                    [arm.relation.columns[min(i, len(arm.relation.columns) - 1)].value for arm in self._arms],
+                )
+                for i, head in enumerate(first.columns)
+            ]
+        tied = [(head, values, self._tied(values)) for head, values in cells]
+        lazily = (
+            {name: (values := self._cells(name), self._tied(values)) for name in (*known, "*")}
+            if self._is_open
+            else {}
+        )
+        anchors = self._anchor([(values, merged) for _, values, merged in tied] + list(lazily.values()))
+
+        @memo
+        def lookup(name: str) -> Value:
+            values = self._cells(name)
+            return self._filled(*(lazily.get(name) or (values, self._tied(values))))
+
+        return Relation(
+            [
+                Column(head.name, self._filled(values, merged), head.shown, head.site)
+                for head, values, merged in tied
+            ],
+            [Opening(first.name, lookup, known)] if self._is_open else [],
+            self._edges(),
+            self._restated([arm.relation.rows for arm in self._arms]),
+            self._restated([arm.relation.copies for arm in self._arms]),
+            anchors=anchors,
+            outer=self._outer,
+            per_sample=all(arm.relation.per_sample for arm in self._arms),
+        )
+
+    def _cells(self, name: str) -> list[Value]:
+        return [arm.source.find(name, guess=True) or constant(None) for arm in self._arms]
+
+    def _tied(self, values: list[Value]) -> Value:
+        """A column of the union, so far without its needs."""
+        given = [value for value in values if not _is_null(value)] or values
+        variables = [value.var for value in given]
+        if len({value.term for value in values}) == 1 and (variables[0].fixed or variables[0] in self._outer):
+            return Value(given[0].term)
+        grains = {
+            var.grain if value.term.offset.nanos % 86_400_000_000_000 == 0 else None
+            for var, value in zip(variables, given, strict=True)
+        }
+        var = Var(
+            variables[0].name,
+            timely=any(var.timely for var in variables),
+            grain=grains.pop() if len(grains) == 1 else None,
+            late=any(var.late for var in variables),
+        )
+        self._shared.append(var)
+        for arm, value in zip(self._arms, values, strict=True):
+            arm.tie_column(var, value)
+        return Value(Term(var, unit=given[0].term.unit), homes=self._homes(values, given))
+
+    def _homes(self, values: list[Value], given: list[Value]) -> tuple[Home, ...]:
+        """A column that copies the same stored column in every arm that has it is still that column."""
+        if (
+            not all(value.homes for value in given)
+            or len({(value.homes[0].column, value.homes[0].formula) for value in given}) > 1
+        ):
+            return ()
+        home = given[0].homes[0]
+        rows = tuple(value.homes[0].row if value.homes else None for value in values)
+        if not all(value.homes[0].row and value.homes[0].read.name == home.read.name for value in given):
+            return (home._replace(row=None, earliest=self._earliest(values)),)
+        if rows not in self._rows:
+            row = self._rows[rows] = Row(home.read, Var(home.row.time.name if home.row else "", timely=True))
+            self._shared.append(row.time)
+            for arm, own in zip(self._arms, rows, strict=True):
+                arm.tie(row.time, Term(own.time)) if own else arm.missing.add(row.time)
+        return (home._replace(row=self._rows[rows]),)
+
+    def _earliest(self, values: list[Value]) -> tuple[Var, int] | None:
+        """Where every arm has the key of the same earlier grouping, so does the union."""
+        groups = tuple(value.homes[0].earliest for value in values if value.homes and value.homes[0].earliest)
+        if len(groups) < len(values) or len({value.homes[0].read for value in values}) > 1:
+            return None
+        if groups not in self._firsts:
+            first = self._firsts[groups] = Var(timely=True, late=True)
+            self._shared.append(first)
+            for arm, group in zip(self._arms, groups, strict=True):
+                arm.tie(first, Term(group[0]))
+        return self._firsts[groups], groups[0][1]
+
+    def _anchor(self, columns: list[tuple[list[Value], Value]]) -> list[Var]:
+        """The sample time of the rows that come from samples; NULL in the others."""
+        own = [next(iter(arm.relation.anchors), None) for arm in self._arms]
+        if not any(own):
+            return []
+        for values, _ in columns:
+            # Samples may stand in one arm as samples, and in another as history, where their time is NULL.
+            marks = [
+                time if time and value.var is time else None for value, time in zip(values, own, strict=True)
+            ]
+            if any(marks) and all(mark or _is_null(value) for mark, value in zip(marks, values, strict=True)):
+                own = marks
+
+        def is_sample_time(values: list[Value]) -> bool:
+            return all(
+                (value.var is time and value.term.offset == ZERO) if time else _is_null(value)
+                for value, time in zip(values, own, strict=True)
+            )
+
+        copies = [merged.var for values, merged in columns if is_sample_time(values)]
+        copies += [row.time for rows, row in self._rows.items() if [r and r.time for r in rows] == own]
+        anchor = copies[0] if copies else Var(next(time.name for time in own if time), timely=True)
+        self._shared.append(anchor)
+        for var in (anchor, *copies):
+            var.anchor = True
+        for arm, time in zip(self._arms, own, strict=True):
+            arm.tie(anchor, Term(time)) if time else arm.missing.add(anchor)
+        return [anchor]
+
+    def _pool(self, arm: _Arm) -> Pool:
+        return Pool(arm.facts, frozenset(self._shared) | self._outer, None)
+
+    def _restated(self, needs: list[Needs]) -> Needs:
+        return frozenset(
+            replace(need, upper=(*need.upper, Bound(arm.presence))) if need.upper else need
+            for arm, own in zip(self._arms, needs, strict=True)
+            for need in self._pool(arm).needs(own)
+        )
+
+    def _filled(self, values: list[Value], merged: Value) -> Value:
+        @memo
+        def logic(outcome: Outcome) -> Claim:
+            """A tag such as `is_sample = 1` picks arms, and brings back what holds in those."""
+            arms = [arm for arm, value in zip(self._arms, values, strict=True) if _may_give(value, outcome)]
+            if len(arms) == len(self._arms):
+                return Claim()
+            left_out = (Edge(arm.presence, NEVER) for arm in self._arms if arm not in arms)
+            return Claim((*self._edges(arms), *left_out)) if arms else IMPOSSIBLE
+
+        is_tag = any(value.constant for value in values)
+        return replace(
+            merged, needs=self._restated([value.needs for value in values]), logic=logic if is_tag else None
+        )
+
+    def _edges(self, arms: list[_Arm] | None = None) -> list[Edge]:
+        arms = arms or self._arms
+        found = [
+            {(edge.low, edge.high): edge for edge in arm.facts.among([*self._shared, *self._outer])}
+            for arm in arms
+        ]
+        edges = []
+        for low, high in dict.fromkeys(pair for own in found for pair in own):
+            # It holds trivially where its low side is NULL, and weakly where its high side is.
+            live = [(arm, own) for arm, own in zip(arms, found, strict=True) if low not in arm.missing]
+            stated = [own.get((low, high)) for arm, own in live if high not in arm.missing]
+            if stated and all(stated):
+                loosest = max(filter(None, stated), key=lambda edge: edge.offset.most)
+                is_weak = len(stated) < len(live) or any(edge and edge.weak for edge in stated)
+                edges.append(loosest._replace(weak=is_weak))
+        return edges
+
+
+def _is_null(value: Value) -> bool:
+    return value.constant is not None and value.constant.value is None
+
+
+def _may_give(value: Value, outcome: Outcome) -> bool:
+    is_always_set = (
+        value.var.timely
+        and not value.var.late
+        and any(home.row and not home.row.padded for home in value.homes)
+    )
+    return not (claim(value, outcome).impossible or (outcome == NOT_TRUE and is_always_set))
+
+
+def filtered_by(scope: Scope, left: Relation, right: Relation, node: exp.Expr) -> Relation:
+    """INTERSECT and EXCEPT keep rows of the left side, going by what the right side holds."""
+    facts = Facts(right.edges)
+    pairs = list(zip(left.columns, right.columns, strict=False))
+    facts.extend(
+        at_most(theirs.value.term, ours.value.term) for ours, theirs in pairs if ours.value.var.timely
+    )
+    step = Step(StepKind.SUBQUERY, scope.context.site(node.expression), anchored=bool(left.anchors))
+    pool = Pool(facts, frozenset(ours.value.var for ours, _ in pairs) | right.outer, step)
+    needs = pool.needs(right.rows | needs_of([theirs.value for _, theirs in pairs]))
+    return replace(
+        left, rows=left.rows | marked(needs, counted=True), outer=left.outer | right.outer, whole=None
+    )

@@ -1,0 +1,247 @@
+"""Window functions: which way a frame looks is its edges combined with its sort order."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint.durations import TICK, ZERO, Duration
+from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs, Step, StepKind
+from pitlint.timeline.algebra.facts import Edge, Site, at_most
+from pitlint.timeline.algebra.project_bounds import Pool, Target
+from pitlint.timeline.algebra.relations import Ordinal, Partition, Value, needs_of
+from pitlint.timeline.algebra.terms import Term, Var
+from pitlint.timeline.operators.calls import Call, contributing, guards, pooled_result, read_call
+from pitlint.timeline.operators.keys import Purpose, partition_by
+from pitlint.timeline.scalars.arithmetic import number_of, unit_of
+from pitlint.timeline.scope import Scope
+
+_RANKS = frozenset({"row_number", "rank", "dense_rank"})
+_SHARES_OF_THE_WHOLE = frozenset({"percent_rank", "cume_dist", "ntile", "ratio_to_report"})
+ROW_NUMBER = Call("row_number", [], [], None, distinct=False, skips_nulls=False)
+
+
+class Key(NamedTuple):
+    value: Value
+    descending: bool
+
+
+class Reach(NamedTuple):
+    """How far a frame goes from the current row, in the direction of its sort order. None is all the way."""
+
+    back: Duration | None
+    ahead: Duration | None
+    without_current: bool = False
+
+    def flipped(self) -> "Reach":
+        return Reach(self.ahead, self.back, self.without_current)
+
+
+UP_TO_CURRENT = Reach(None, ZERO)
+_EVERYTHING = Reach(None, None)
+
+
+def window(scope: Scope, node: exp.Expr) -> Value:
+    call = read_call(scope, node.this)
+    partition_nodes, order_node, spec = _definition(scope, node)
+    partition = [scope.value(part) for part in partition_nodes]
+    order = sort_keys(scope, order_node)
+    result = over(scope, call, partition, order, _reach(scope, call, order, spec), node)
+    if call.name in ("lag", "lead") and len(call.arguments) == 3:
+        return _with_default(scope, result, call.arguments[2], call.arguments[0])
+    return result
+
+
+def sort_keys(scope: Scope, order: exp.Expr | None) -> list[Key]:
+    return [Key(scope.value(key), bool(key.args.get("desc"))) for key in (order.expressions if order else ())]
+
+
+def _definition(scope: Scope, node: exp.Expr) -> tuple[list[exp.Expr], exp.Expr | None, exp.Expr | None]:
+    """The partition, order and frame, through any named windows."""
+    named = {
+        window.name.lower(): window
+        for window in (scope.node.args.get("windows") if scope.node else None) or ()
+    }
+    chain = [node]
+    while (base := named.pop(chain[-1].alias.lower(), None)) is not None:
+        chain.append(base)
+    partition, order, spec = (
+        next(filter(None, (link.args.get(part) for link in chain)), None)
+        for part in ("partition_by", "order", "spec")
+    )
+    return partition or [], order, spec
+
+
+def _reach(scope: Scope, call: Call, order: list[Key], spec: exp.Expr | None) -> Reach:
+    if not order or call.name in _SHARES_OF_THE_WHOLE:
+        return _EVERYTHING
+    if call.name in ("lag", "lead"):
+        steps = number_of(call.arguments[1]) if len(call.arguments) > 1 else 1
+        reach = Reach(None, ZERO, without_current=steps != 0)
+        return reach if (call.name == "lag") == (steps is None or steps >= 0) else reach.flipped()
+    if spec is None or call.name in _RANKS:
+        return UP_TO_CURRENT
+    by_value = spec.text("kind").upper() == "RANGE" and order[0].value.ordinal is None
+    start = _edge(scope, spec, "start", order[0].value.term if by_value else None)
+    end = _edge(scope, spec, "end", order[0].value.term if by_value else None)
+    excluded = spec.text("exclude").upper()
+    before = end.side < 0 or start.side > 0 or excluded in ("GROUP", "CURRENT ROW")
+    reach = Reach(start.offset and -start.offset, end.offset, before)
+    if not by_value:
+        reach = Reach(ZERO if start.side >= 0 else None, ZERO if end.side <= 0 else None, before)
+    if excluded == "GROUP" or (before and spec.text("kind").upper() == "GROUPS"):
+        back, ahead = (-TICK if edge == ZERO else edge for edge in (reach.back, reach.ahead))
+        reach = Reach(back, ahead, without_current=True)
+    if call.name == "first_value" and reach.back is None and not call.skips_nulls and start.side < 0:
+        # However far its frame goes, the first row of it is no later than the current one.
+        return reach if reach.ahead is not None and reach.ahead.most <= 0 else UP_TO_CURRENT
+    if call.name == "last_value" and reach.ahead is None and not call.skips_nulls and end.side > 0:
+        return reach if reach.back is not None and reach.back.most <= 0 else UP_TO_CURRENT.flipped()
+    return reach
+
+
+class _FrameEdge(NamedTuple):
+    side: int
+    offset: Duration | None
+
+
+def _edge(scope: Scope, spec: exp.Expr, which: str, order: Term | None) -> _FrameEdge:
+    size = spec.args.get(which)
+    side = {"PRECEDING": -1, "FOLLOWING": 1}.get(spec.text(f"{which}_side").upper(), 0)
+    if side == 0:
+        return _FrameEdge(0, ZERO)
+    if not isinstance(size, exp.Expr):
+        return _FrameEdge(side, None)
+    value = scope.value(size)
+    number = number_of(value)
+    if number == 0:
+        return _FrameEdge(0, ZERO)
+    offset = unit_of(order).times(number) if order and number else value.interval
+    if offset is None and (side < 0) == (which == "end"):
+        offset = TICK
+    return _FrameEdge(side, offset and offset.times(side))
+
+
+def _time_key(order: Sequence[Key], partition: Partition) -> Key | None:
+    """The sort key that decides the order in time: the first that varies, refined by finer ones after it."""
+    varying = [key for key in order if key.value.var not in partition.shared and key.value.constant is None]
+    if not varying:
+        return order[0] if order else None
+    chosen = varying[0]
+    if (
+        (ordinal := chosen.value.ordinal)
+        and chosen.value.ranks
+        and chosen.value.ranks.key <= partition.shared
+    ):
+        return Key(Value(ordinal.time), chosen.descending != ordinal.descending)
+    for key in varying[1:]:
+        if chosen.value.var.source is None or key.value.var.root is not chosen.value.var.root:
+            break
+        chosen = key if key.descending == chosen.descending else chosen
+    term = chosen.value.term
+    if term.minus and (term.var in partition.shared or term.var.root in partition.shared or term.var.fixed):
+        # Ascending age is descending time.
+        return Key(Value(Term(term.minus)), not chosen.descending)
+    return None if term.minus else chosen
+
+
+def over(
+    scope: Scope, call: Call, keys: list[Value], order: list[Key], reach: Reach, node: exp.Expr
+) -> Value:
+    """A function of the rows that `reach` covers in the current row's partition."""
+    evidence, site = scope.context.evidence, scope.context.site(node)
+    for value in (*keys, *(key.value for key in order)):
+        scope.may_be_time(value)
+    partition = partition_by(scope, keys, Purpose.WINDOW)
+    key = _time_key(order, partition)
+    earliest = call.earliest_of
+    if earliest is not None and earliest.var.timely and earliest.logic is None and reach == _EVERYTHING:
+        key, reach = Key(earliest, descending=False), UP_TO_CURRENT
+    if key and key.descending:
+        reach = reach.flipped()
+    if (
+        key
+        and reach.without_current
+        and reach.ahead == ZERO
+        and _has_no_ties(scope, partition, key.value.var)
+    ):
+        reach = reach._replace(ahead=-TICK)
+    looks_back = key is not None and reach.ahead is not None and reach.ahead.most <= 0
+    kind = (
+        StepKind.RANK
+        if call.name in _RANKS
+        else StepKind.PARTITION
+        if reach == _EVERYTHING
+        else StepKind.FRAME
+    )
+    anchored = any(var.anchor for var in partition.shared)
+    ordered = frozenset(need.origin.read for key in order for need in key.value.needs)
+    step = Step(kind, site, bool(keys), anchored, key and key.value.var, ordered, looks_back)
+    evidence.steps.append(step)
+    if key and key.value.var.timely:
+        evidence.used_as_time(key.value.var, 2)
+        if (place := evidence.column_of.get(key.value.var.root)) and not (
+            kind is StepKind.RANK and key.descending
+        ):
+            evidence.order_votes[place] += 1
+
+    picked = call.picked.term if call.picked else None
+    is_time = picked is not None and picked.var.timely and picked.minus is None
+    result = Var(picked.var.name, timely=True, grain=picked.var.grain) if picked and is_time else Var()
+    last = _limit(key, reach.ahead, site)
+    if key and picked and picked.var is key.value.var and call.name in ("lag", "lead") and not looks_back:
+        # The next row's time dates itself: it is known from that time on.
+        result.late, last = True, {key.value.var: (result, ZERO, None)}
+    first = _limit(key, reach.back and -reach.back, site)
+    _, guard = guards(scope, call)
+    pool = Pool(scope.facts, partition.shared, step, partition.same_rows, guard, last, first)
+
+    rows = scope.grouping.existence() | scope.rows if scope.grouping else scope.rows
+    own, company = contributing(call, rows, NO_NEEDS if scope.grouping else scope.copies)
+    if anchored and not scope.per_sample:
+        company = frozenset(need for need in company if not need.picks_samples)
+    needs = pooled_result(pool, call, own, company | needs_of([*keys, *(key.value for key in order)]))
+    if looks_back and (reach.without_current or call.name in _RANKS):
+        needs = _of_earlier_rows(needs, step)
+    if picked and is_time:
+        scope.facts.extend(edge for edge in pool.edges_to(result, picked.var) if edge.high is not result)
+    step.uses.append((site, needs))
+    term = picked._replace(var=result) if picked and is_time else Term(result)
+    if call.name not in _RANKS:
+        return Value(term, needs)
+    ordinal = Ordinal(site, key.value.term, key.descending) if key and key.value.var.timely else None
+    return Value(term, needs, ranks=partition, ordinal=ordinal)
+
+
+def _has_no_ties(scope: Scope, partition: Partition, order: Var) -> bool:
+    """Whether the row before is from an earlier time. A table of days is taken to have one row a day."""
+    keys = [scope.grouping.partition.key] if scope.grouping else scope.keys
+    row = scope.row_of.get(order)
+    if row and row.read.day_grain and order is row.time:
+        scope.context.evidence.assume(f"`{row.read.name}` has one row a day in each window partition.")
+        return True
+    return any(key <= partition.shared | {order} for key in keys)
+
+
+def _limit(key: Key | None, offset: Duration | None, site: Site) -> dict[Var, Target]:
+    if key is None or offset is None:
+        return {}
+    var = key.value.var
+    return {var: (var, at_most(Term(var), Term(var, offset)).offset, site)}
+
+
+def _of_earlier_rows(needs: Needs, step: Step) -> Needs:
+    return frozenset(replace(need, earlier_row=True) if need.step is step else need for need in needs)
+
+
+def _with_default(scope: Scope, result: Value, default: Value, argument: Value) -> Value:
+    if default.term.is_far_future and result.var.late:
+        return replace(result, null_is_last=True)
+    if default.constant is not None or default.var is argument.var:
+        return result
+    either = Var(timely=result.var.timely)
+    scope.facts.extend(
+        Edge(either, var, b.offset) for var, b in scope.facts.upper(result.var).items() if var is default.var
+    )
+    return replace(result, term=Term(either))

@@ -1,0 +1,1 @@
+"""Scalar expressions: the time that each stands for, and what each comparison proves."""

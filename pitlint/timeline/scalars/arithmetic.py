@@ -1,0 +1,249 @@
+"""Date arithmetic, epoch numbers and `yyyymmdd` values as time terms."""
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint import names
+from pitlint.durations import DAY, SECOND, TICK, UNITS, ZERO, Duration
+from pitlint.sql.dates import readings
+from pitlint.sql.dates.meaning import parse_moment
+from pitlint.timeline.algebra.claims import SET, both, claim
+from pitlint.timeline.algebra.dependencies import Need, Origin, Reason
+from pitlint.timeline.algebra.facts import Bound, at_most
+from pitlint.timeline.algebra.relations import Claim, Constant, Home, Outcome, Test, Value, needs_of
+from pitlint.timeline.algebra.terms import CLOCK, ORIGIN, UNKNOWN_DAYS, Term, Var, literal_term
+from pitlint.timeline.scope import Scope
+
+_PAST_EPOCH_SECONDS = 10**10
+_NUMBERS_IN_PERIODS = (exp.Year, exp.Extract, exp.TimeToStr, exp.ToChar, exp.Substring, exp.Left)
+
+
+def constant(value: float | str | None) -> Value:
+    return Value(Term(Var()), constant=Constant(value))
+
+
+def number_of(value: Value) -> float | None:
+    found = value.constant.value if value.constant else None
+    return found if isinstance(found, int | float) else None
+
+
+def strict(operands: list[Value], term: Term | None = None, *, keeps_zero: bool = False) -> Value:
+    """The result of a function that is NULL whenever an operand is, and perhaps 0 whenever one is."""
+
+    def logic(outcome: Outcome) -> Claim:
+        if outcome.test in (Test.NOT_TRUE, Test.NOT_FALSE):
+            return Claim()
+        inherited = outcome if keeps_zero and outcome.test in (Test.TRUE, Test.HIGH) else SET
+        return both(
+            [claim(operand, inherited) for operand in operands if operand.constant is None] or [Claim()]
+        )
+
+    return Value(term or Term(Var()), needs_of(operands), logic=logic)
+
+
+def read(scope: Scope, reading: readings.Operand, node: exp.Expr) -> Value:
+    """The value of a date operation; `node` is the call that spelled it."""
+    match reading:
+        case readings.Clock():
+            need = Need(Origin(Reason.CLOCK, scope.context.site(node)), (Bound(CLOCK),), lost=True)
+            return Value(Term(CLOCK), frozenset({need}))
+        case readings.Moment(value, _):
+            return Value(literal_term(value), constant=Constant(node.name))
+        case readings.Shift(operand, amount, unit, sign):
+            return shifted(scope, _time(scope, operand, node), scope.value(amount), UNITS[unit].times(sign))
+        case readings.Truncate(operand, unit):
+            is_number = isinstance(node, _NUMBERS_IN_PERIODS) or node.name.lower() in _PERIOD_CALLS
+            grain = UNITS[unit]
+            step = grain if is_number or grain.most <= DAY.nanos else DAY
+            return _in_units(truncated(scope, _time(scope, operand, node), grain), step)
+        case readings.Convert(operand):
+            return read(scope, operand, node)
+        case readings.Count(operand, unit):
+            return _in_units(_time(scope, operand, node), UNITS[unit])
+        case readings.FromCount(operand, _):
+            return _in_units(_time(scope, operand, node), None)
+        case readings.Difference(later, earlier, unit, counts_boundaries):
+            ends = [_time(scope, end, node) for end in (later, earlier)]
+            if ends[1].term == Term(ORIGIN):
+                return floored(scope, _in_units(ends[0], UNITS[unit]))
+            if counts_boundaries:
+                ends = [truncated(scope, end, UNITS[unit], noted=False) for end in ends]
+            span = _span(ends[0].term, ends[1].term)
+            return strict(ends, span and span._replace(unit=UNITS[unit], rounded=not counts_boundaries))
+    return scope.value(reading)
+
+
+_PERIOD_CALLS = frozenset(
+    {"year", "strftime", "date_format", "to_char", "format_date", "date_part", "datepart"}
+)
+
+
+def _time(scope: Scope, operand: readings.Operand, node: exp.Expr) -> Value:
+    value = as_time(read(scope, operand, node))
+    scope.may_be_time(value)
+    scope.context.evidence.used_as_time(value.var)
+    return value
+
+
+def as_time(value: Value, unit: Duration | None = None) -> Value:
+    """A number where a time is expected; `unit` is that of the time that it is compared with."""
+    number = number_of(value)
+    if number is None:
+        return value
+    return replace(value, term=number_as_time(number, unit), constant=Constant(f"{number:.0f}"))
+
+
+def number_as_time(number: float, unit: Duration | None = None) -> Term:
+    """`20250131`, `202501`, `2025`, epoch seconds or milliseconds, or a plain counter."""
+    digits = f"{number:.0f}"
+    if unit is not None and unit.months:
+        digits += "0101"[len(digits) - 4 :]
+    moment = parse_moment(digits) if len(digits) == len("yyyymmdd") else None
+    if moment:
+        return literal_term(moment.value)
+    while abs(number) >= _PAST_EPOCH_SECONDS:
+        number /= 1000
+    return Term(ORIGIN, SECOND.times(number))
+
+
+def _in_units(value: Value, unit: Duration | None) -> Value:
+    return replace(value, term=value.term._replace(unit=unit))
+
+
+def _derived(value: Value, how: str) -> tuple[Home, ...]:
+    return tuple(home._replace(formula=home.formula + how, earliest=None) for home in value.homes)
+
+
+def truncated(scope: Scope, value: Value, grain: Duration, *, noted: bool = True) -> Value:
+    term = value.term
+    if term.minus:
+        return strict([value], term._replace(rounded=True))
+    if 0 < grain.most < SECOND.nanos:
+        return value
+    if term.var is ORIGIN and not grain.months:
+        return replace(
+            value,
+            term=Term(ORIGIN, Duration(term.offset.months, term.offset.nanos // grain.nanos * grain.nanos)),
+        )
+    evidence = scope.context.evidence
+    if noted and grain == DAY and term.offset == ZERO and term.var in evidence.column_of:
+        evidence.truncated.add(evidence.column_of[term.var])
+    start = scope.facts.truncated(term, grain)
+    if start.var is term.var:
+        return value
+    return replace(
+        strict([value], start), null_is_last=value.null_is_last, homes=_derived(value, f"/{grain}")
+    )
+
+
+def shifted(scope: Scope, value: Value, amount: Value, unit: Duration) -> Value:
+    """`value + amount * unit`."""
+    term, number = value.term, number_of(amount)
+    if number is None and amount.constant and str(amount.constant.value).lstrip("+-").isdigit():
+        number = int(str(amount.constant.value))
+    if number is not None:
+        offset = unit.times(number)
+        is_version_end = term.var.late and all(need.origin.reason is not Reason.LATE for need in value.needs)
+        if is_version_end and offset.most == -abs(unit.most) >= -DAY.nanos:
+            # `next_start - 1 day` is how an inclusive end is written.
+            offset = -TICK
+        moved = strict([value], term.shifted(offset))
+        return replace(
+            moved,
+            null_is_last=value.null_is_last,
+            constant=value.constant,
+            homes=_derived(value, f"+{offset}"),
+        )
+    if term == Term(ORIGIN) and amount.var.timely and unit.most > 0:
+        return _in_units(amount, None)
+    if term.minus:
+        return strict([value, amount])
+    # An amount that isn't spelled out: a parameter is taken to be at least 1, a column at least 0.
+    backward = (unit.most < 0) != (amount.term.unit == _NEGATED)
+    least = abs(unit) if amount.var.fixed else ZERO
+    keeps_grain = term.var.grain == DAY and unit.nanos % DAY.nanos == 0
+    moved_var = Var(term.var.name, timely=True, grain=DAY if keeps_grain else None)
+    far = DAY.times(UNKNOWN_DAYS)
+    nearest, farthest = (-least, -far) if backward else (far, least)
+    scope.facts.extend([at_most(Term(moved_var), term.shifted(nearest))])
+    if not backward:
+        scope.facts.extend([at_most(term.shifted(farthest), Term(moved_var))._replace(weak=True)])
+    return strict([value, amount], Term(moved_var, unit=term.unit))
+
+
+_NEGATED = Duration(nanos=-1)
+
+
+def negated(value: Value) -> Value:
+    number = number_of(value)
+    if number is not None:
+        return constant(-number)
+    if value.interval is not None:
+        return Value(Term(Var()), interval=-value.interval)
+    term = value.term
+    if term.minus:
+        return strict([value], Term(term.minus, -term.offset, term.unit, term.var, term.rounded))
+    sign = None if term.unit == _NEGATED else _NEGATED
+    return strict([value], Term(Var(fixed=term.var.fixed), unit=sign), keeps_zero=True)
+
+
+def unit_of(term: Term) -> Duration:
+    """What adding 1 adds. For a bare column that goes by its look: days for a date, else seconds."""
+    if term.unit and term.unit != _NEGATED:
+        return term.unit
+    is_date = term.var.grain == DAY or names.is_date(term.var.name) or term.var.fixed
+    return DAY if is_date else SECOND
+
+
+def _span(later: Term, earlier: Term) -> Term | None:
+    if later.minus or earlier.minus:
+        return None
+    return Term(later.var, later.offset.minus(earlier.offset), later.unit or earlier.unit, earlier.var)
+
+
+def added(scope: Scope, left: Value, right: Value, sign: int) -> Value:
+    numbers = number_of(left), number_of(right)
+    if numbers[0] is not None and numbers[1] is not None:
+        return constant(numbers[0] + sign * numbers[1])
+    if left.ordinal and numbers[1] is not None:
+        return replace(
+            strict([left]), ordinal=left.ordinal._replace(shift=left.ordinal.shift + sign * numbers[1])
+        )
+    if right.interval is not None:
+        return shifted(scope, left, constant(sign), right.interval)
+    if sign > 0 and right.var.timely and not left.var.timely:
+        left, right = right, left
+    if not left.var.timely:
+        return strict([left, right], _span(left.term, right.term) if sign < 0 and right.var.timely else None)
+    if sign < 0 and right.var.timely and right.term.minus is None:
+        return strict([left, right], _span(left.term, right.term))
+    return shifted(scope, left, right, unit_of(left.term).times(sign))
+
+
+def scaled(left: Value, right: Value, *, divide: bool) -> Value:
+    """A product or quotient. Scaling a number of time units only changes what a unit is."""
+    if not divide and (number_of(left) is not None or right.interval is not None):
+        left, right = right, left
+    first, factor = number_of(left), number_of(right)
+    if factor and first is not None:
+        return constant(first / factor if divide else first * factor)
+    if factor and left.interval is not None:
+        return Value(Term(Var()), interval=left.interval.times(1 / factor if divide else factor))
+    if factor is not None and factor < 0 and not divide:
+        return negated(scaled(left, constant(-factor), divide=False))
+    if not factor or factor < 0 or not left.var.timely or unit_of(left.term).months:
+        is_parameter = left.var.fixed and factor is not None
+        term = Term(Var(fixed=True), unit=left.term.unit) if is_parameter else None
+        return strict([left, right], term, keeps_zero=True)
+    unit = (left.term.unit or SECOND).times(factor if divide else 1 / factor)
+    return replace(
+        strict([left], left.term._replace(unit=max(unit, TICK)), keeps_zero=True), homes=left.homes
+    )
+
+
+def floored(scope: Scope, value: Value) -> Value:
+    """`FLOOR(epoch / 3600)` is the hour that a time falls in."""
+    term = value.term
+    if not term.var.timely or term.unit is None or term.unit == _NEGATED:
+        return strict([value], keeps_zero=True)
+    return _in_units(truncated(scope, value, term.unit), term.unit)

@@ -1,0 +1,174 @@
+"""CASE, COALESCE and their kin: a branch matters only in the rows that take it."""
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint.durations import ZERO
+from pitlint.timeline.algebra.claims import NOT_TRUE, SET, TRUE, both, claim, either
+from pitlint.timeline.algebra.dependencies import NO_NEEDS, Need, Needs, Origin, Reason
+from pitlint.timeline.algebra.facts import Bound, Edge, at_most
+from pitlint.timeline.algebra.memo import memo
+from pitlint.timeline.algebra.project_bounds import narrowed
+from pitlint.timeline.algebra.relations import Claim, Outcome, Test, Value, needs_of
+from pitlint.timeline.algebra.terms import CLOCK, Term, Var
+from pitlint.timeline.scalars.arithmetic import constant, number_of, strict
+from pitlint.timeline.scalars.conditions import all_thresholds, never_null
+from pitlint.timeline.scalars.predicates import condition, equal
+from pitlint.timeline.scope import Scope
+
+# Earlier WHENs narrow a branch too, but following more than a few of them costs more than it finds.
+_EARLIER_TESTS = 8
+
+
+def case(scope: Scope, node: exp.Expr) -> Value:
+    tests, results = _branches(scope, node)
+    fallback = results[-1]
+
+    @memo
+    def taken(index: int) -> Claim:
+        passed_over = [claim(test, NOT_TRUE) for test in tests[: min(index, _EARLIER_TESTS)]]
+        return both([*passed_over, *(claim(test, TRUE) for test in tests[index : index + 1]), Claim()])
+
+    @memo
+    def logic(outcome: Outcome) -> Claim:
+        arms = [(index, claim(result, outcome)) for index, result in enumerate(results)]
+        return either([both([taken(index), arm]) for index, arm in arms if not arm.impossible], scope.facts)
+
+    needs = needs_of(tests).union(
+        *(
+            narrowed(result.needs, scope.facts, taken(i).edges)
+            for i, result in enumerate(results)
+            if result.needs
+        )
+    )
+    options = [(result, taken(i).edges) for i, result in enumerate(results) if result.var.timely]
+    is_time = bool(options) and all(result.var.timely or result.constant for result in results)
+    return Value(
+        _one_of(scope, options) if is_time else Term(Var()),
+        needs,
+        logic=logic,
+        filled=fallback.constant is not None and fallback.constant.value is not None,
+        thresholds=all_thresholds(tests) if all(result.constant for result in results) else None,
+    )
+
+
+def _branches(scope: Scope, node: exp.Expr) -> tuple[list[Value], list[Value]]:
+    """The tests, and one more result than there are tests."""
+    if isinstance(node, exp.Case):
+        pairs = [(branch.this, branch.args["true"]) for branch in node.args["ifs"]]
+        subject, default = node.this, node.args.get("default")
+    elif isinstance(node, exp.If):
+        pairs, subject, default = [(node.this, node.args["true"])], None, node.args.get("false")
+    else:
+        test, result, *rest = node.expressions
+        pairs, subject, default = [(test, result)], None, rest[0] if rest else None
+    if subject is None:
+        tests = [condition(scope, test) for test, _ in pairs]
+    else:
+        compared = scope.value(subject)
+        tests = [equal(scope, compared, scope.value(test), test) for test, _ in pairs]
+    results = [scope.value(result) for _, result in pairs]
+    return tests, [*results, scope.value(default) if default else constant(None)]
+
+
+def _one_of(scope: Scope, options: list[tuple[Value, tuple[Edge, ...]]]) -> Term:
+    """A time that equals one of the options, each under its guard, has the bounds that they share."""
+    times = [(value.term, guard) for value, guard in options if not value.term.is_far_past]
+    if not times or any(term.minus for term, _ in times):
+        return Term(Var())
+    chosen = Var(times[0][0].var.name, timely=True, late=any(term.var.late for term, _ in times))
+    arms = [scope.facts.upper(chosen, (at_most(Term(chosen), term), *guard)) for term, guard in times]
+    for var in list(arms[0])[1:]:
+        if all(var in bounds for bounds in arms):
+            loosest = max((bounds[var] for bounds in arms), key=lambda bound: bound.offset.most)
+            scope.facts.extend([Edge(chosen, var, loosest.offset, loosest.site, loosest.weak)])
+    first = times[0][0]
+    if len(options) == 1 and first.offset == ZERO:
+        chosen.grain = first.var.grain
+    return Term(chosen, unit=first.unit)
+
+
+def coalesce(scope: Scope, node: exp.Expr) -> Value:
+    values = [scope.value(argument) for argument in (node.this, *node.expressions)]
+    first, last = values[0], values[-1]
+    if len(values) == 1:
+        return first
+    if len(values) == 2 and (last.term.is_far_future or (last.var.root is CLOCK and _is_compared(node))):
+        return replace(first, null_is_last=True, homes=(), logic=None)
+    if number_of(last) == 0 and len(values) == 2:
+        if first.logic is not None and isinstance(node.this.unnest(), exp.Predicate | exp.Connector):
+            return never_null(scope, first)
+        values[0] = replace(first, needs=frozenset(need for need in first.needs if not need.blank))
+
+    @memo
+    def logic(outcome: Outcome) -> Claim:
+        if outcome.test in (Test.NOT_TRUE, Test.NOT_FALSE):
+            return Claim()
+        return either([claim(value, outcome) for value in values], scope.facts)
+
+    is_time = all(value.var.timely for value in values)
+    is_one_column = (
+        all(value.homes for value in values) and len({value.homes[0].column for value in values}) == 1
+    )
+    if is_one_column or (first.var.anchor and is_time):
+        # COALESCE(a.id, b.id) after a FULL JOIN is just the id.
+        return replace(first, needs=needs_of(values), logic=None)
+    term = _one_of(scope, [(value, ()) for value in values]) if is_time else Term(Var())
+    needs = needs_of(values) | _not_yet_happened(scope, node, first, last)
+    return Value(term, needs, logic=logic, filled=last.constant is not None)
+
+
+def _is_compared(node: exp.Expr) -> bool:
+    parent = node.parent
+    while isinstance(parent, exp.Paren | exp.Cast):
+        parent = parent.parent
+    return isinstance(parent, exp.Predicate)
+
+
+def _not_yet_happened(scope: Scope, node: exp.Expr, value: Value, fallback: Value) -> Needs:
+    """`COALESCE(delivered, cutoff)` shows that the column stays empty until something happens to its row."""
+    cutoff, root = scope.context.cutoff, fallback.var.root
+    if not (root.anchor or (cutoff and root is cutoff.var.root and fallback.constant is None)):
+        return NO_NEEDS
+    home = value.homes[0] if value.homes else None
+    if home is None or home.read.is_dated or home.read.is_samples or value.var.late:
+        return NO_NEEDS
+    origin = Origin(Reason.LATE, scope.context.site(node), home.read, home.column, inferred=True)
+    return frozenset({Need(origin, (Bound(value.var),))})
+
+
+def null_if(scope: Scope, node: exp.Expr) -> Value:
+    value, other = scope.value(node.this), scope.value(node.expression)
+    is_zero = number_of(other) == 0
+    needs = needs_of([value, other])
+
+    def logic(outcome: Outcome) -> Claim:
+        return (
+            Claim()
+            if outcome.test in (Test.NOT_TRUE, Test.NOT_FALSE)
+            else claim(value, TRUE if is_zero else SET)
+        )
+
+    return Value(value.term, frozenset(n for n in needs if not (is_zero and n.blank)), logic=logic)
+
+
+def extreme(scope: Scope, node: exp.Expr) -> Value:
+    """LEAST is at most each of its arguments; GREATEST is at least each, and one of them."""
+    values = [scope.value(argument) for argument in (node.this, *node.expressions)]
+    if not all(value.var.timely and value.term.minus is None for value in values):
+        return Value(Term(Var()), needs_of(values))
+    if isinstance(node, exp.Greatest):
+        result = _one_of(scope, [(value, ()) for value in values])
+        scope.facts.extend(at_most(value.term, result) for value in values if not value.var.late)
+        return strict(values, result)
+    result = Term(Var(values[0].var.name, timely=True))
+    scope.facts.extend(at_most(result, value.term) for value in values if not value.var.late)
+    # LEAST(x, t) is x if that is known by t, and else t, whatever x turns out to be.
+    guards = tuple(
+        at_most(late.term, other.term)
+        for late in values
+        if late.var.late
+        for other in values
+        if not other.var.late
+    )
+    return Value(result, narrowed(needs_of(values), scope.facts, guards))

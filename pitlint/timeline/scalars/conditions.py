@@ -1,0 +1,104 @@
+"""Conditions, as claims about the rows that pass them."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint import names
+from pitlint.timeline.algebra.claims import (
+    NOT_FALSE,
+    NOT_TRUE,
+    OPPOSITE,
+    SET,
+    TRUE,
+    boolean,
+    both,
+    claim,
+    either,
+)
+from pitlint.timeline.algebra.dependencies import Needs, Reason
+from pitlint.timeline.algebra.project_bounds import narrowed
+from pitlint.timeline.algebra.relations import Claim, Outcome, Value, needs_of
+from pitlint.timeline.algebra.terms import Term, Var
+from pitlint.timeline.scope import Scope
+
+
+def truth(logic: Callable[[Outcome], Claim], operands: list[Value], needs: Needs | None = None) -> Value:
+    return Value(Term(Var()), needs_of(operands) if needs is None else needs, logic=boolean(logic))
+
+
+def is_test(scope: Scope, node: exp.Expr) -> Value:
+    """IS NULL, IS TRUE and IS FALSE, none of which is ever NULL."""
+    if isinstance(node.expression, exp.Boolean):
+        wanted = scope.value(node.this) if node.expression.this else negation(scope.value(node.this))
+        result = never_null(scope, wanted)
+    else:
+        value = scope.value(node.this)
+        absent = Claim(absent=frozenset({value.var.root, *_siblings(scope, value)}))
+
+        def logic(outcome: Outcome) -> Claim:
+            return (
+                both([absent, claim(value, NOT_TRUE)]) if outcome in (TRUE, NOT_FALSE) else claim(value, SET)
+            )
+
+        result = truth(logic, [value])
+    return negation(result) if node.args.get("negate") else result
+
+
+def _siblings(scope: Scope, value: Value) -> list[Var]:
+    """A NULL id on the far side of an outer join means that the whole row is missing."""
+    rows = [home.row for home in value.homes if home.row and home.row.padded and names.is_id(home.column)]
+    return [var for var, row in scope.row_of.items() if row in rows]
+
+
+def never_null(scope: Scope, value: Value) -> Value:
+    """A condition with NULL read as false."""
+    result = truth(
+        lambda outcome: claim(value, TRUE if outcome in (TRUE, NOT_FALSE) else NOT_TRUE),
+        [settled(scope, value)],
+    )
+    return replace(result, filled=True, thresholds=value.thresholds)
+
+
+def negation(value: Value) -> Value:
+    return replace(
+        truth(lambda outcome: claim(value, OPPOSITE[outcome]), [value]), thresholds=value.thresholds
+    )
+
+
+def conjunction(scope: Scope, parts: list[Value]) -> Value:
+    def logic(outcome: Outcome) -> Claim:
+        found = [claim(part, outcome) for part in parts]
+        return both(found) if outcome in (TRUE, NOT_FALSE) else either(found, scope.facts)
+
+    return replace(truth(logic, parts), thresholds=all_thresholds(parts))
+
+
+def disjunction(scope: Scope, parts: list[Value]) -> Value:
+    return negation(conjunction(scope, [negation(part) for part in parts]))
+
+
+def all_thresholds(parts: list[Value]) -> tuple[Value, ...] | None:
+    if not all(part.thresholds for part in parts):
+        return None
+    return tuple(value for part in parts for value in part.thresholds or ())
+
+
+def settled(scope: Scope, value: Value) -> Value:
+    """`x <= t`, with NULL as false, is known at `t` even though `x` is not: unknown and later look alike."""
+    if value.logic is None or not value.needs:
+        return value
+    untrue = claim(value, NOT_TRUE)
+    needs = narrowed(narrowed(value.needs, scope.facts, claim(value, TRUE).edges), scope.facts, untrue.edges)
+    ends = frozenset(
+        need for need in needs if need.origin.reason is Reason.VERSION_END or need.origin.inferred
+    )
+    open_ended = tuple(
+        edge for edge in untrue.doubtful if any(edge.low is n.upper[0].var for n in ends if n.upper)
+    )
+    if open_ended:
+        column = open_ended[0].low.name
+        scope.context.evidence.assume(f"While a row is open, `{column}` holds a far-future date, not NULL.")
+        needs = (needs - ends) | narrowed(ends, scope.facts, open_ended)
+    return replace(value, needs=needs)

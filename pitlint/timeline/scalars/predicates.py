@@ -1,0 +1,158 @@
+"""Comparisons: what each outcome says about the times compared."""
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from pitlint.durations import TICK
+from pitlint.timeline.algebra.claims import FALSE, NOT_FALSE, NOT_TRUE, NOTHING, SET, TRUE, both, claim
+from pitlint.timeline.algebra.dependencies import Needs, Reason
+from pitlint.timeline.algebra.facts import Bound, Edge
+from pitlint.timeline.algebra.relations import Claim, Outcome, Test, Value
+from pitlint.timeline.infer.time_columns import note_equality, note_ordering
+from pitlint.timeline.scalars.arithmetic import number_of
+from pitlint.timeline.scalars.comparisons import bounds_of
+from pitlint.timeline.scalars.conditions import conjunction, disjunction, negation, settled, truth
+from pitlint.timeline.scope import Scope
+
+_ORDERINGS: dict[type[exp.Expr], tuple[bool, bool]] = {
+    # Whether the sides swap to give `low <= high`, and whether it is strict.
+    exp.LTE: (False, False),
+    exp.LT: (False, True),
+    exp.GTE: (True, False),
+    exp.GT: (True, True),
+}
+ORDERINGS = tuple(_ORDERINGS)
+
+
+def ordering(scope: Scope, node: exp.Expr) -> Value:
+    swap, strict = _ORDERINGS[type(node)]
+    parts = node.this, node.expression
+    sides = [replace(scope.value(part), site=scope.context.site(part)) for part in parts]
+    return less(scope, sides[swap], sides[not swap], node, strict=strict)
+
+
+def between(scope: Scope, node: exp.Expr) -> Value:
+    value, low, high = (scope.value(node.args[part]) for part in ("this", "low", "high"))
+    return conjunction(scope, [less(scope, low, value, node), less(scope, value, high, node)])
+
+
+def less(scope: Scope, low: Value, high: Value, node: exp.Expr, *, strict: bool = False) -> Value:
+    """`low <= high`, or `low < high`."""
+    site = scope.context.site(node)
+    holds = bounds_of(low, high, site, strict)
+    fails = bounds_of(high, low, site, not strict)
+    for edge in holds:
+        note_ordering(scope, edge, low, high)
+    floor = number_of(low)
+    is_positive = floor is not None and (floor > 0 or (strict and floor == 0))
+
+    def logic(outcome: Outcome) -> Claim:
+        is_true = outcome in (TRUE, NOT_FALSE)
+        edges, smaller, larger = (holds, low, high) if is_true else (fails, high, low)
+        if smaller.null_is_last:
+            return Claim(edges, present=frozenset({smaller.var.root}))
+        if outcome in (NOT_TRUE, NOT_FALSE):
+            return Claim(
+                doubtful=tuple(edge for edge in edges if edge.high.root.anchor or _is_never_null(larger))
+            )
+        if larger.null_is_last:
+            return Claim(tuple(edge._replace(weak=True) for edge in edges))
+        proven = Claim(edges, equal=_first_rank(low, high, strict) if is_true else ())
+        return both([proven, claim(low, SET), claim(high, TRUE if is_true and is_positive else SET)])
+
+    result = truth(logic, [low, high], low.needs | _limit_needs(low, high, holds))
+    return replace(result, thresholds=_thresholds(low, high))
+
+
+def _is_never_null(value: Value) -> bool:
+    """Only then does a comparison that isn't true say something about its other side."""
+    root = value.var.root
+    if value.null_is_last or root.fixed:
+        return True
+    rows = [home.row for home in value.homes if home.row]
+    return not root.late and not any(row.padded for row in rows) and bool(rows)
+
+
+def _limit_needs(value: Value, limit: Value, holds: tuple[Edge, ...]) -> Needs:
+    """What `value <= limit` needs to know about the limit, which is less when nothing comes after it."""
+    if not holds or not holds[0].high.horizon:
+        return limit.needs
+    edge, tables = holds[0], {home.read.name for home in value.homes if not home.read.is_samples}
+    needs = set(limit.needs)
+    for need in limit.needs:
+        read = need.origin.read if need.horizon else None
+        is_beyond = need.origin.reason is Reason.CLOCK or (
+            read and (read.is_samples or tables <= {read.name})
+        )
+        if is_beyond and edge.offset.most >= -TICK.nanos:
+            needs.remove(need)
+        elif read and read.is_samples:
+            # The last sample is no earlier than this one, so `x <= last - 2d` is settled if `x <= t - 2d`.
+            needs.remove(need)
+            enough = Bound(edge.low, -edge.offset, edge.site)
+            needs.add(replace(need, upper=(enough,), lower=(), lost=False))
+    return frozenset(needs)
+
+
+def _first_rank(rank: Value, limit: Value, strict: bool) -> tuple[tuple[Value, Value], ...]:
+    """`rn <= 1` and `rn < 2` say what `rn = 1` says."""
+    return ((rank, limit),) if rank.ranks and number_of(limit) == 1 + strict else ()
+
+
+def _thresholds(one: Value, other: Value) -> tuple[Value, ...] | None:
+    def is_threshold(value: Value) -> bool:
+        steps = [need.step for need in value.needs]
+        return (
+            (value.var.fixed and value.term.minus is None)
+            or value.constant is not None
+            or bool(steps and all(s and not s.keyed and not s.anchored for s in steps))
+        )
+
+    if is_threshold(other):
+        return one.thresholds or (one,)
+    return (other.thresholds or (other,)) if is_threshold(one) else None
+
+
+def equality(scope: Scope, node: exp.Expr) -> Value:
+    same = equal(scope, scope.value(node.this), scope.value(node.expression), node)
+    return negation(same) if isinstance(node, exp.NEQ | exp.NullSafeNEQ) else same
+
+
+def equal(scope: Scope, left: Value, right: Value, node: exp.Expr) -> Value:
+    edges: tuple[Edge, ...] = ()
+    if left.var.timely or right.var.timely or left.ordinal:
+        site = scope.context.site(node)
+        edges = bounds_of(left, right, site, False) + bounds_of(right, left, site, False)
+        note_equality(scope, edges, left, right)
+    if left.constant is not None:
+        left, right = right, left
+
+    def logic(outcome: Outcome) -> Claim:
+        if outcome == TRUE:
+            wanted = Outcome(Test.EQUALS, right.constant.value) if right.constant else SET
+            return both([Claim(edges, equal=((left, right),)), claim(left, wanted), claim(right, SET)])
+        if outcome == FALSE:
+            return claim(left, TRUE if number_of(right) == 0 else SET)
+        return NOTHING
+
+    return replace(truth(logic, [left, right]), thresholds=_thresholds(left, right))
+
+
+def condition(scope: Scope, node: exp.Expr, *, selects_rows: bool = False) -> Value:
+    """An expression of which only "true or not" matters, as in WHERE or WHEN."""
+    node = node.unnest() if isinstance(node, exp.Paren) else node
+    if isinstance(node, exp.And):
+        return conjunction(scope, [condition(scope, part) for part in node.flatten()])
+    if isinstance(node, exp.Or):
+        return settled(scope, disjunction(scope, [condition(scope, part) for part in node.flatten()]))
+    if isinstance(node, exp.Between):
+        value, low, high = (scope.value(node.args[part]) for part in ("this", "low", "high"))
+        ends = [less(scope, low, value, node), less(scope, value, high, node)]
+    else:
+        ends = [scope.value(node)]
+    # Where rows are selected, the bound becomes a fact about them; only late columns have more to gain.
+    is_enough = selects_rows and not any(
+        bound.var.late for end in ends for need in end.needs for bound in need.upper
+    )
+    ends = ends if is_enough else [settled(scope, end) for end in ends]
+    return conjunction(scope, ends) if len(ends) > 1 else ends[0]
