@@ -1,4 +1,13 @@
-"""GROUP BY and aggregates: a result is settled when its last contributing row is."""
+"""Aggregates: a result is known once the last row that contributes to it is.
+
+A FILTER, or a CASE whose other rows give 0 or NULL, bounds the contributing rows as WHERE would.
+
+    SELECT s.id, SUM(o.amount) AS ever, SUM(o.amount) FILTER (o.ts <= s.ts) AS so_far
+    FROM samples s LEFT JOIN orders o USING (user_id) GROUP BY s.id
+    -- ever: orders (-inf, +inf)
+    -- so_far: orders (-inf, t]
+    -- leaks: ever
+"""
 
 from __future__ import annotations
 
