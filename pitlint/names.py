@@ -1,4 +1,8 @@
-"""What names suggest. They are weak evidence, used only where nothing is declared."""
+"""What names suggest. They are weak evidence, used only where nothing is declared.
+
+Every guess from the name of a table, column or variable is here. The words are those of the trade,
+never those of one data set.
+"""
 
 import re
 from functools import cache
@@ -6,10 +10,13 @@ from functools import cache
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ID_WORDS = frozenset("id ids key uuid guid sk pk".split())
 _ROW_IDS = frozenset("row record sample example instance event obs observation".split())
+_ROW_NUMBERS = ("index", "rowid", "unnamed: 0", "")  # pandas writes its index under the last two
 _DATE_WORDS = frozenset("date day dt ds dat pt month week year dia data fecha".split())
 _INSTANT_WORDS = frozenset("time ts timestamp datetime dttm at epoch unix hour ms utc".split())
 _TIME_ENDINGS = ("time", "date", "timestamp", "dttm", "edat", "edon")
 _TIME_STARTS = frozenset("created updated modified cutoff asof".split())
+_CUTOFF_WORDS = frozenset("cutoff as asof ref reference snapshot prediction observation threshold".split())
+_LOAD_WORDS = frozenset("loaded load ingested ingestion inserted synced".split())
 _ORDINAL_WORDS = frozenset(
     "seq sequence step round index idx number num no nr rn rank period cycle season".split()
 )
@@ -25,9 +32,9 @@ _ENTITIES = frozenset(
 _OCCASIONS = frozenset(
     "race match game fixture order invoice transaction basket receipt auction impression".split()
 )
-_PARTS = frozenset("item line detail part payment identity attribute".split())
+_PARTS = frozenset("item line detail part payment attribute".split())
 _OUTCOMES = tuple(
-    """deliver close complet cancel resol return refund repaid settle disch death deleted churn finish
+    """deliver close complet cancel resol return refund repaid settle discharg death deleted churn finish
     converted accepted chargeback terminat fulfil""".split()
 )
 _LABEL = re.compile(
@@ -37,7 +44,12 @@ _SAMPLE_TABLES = frozenset(
     "sample label spine cohort anchor observation request entity train snapshot".split()
 )
 _FLAG_WORDS = frozenset("is current latest flag ind indicator row record version yn".split())
-_SHORT_FORMS = {"txn": "transaction", "tx": "transaction", "trans": "transaction", "hadm": "admission"}
+_SHORT_FORMS = {"txn": "transaction", "tx": "transaction", "trans": "transaction"}
+_PURPOSES = {
+    "train": "train",
+    "test": "(?<!la)test",
+    "validation": r"(^|_|[xyd])(e?val|valid|validation|dev|cv|calib?)($|_|\d)",
+}
 
 
 @cache
@@ -71,6 +83,11 @@ def is_id(column: str) -> bool:
     return _id_subject(column) is not None
 
 
+def is_surely_id(column: str) -> bool:
+    """Sure enough to stop reading its numbers as amounts, which `key_count` and `thyroid` are not."""
+    return column.lower() in _ROW_NUMBERS or not (_ID_WORDS - {"ids"}).isdisjoint(words(column)[-1:])
+
+
 def is_entity_id(column: str) -> bool:
     """An id of something that lasts, and so has many events."""
     return (_id_subject(column) or "").endswith(tuple(_ENTITIES))
@@ -86,7 +103,7 @@ def is_own_id(table: str, column: str) -> bool:
     """`orders.order_id` names its row; `orders.user_id` and `user_history.user_id` don't."""
     subject = _id_subject(column)
     if subject is None:
-        return column.lower() in ("index", "rowid")
+        return bool(column) and column.lower() in _ROW_NUMBERS
     last = (_table_words(table) or [""])[-1]
     return (
         (not subject and "key" not in words(column))
@@ -126,6 +143,30 @@ def is_instant(column: str) -> bool:
     return bool(_INSTANT_WORDS.intersection(words(column))) or column.lower().endswith(("time", "timestamp"))
 
 
+def is_epoch(column: str) -> bool:
+    """A time that is stored as a number of seconds."""
+    return bool(re.search("epoch|unix", column.lower()))
+
+
+def is_birth(column: str) -> bool:
+    """A date that describes a person, and says nothing of when its row happened."""
+    return any("birth" in word or word in ("dob", "born") for word in words(column))
+
+
+def is_load_time(column: str) -> bool:
+    """When a row reached the warehouse, such as `loaded_at`."""
+    return bool(_LOAD_WORDS.intersection(words(column)))
+
+
+def is_version_end(column: str) -> bool:
+    """When a version of a row was replaced, such as `valid_to`."""
+    return bool(re.search("(valid|effective)_?(to|until|end)", column.lower()))
+
+
+def is_cutoff(parameter: str) -> bool:
+    return bool(_CUTOFF_WORDS.intersection(words(parameter)))
+
+
 def is_ordinal(column: str) -> bool:
     """A counter, which usually rises with time."""
     return is_id(column) or bool(_ORDINAL_WORDS.intersection(words(column)))
@@ -138,8 +179,10 @@ def is_outcome_time(column: str) -> bool:
     return is_time(column) and not planned and any(word.startswith(_OUTCOMES) for word in parts)
 
 
-def is_current_flag(column: str) -> bool:
-    """`is_current` marks today's version of a row."""
+def is_current_flag(column: str, *, versioned: bool = False) -> bool:
+    """`is_current` marks today's version of a row. In a table known to be `versioned`, a hint is enough."""
+    if versioned:
+        return bool(re.search("current|latest", column.lower()))
     parts = set(words(column))
     return bool(parts & {"current", "latest"}) and parts <= _FLAG_WORDS and len(parts) > 1
 
@@ -150,3 +193,8 @@ def is_label(column: str) -> bool:
 
 def is_sample_table(table: str) -> bool:
     return bool(_SAMPLE_TABLES.intersection(map(_singular, words(table.rpartition(".")[2]))))
+
+
+def has_purpose(variable: str, purpose: str) -> bool:
+    """Whether a variable such as `X_val` holds the "train", "validation" or "test" rows."""
+    return bool(re.search(_PURPOSES[purpose], variable.lower()))

@@ -1,6 +1,5 @@
 """What kind of thing each column holds, and its values as numbers."""
 
-import re
 from typing import Literal
 
 import numpy as np
@@ -8,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct
 
+from pitlint import names
 from pitlint.auditing.amounts import read_amounts
 from pitlint.auditing.arrays import (
     Floats,
@@ -24,7 +24,6 @@ Kind = Literal["number", "date", "category", "key", "id", "text"]
 
 MODEL_LEVELS = 100
 """A category's rarer values are one level to the probe."""
-_NAMED_AS_ID = re.compile(r"(?i:(^|[\W_])(id|key|uuid|guid)$|^(index|unnamed: 0|)$)|[a-z0-9](Id|ID)$")
 _GLANCE_ROWS = 100_000
 
 
@@ -72,7 +71,7 @@ def read_column(name: str, data: pa.ChunkedArray, kept: Ints | None, *, identifi
     glance = data.take(spread(len(data), _GLANCE_ROWS))
     if not missing and pc.count_distinct(glance).as_py() == 1 and pc.count_distinct(data).as_py() == 1:
         return "constant"
-    named = identifies or bool(_NAMED_AS_ID.search(name))
+    named = identifies or names.is_surely_id(name)
     if is_date(data.type):
         return Column(name, "date", data, kept)
     if pa.types.is_temporal(data.type) or (is_number(data.type) and not _is_identifier(data, glance, named)):

@@ -69,6 +69,8 @@ def _is_likely(analysis: Analysis, read: Read, timing: Timing, cause: Cause) -> 
     own_ids = (column for column, _, _ in read.joins if names.is_own_id(read.name, column))
     if any((read.name, column) not in evidence.repeating for column in own_ids) and not _is_statistic(timing):
         return False
+    if need.step and need.step.looks_back and not is_limited and _extends_the_samples(read):
+        return False
     is_bounded_elsewhere = any(other.bounded and other.name == read.name for other in evidence.reads)
     if (
         not is_bounded_elsewhere
@@ -84,6 +86,14 @@ def _is_events_by_entity(read: Read) -> bool:
     to_samples = [column for column, other, _ in read.joins if other.is_samples]
     has_occasions = any(names.is_occasion_id(column) for column, _, _ in read.joins)
     return has_occasions and bool(to_samples) and all(map(names.is_entity_id, to_samples))
+
+
+def _extends_the_samples(read: Read) -> bool:
+    """It is joined on the sample's own id, and a window over earlier samples takes that to be one to one."""
+    return any(
+        other.is_samples and names.is_own_id(other.name, column) and not names.is_entity_id(column)
+        for _, other, column in read.joins
+    )
 
 
 def _is_statistic(timing: Timing) -> bool:

@@ -1,11 +1,11 @@
 """What pandas and NumPy operations do to rows, and which of them learn from rows."""
 
 import ast
-import re
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from pitlint.names import is_birth, is_time
 from pitlint.training import polars
 from pitlint.training import vocabulary as words
 from pitlint.training.indexing import drop_columns, select_columns, selected_rows, store_columns
@@ -29,9 +29,6 @@ from pitlint.training.values import (
 )
 
 Apply = Callable[[Function, list[Value]], Value]
-
-_TIME_NAME = re.compile(r"(^|[_ ])(date|time|datetime|timestamp|ts|dt)$|_at$", re.IGNORECASE)
-_BIRTH_NAME = re.compile(r"birth|dob|born", re.IGNORECASE)
 
 
 def function(call: Call) -> Data:
@@ -178,7 +175,7 @@ def _reshaping(table: Data, call: Call) -> Data:
     if name in words.WINDOWS | words.LAGS:
         return _along_time(table, call)
     if name in ("sort_values", "set_index", "sort"):
-        timed = next(filter(_TIME_NAME.search, names), None)
+        timed = next((column for column in names if is_time(column) and not is_birth(column)), None)
         clock = Clock(call.node, f"the rows are ordered by `{timed}`") if timed else None
         return replace(table, clock=table.clock or clock)
     if name == "rename":
@@ -260,7 +257,7 @@ def _renamed(mark: Mark, mapping: Value | None) -> Mark:
 
 
 def _parsed(node: ast.expr, names: tuple[str, ...]) -> Clock | None:
-    events = [name for name in names if not _BIRTH_NAME.search(name)]
+    events = [name for name in names if not is_birth(name)]
     if names and not events:
         return None
     return Clock(node, f"`{events[0]}` is parsed as a date" if events else "a column is parsed as a date")

@@ -1,19 +1,13 @@
 """What the code was seen to do, recorded first and judged once the whole file is known."""
 
 import ast
-import re
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from pitlint.names import has_purpose
 from pitlint.training.rows import Rows
 from pitlint.training.values import Data, Fit, Training
-
-_PURPOSES = {
-    "train": re.compile(r"train", re.IGNORECASE),
-    "test": re.compile(r"(?<!la)test", re.IGNORECASE),
-    "validation": re.compile(r"(^|_|[xyd])(e?val|valid|validation|dev|cv|calib?)($|_|\d)", re.IGNORECASE),
-}
 
 
 class Prediction(NamedTuple):
@@ -50,7 +44,7 @@ class Trace(Struct):
 
     def is_named(self, rows: Rows, purpose: str) -> bool:
         """Data flow says which rows are held out. Only a name can say what the author holds them out for."""
-        return bool(_PURPOSES[purpose].search(self.names.get(rows, "")))
+        return has_purpose(self.names.get(rows, ""), purpose)
 
     @property
     def trains(self) -> bool:
