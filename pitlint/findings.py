@@ -1,6 +1,10 @@
 """What every command reports. These structs are the JSON format, field for field."""
 
-from typing import Literal
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -9,14 +13,34 @@ Status = Literal["clean", "findings", "unanalysed", "skipped"]
 Source = Literal["time", "target-encoding", "preprocessing", "group", "duplicate", "proxy", "external"]
 
 SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
+LINE_END = re.compile(r"\r\n?|\n")
 
 
-class Rule(Struct, frozen=True):
-    """One kind of finding. Its page is rules/CODE-NAME.md."""
+class Place(NamedTuple):
+    """Lines and columns count from 1, `end_column` is exclusive, and line 0 means the whole file."""
 
-    code: str
-    name: str
-    source: Source = "time"
+    line: int = 0
+    column: int = 0
+    end_line: int = 0
+    end_column: int = 0
+
+
+WHOLE_FILE = Place()
+
+
+class Lines:
+    """Turns offsets in a text into lines and columns."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    @cached_property
+    def starts(self) -> list[int]:
+        return [0, *(end.end() for end in LINE_END.finditer(self._text))]
+
+    def place(self, start: int, end: int) -> Place:
+        first, last = bisect_right(self.starts, start), bisect_right(self.starts, end)
+        return Place(first, start - self.starts[first - 1] + 1, last, end - self.starts[last - 1] + 1)
 
 
 class Related(Struct, frozen=True, kw_only=True):
@@ -31,7 +55,7 @@ class Related(Struct, frozen=True, kw_only=True):
 
 
 class Finding(Struct, frozen=True, kw_only=True):
-    """Lines and columns count from 1, `end_column` is exclusive, and line 0 means the whole file."""
+    """Made by `Rule.finding`. Its lines and columns are those of a `Place`."""
 
     code: str
     name: str
@@ -48,6 +72,40 @@ class Finding(Struct, frozen=True, kw_only=True):
     """A few words to print under the cause."""
     columns: tuple[str, ...] = ()
     related: tuple[Related, ...] = ()
+
+
+class Rule(Struct, frozen=True):
+    """One kind of finding, defined beside the code that detects it. Its page is rules/CODE-NAME.md."""
+
+    code: str
+    name: str
+    source: Source = "time"
+
+    def finding(
+        self,
+        severity: Severity,
+        path: str,
+        message: str,
+        help: str = "",
+        columns: Iterable[str] = (),
+        *,
+        place: Place = WHOLE_FILE,
+        label: str = "",
+        related: Iterable[Related] = (),
+    ) -> Finding:
+        return Finding(
+            code=self.code,
+            name=self.name,
+            source=self.source,
+            severity=severity,
+            path=path,
+            message=message,
+            help=help,
+            columns=tuple(columns),
+            label=label,
+            related=tuple(related),
+            **place._asdict(),
+        )
 
 
 class ColumnWindow(Struct, frozen=True):

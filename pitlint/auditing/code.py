@@ -3,19 +3,19 @@
 from pathlib import Path
 
 from pitlint.auditing.results import Gate
+from pitlint.catalogue import codes_for
 from pitlint.config import Config
 from pitlint.files import read_text
 from pitlint.findings import Report
 from pitlint.report.terminal import counted
 from pitlint.training import review_code
-from pitlint.training.rules import RULES
 
 
 def pipeline_gate(linted: Report | None, config: Config) -> Gate:
     """`linted` is the lint report on `--code`, in which suppressions and excludes are already applied."""
     if linted is None:
         return Gate(name="pipeline", status="skipped", detail="needs --code PATH")
-    codes = {rule.code for rule in RULES}
+    codes = codes_for("PIT3")
     if leaks := [found for found in linted.findings if found.code in codes and found.severity != "note"]:
         detail = (
             f"{counted(len(leaks), 'leak')} in the training code, first at {leaks[0].path}:{leaks[0].line}"

@@ -14,7 +14,6 @@ from pitlint.auditing.wording import listing
 from pitlint.config.audit import AuditSettings
 from pitlint.durations import Duration
 from pitlint.errors import PitlintError, did_you_mean
-from pitlint.findings import Finding, Rule, Severity
 
 FEWEST_ROWS = 20
 _GROUPS_TO_SAMPLE_WHOLE = 5000
@@ -90,20 +89,6 @@ class Dataset(Struct, frozen=True, kw_only=True):
     def note_for(self, column: str) -> str:
         notes = self.settings.notes
         return next((notes[name] for name in notes if name.lower() == column.lower()), "")
-
-    def finding(
-        self, rule: Rule, severity: Severity, message: str, remedy: str, columns: Sequence[str] = ()
-    ) -> Finding:
-        return Finding(
-            code=rule.code,
-            name=rule.name,
-            source=rule.source,
-            severity=severity,
-            message=message,
-            help=remedy,
-            path=self.path,
-            columns=tuple(columns),
-        )
 
 
 def find_column(name: str, names: Sequence[str], path: str) -> str:

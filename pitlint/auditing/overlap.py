@@ -21,7 +21,7 @@ FINGERPRINTS: dict[str, Callable[[list[str]], str]] = {
 }
 
 
-class Relation(NamedTuple):
+class SplitTable(NamedTuple):
     """A table and its columns as SQL text. `side` is 1 for a test row, 0 for training, NULL for neither."""
 
     dialect: str
@@ -74,7 +74,7 @@ def identifying_column(data: Dataset) -> str | None:
     return next((name for name, column in data.columns.items() if column.kind == "id"), None)
 
 
-def count_overlap(fetch: Fetch, relation: Relation) -> Overlap:
+def count_overlap(fetch: Fetch, relation: SplitTable) -> Overlap:
     span = f", min({relation.time}) AS first_time, max({relation.time}) AS last_time" if relation.time else ""
     sides = fetch(
         f"SELECT {relation.side} AS side, count(*) AS n{span} {relation.rows} GROUP BY 1 ORDER BY 1"
@@ -114,11 +114,11 @@ def count_in_memory(data: Dataset, is_test: Mask) -> Overlap:
     time, group, id = (name if name in columns else None for name in "tgi")
     with duckdb.connect(config={"temp_directory": ""}) as connection:
         connection.register("audited", pa.table({**columns, **features}))
-        relation = Relation("duckdb", "audited", "side", "y", time, group, id, list(features))
+        relation = SplitTable("duckdb", "audited", "side", "y", time, group, id, list(features))
         return count_overlap(lambda query: connection.sql(query).to_arrow_table(), relation)
 
 
-def _shared_groups(relation: Relation, group: str) -> str:
+def _shared_groups(relation: SplitTable, group: str) -> str:
     groups = (
         f"SELECT {relation.tally([relation.label])} {relation.rows} AND {group} IS NOT NULL GROUP BY {group}"
     )
@@ -126,7 +126,7 @@ def _shared_groups(relation: Relation, group: str) -> str:
     return f"SELECT {counts} FROM ({groups}) g WHERE shared"
 
 
-def _twins(relation: Relation) -> str:
+def _twins(relation: SplitTable) -> str:
     one, other = (relation.fingerprint(relation.compared[start::2]) for start in (0, 1))
     distinct = (
         f"SELECT {one} AS a, {other} AS b, {relation.tally([relation.label])} {relation.rows} GROUP BY 1, 2"
@@ -138,7 +138,7 @@ def _twins(relation: Relation) -> str:
     )
 
 
-def _repeats(relation: Relation, id: str) -> str:
+def _repeats(relation: SplitTable, id: str) -> str:
     """None count if most shared ids hold different rows: each side was then numbered on its own."""
     tally = relation.tally([relation.label, *relation.compared])
     same = "sum(CASE WHEN NOT mixed THEN tests END)"

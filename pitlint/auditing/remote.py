@@ -11,7 +11,7 @@ from pitlint.auditing.dataset import Dataset, prepare
 from pitlint.auditing.loading import Loaded, common_columns, read_rows, with_times
 from pitlint.auditing.overlap import (
     FINGERPRINTS,
-    Relation,
+    SplitTable,
     compared_columns,
     count_overlap,
     identifying_column,
@@ -50,7 +50,7 @@ def load_remote(
             f"`{roles.time}` is text, which the engine cannot order in time. Cast it in a view."
         )
     quoted = partial(_quoted, engine)
-    counted = Relation(
+    counted = SplitTable(
         dialect=engine.dialect,
         table=relation,
         side=_side(engine, fetched, data, roles.split, data.rows.is_test),

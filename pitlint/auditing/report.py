@@ -1,49 +1,15 @@
-"""The result of an audit, as data and for display."""
+"""The result of an audit, with the ways to show it."""
 
 from os import PathLike
 from pathlib import Path
 
-from pitlint.auditing.results import Contributions, Feature, Gate, Period, Skipped, Step, Subject
+from pitlint.auditing.results import AuditResult
 from pitlint.files import replacing
-from pitlint.findings import Finding, Report, Severity
+from pitlint.findings import Severity
 
 
-class AuditReport(Report, kw_only=True):
+class AuditReport(AuditResult, kw_only=True):
     """True when it passes, so that a test can say `assert pitlint.audit(...)`."""
-
-    table: Subject
-    gates: list[Gate]
-    steps: list[Step]
-    """From the claimed score to the honest one."""
-    unscored_steps: list[str] = []
-    """Steps that leave too few rows, or one class. With any, there is no honest score."""
-    features: list[Feature]
-    """The strongest first."""
-    skipped: list[Skipped]
-    timeline: list[Period] = []
-    contributions: Contributions | None = None
-    require_gates: bool = False
-
-    @property
-    def claimed_auc(self) -> float | None:
-        return self.steps[0].auc if self.steps else None
-
-    @property
-    def honest_auc(self) -> float | None:
-        return self.steps[-1].auc if self.steps and not self.unscored_steps else None
-
-    def gate(self, name: str) -> Gate:
-        return {str(gate.name): gate for gate in self.gates}[name]
-
-    def about(self, column: str) -> list[Finding]:
-        """The findings that name a column, whether from the data or from its SQL."""
-        return [f for f in self.findings if column.lower() in map(str.lower, f.columns)]
-
-    def exit_status(self, fail_on: Severity = "warning") -> int:
-        """A failed gate counts as a warning. Under `require_gates`, every gate must have passed."""
-        statuses = {gate.status for gate in self.gates}
-        failed = statuses != {"pass"} if self.require_gates else "fail" in statuses and fail_on != "error"
-        return max(super().exit_status(fail_on), int(failed))
 
     def assert_ok(self, fail_on: Severity = "warning") -> None:
         """Fail a test with the whole summary as the message."""

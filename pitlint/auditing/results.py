@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from pitlint.findings import Source
+from pitlint.findings import Finding, Report, Severity, Source
 
 GateName = Literal["split", "single-feature", "time-gap", "pipeline"]
 
@@ -88,3 +88,41 @@ class Subject(Struct, frozen=True, kw_only=True):
     time: str | None
     group: str | None
     split: str
+
+
+class AuditResult(Report, kw_only=True):
+    """All that an audit measured and found."""
+
+    table: Subject
+    gates: list[Gate]
+    steps: list[Step]
+    """From the claimed score to the honest one."""
+    unscored_steps: list[str] = []
+    """Steps that leave too few rows, or one class. With any, there is no honest score."""
+    features: list[Feature]
+    """The strongest first."""
+    skipped: list[Skipped]
+    timeline: list[Period] = []
+    contributions: Contributions | None = None
+    require_gates: bool = False
+
+    @property
+    def claimed_auc(self) -> float | None:
+        return self.steps[0].auc if self.steps else None
+
+    @property
+    def honest_auc(self) -> float | None:
+        return self.steps[-1].auc if self.steps and not self.unscored_steps else None
+
+    def gate(self, name: str) -> Gate:
+        return {str(gate.name): gate for gate in self.gates}[name]
+
+    def about(self, column: str) -> list[Finding]:
+        """The findings that name a column, whether from the data or from its SQL."""
+        return [f for f in self.findings if column.lower() in map(str.lower, f.columns)]
+
+    def exit_status(self, fail_on: Severity = "warning") -> int:
+        """A failed gate counts as a warning. Under `require_gates`, every gate must have passed."""
+        statuses = {gate.status for gate in self.gates}
+        failed = statuses != {"pass"} if self.require_gates else "fail" in statuses and fail_on != "error"
+        return max(super().exit_status(fail_on), int(failed))

@@ -12,10 +12,10 @@ from pitlint.auditing.columns import Column
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.description import describe, skipped_columns, timeline
 from pitlint.auditing.evidence import copies, drift, interpolation, proxies, sides, statistics
-from pitlint.auditing.evidence.encodings import label_mean
+from pitlint.auditing.evidence.encodings import LABEL_MEAN, label_mean
 from pitlint.auditing.evidence.keys import Key, find_keys
 from pitlint.auditing.evidence.pairs import telling_pairs
-from pitlint.auditing.evidence.purity import one_class_value
+from pitlint.auditing.evidence.purity import ONE_CLASS_VALUE, one_class_value
 from pitlint.auditing.evidence.snapshots import snapshot_columns
 from pitlint.auditing.ladder import climb_down, suspects_of
 from pitlint.auditing.loading import Loaded
@@ -23,7 +23,6 @@ from pitlint.auditing.overlap import Overlap, count_in_memory
 from pitlint.auditing.probe import Probe, Trial
 from pitlint.auditing.report import AuditReport
 from pitlint.auditing.results import Feature, Gate
-from pitlint.auditing.rules import LABEL_MEAN, ONE_CLASS_VALUE, STRONG_FEATURE
 from pitlint.auditing.splits import TEST, claimed_split, random_split, regrouped
 from pitlint.auditing.strength import measure
 from pitlint.auditing.workers import in_parallel
@@ -138,7 +137,7 @@ def _weigh_columns(
     encodings = _named(columns.findings, LABEL_MEAN)
     strong = [*proxies.strong_findings(data, columns.features, probe, encodings)]
     # A column that gives the label away throughout needs no finding for one of its values.
-    whole = set(_named([finding for finding in strong if finding.severity != "note"], STRONG_FEATURE))
+    whole = set(_named([finding for finding in strong if finding.severity != "note"], proxies.STRONG_FEATURE))
     found = strong + [
         f for f in columns.findings if not (f.code == ONE_CLASS_VALUE.code and whole & {*f.columns})
     ]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pitlint.config.project import absolute, shown
 from pitlint.errors import PitlintError
 from pitlint.files import read_text, replacing
-from pitlint.findings import Finding
+from pitlint.findings import Finding, Place
 from pitlint.linting.outcome import Outcome, status_of
 from pitlint.linting.source import Source
 
@@ -87,5 +87,5 @@ class Baseline:
 
 
 def _entry(found: Finding, source: Source) -> _Entry:
-    cause = source.at((found.line, found.column, found.end_line, found.end_column))
+    cause = source.at(Place(found.line, found.column, found.end_line, found.end_column))
     return _Entry(found.code, " ".join(cause.split()), tuple(sorted(found.columns)))

@@ -12,8 +12,7 @@ from pitlint.errors import PitlintError
 from pitlint.findings import FileResult, Finding, Status
 from pitlint.linting.discovery import is_code
 from pitlint.linting.lineage import Lineage
-from pitlint.linting.outcome import Outcome, failed, status_of
-from pitlint.linting.rules import UNANALYSED, finding
+from pitlint.linting.outcome import UNANALYSED, Outcome, failed, status_of
 from pitlint.linting.selection import disabled_codes, is_unchecked
 from pitlint.linting.source import Source
 from pitlint.linting.suppressions import Suppressions
@@ -119,7 +118,7 @@ def _review(source: Source, config: Config) -> tuple[list[Finding], bool]:
     try:
         return review_code(source.text, source.name, config)
     except PitlintError as error:
-        return [finding(UNANALYSED, source.name, str(error))], False
+        return [UNANALYSED.finding("error", source.name, str(error))], False
 
 
 def _reported(found: list[Finding], source: Source, config: Config, complete: bool) -> list[Finding]:
@@ -136,7 +135,10 @@ def _problems(source: Source, script: Script) -> list[Finding]:
     help = (
         "Check the syntax, --dialect and --var. If it builds no features: `pitlint: ignore[PIT901] reason`."
     )
-    return [finding(UNANALYSED, source.name, p.message, help, source.place(*p.span)) for p in script.problems]
+    return [
+        UNANALYSED.finding("error", source.name, p.message, help, place=source.lines.place(*p.span))
+        for p in script.problems
+    ]
 
 
 def _status(findings: list[Finding], checked: bool) -> Status:

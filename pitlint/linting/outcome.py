@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from pitlint.findings import FileResult, Finding, Status
-from pitlint.linting.rules import UNANALYSED, finding
+from pitlint.findings import FileResult, Finding, Rule, Status
+
+UNANALYSED = Rule("PIT901", "unanalysed")
 
 
 class Outcome(Struct, kw_only=True):
@@ -22,7 +23,7 @@ class Outcome(Struct, kw_only=True):
 
 
 def failed(path: str, message: str) -> Outcome:
-    reason = [finding(UNANALYSED, path, message)]
+    reason = [UNANALYSED.finding("error", path, message)]
     return Outcome(file=FileResult(path, "unanalysed"), findings=reason, unchecked=reason, reusable=False)
 
 

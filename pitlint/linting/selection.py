@@ -3,11 +3,10 @@
 from functools import cache
 
 from pitlint.catalogue import codes_for, pages
-from pitlint.checks.rules import UNCHECKED
 from pitlint.findings import Finding
-from pitlint.linting.rules import UNANALYSED
 
-_UNCHECKED = UNCHECKED | {UNANALYSED.code}
+_UNCHECKED = frozenset({"PIT023", "PIT901"})
+"""What makes a file `unanalysed`. These are codes, since importing the SQL rules would load sqlglot."""
 
 
 @cache

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from pitlint.catalogue import find_page
 from pitlint.config.comments import directives
 from pitlint.errors import PitlintError
-from pitlint.findings import Finding
-from pitlint.linting.rules import BAD_SUPPRESSION, UNUSED_SUPPRESSION, Place, finding
+from pitlint.findings import Finding, Place, Rule
 from pitlint.linting.source import Source
+
+UNUSED_SUPPRESSION = Rule("PIT902", "unused-suppression")
+BAD_SUPPRESSION = Rule("PIT903", "bad-suppression")
 
 _MEANT = re.compile(r"(ignore|disable|noqa|skip)\b", re.IGNORECASE)
 _WELL_FORMED = re.compile(r"ignore\s*\[([^\]]+)\](.*)", re.IGNORECASE)
@@ -37,8 +39,8 @@ class Suppressions:
                 if _MEANT.match(body):
                     code = _UP_TO_CODE.match(part.text, end)
                     covered = code.end() if alone and code else start
-                    line = source.place(*part.origin(covered, covered))[0]
-                    self._add(body, source.place(*part.origin(start, end)), line)
+                    line = source.lines.place(*part.origin(covered, covered)).line
+                    self._add(body, source.lines.place(*part.origin(start, end)), line)
 
     def silence(self, found: Finding) -> bool:
         """Whether a finding is suppressed."""
@@ -54,14 +56,15 @@ class Suppressions:
             for unused in (s for s in suppressions if code not in disabled and s not in self._used):
                 help = f"Remove it, or move it to line {lines[0]}." if lines else "Remove it."
                 message = f"There is no {code} here to ignore."
-                yield finding(UNUSED_SUPPRESSION, self._path, message, help, unused.place)
+                yield UNUSED_SUPPRESSION.finding("warning", self._path, message, help, place=unused.place)
 
     def _add(self, body: str, place: Place, covers: int) -> None:
         try:
             for code in _codes(body):
                 self._by_code.setdefault(code, []).append(_Suppression(code, place, covers))
         except PitlintError as error:
-            self.malformed.append(finding(BAD_SUPPRESSION, self._path, str(error), _FORM, place))
+            found = BAD_SUPPRESSION.finding("warning", self._path, str(error), _FORM, place=place)
+            self.malformed.append(found)
 
 
 def _codes(body: str) -> list[str]:

@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-import ast
 import re
-import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pitlint.python.notebooks import code_cells
+from pitlint.python.source import Cell, read_python
 from pitlint.python.strings import Found, find_strings
 from pitlint.sourcemap import Mapped, Part, Problem, quotation
 
-_SQL_CELL = re.compile(
-    r"\s*(?:%%(?:sql|bigquery|sparksql|duckdb)\b[^\n]*?(?:\n|(?=\bselect\b))|%sql\s)", re.I
-)
+_SQL_HEADER = re.compile(r"\s*(?:%%[^\n]*?(?:\n|(?=\bselect\b)|$)|%sql)", re.I)
 _SQL_LINE = re.compile(r"^[ \t]*(?:\w+ *= *)?%sql +(?:\w+ *<< *)?((?:[^\n\\]|\\.)*)", re.M | re.S)
-_MAGIC_LINE = re.compile(
-    r"^([ \t]*)(?:\w+ *= *)?(?:%[A-Za-z]+\b(?![ \t]*[,)])|![^=\n]|\?)(?:[^\n\\]|\\.)*", re.M
-)
 _DATABRICKS_CELL = re.compile(r"^# MAGIC +%sql\b.*(?:\n# MAGIC.*)*", re.M)
 _DATABRICKS_LINE = re.compile(r"# MAGIC(?: +%sql)? ?(.*\n?)")
 _OPENING = re.compile(
@@ -48,50 +41,37 @@ def embedded_sql(text: str, path: str) -> tuple[list[Embedded], list[Problem]]:
     """The SQL in a `.py` or `.ipynb` file in the order written, and the code that could not be searched."""
     if not may_hold_sql(text):
         return [], []
-    is_notebook = path.lower().endswith(".ipynb")
-    cells = (
-        [(c.code, c.language) for c in code_cells(text, path)] if is_notebook else [(Mapped(text), "python")]
-    )
     found: list[Embedded] = []
     problems: list[Problem] = []
-    for code, language in cells:
-        header = _SQL_CELL.match(code.text) if is_notebook else None
-        if header or (language == "sql" and not code.text.lstrip().startswith("%")):
+    for cell in read_python(text, path).cells:
+        code = cell.code
+        header = _SQL_HEADER.match(code.text)
+        if cell.language == "sql" and (header or not code.text.lstrip().startswith("%")):
             found.append(
                 Embedded(quotation(code, [Part(header.end() if header else 0, len(code.text))]), True)
             )
-        elif language.startswith("python") and may_hold_sql(code.text):
+        elif cell.language == "python" and may_hold_sql(code.text):
             try:
-                found += _in_python(code, is_notebook)
-            except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-                problems += _unsearched(code, error)
+                found += _in_python(cell)
+            except (SyntaxError, ValueError, RecursionError) as error:
+                reason = f": {error.msg}" if isinstance(error, SyntaxError) else ""
+                problems += _unsearched(code, f"the code around it is not valid Python{reason}")
+        elif cell.magic and cell.language != "prose":
+            problems += _unsearched(code, f"it is in a `{cell.magic}` cell")
     return sorted(found, key=lambda sql: sql.code.origin(0, 1)), problems
 
 
-def _in_python(code: Mapped, has_magics: bool) -> Iterator[Embedded]:
-    for cell in _DATABRICKS_CELL.finditer(code.text):
-        lines = _DATABRICKS_LINE.finditer(code.text, *cell.span())
+def _in_python(cell: Cell) -> Iterator[Embedded]:
+    code = cell.code
+    for block in _DATABRICKS_CELL.finditer(code.text):
+        lines = _DATABRICKS_LINE.finditer(code.text, *block.span())
         yield Embedded(quotation(code, [Part(*line.span(1)) for line in lines]), True)
-    for line in _SQL_LINE.finditer(code.text) if has_magics else ():
+    for line in _SQL_LINE.finditer(code.text):
         if _OPENING.match(line[1]):
             yield Embedded(quotation(code, [Part(*line.span(1))]), True)
-    for string in find_strings(code, _parse_python(code.text, has_magics)):
+    for string in find_strings(cell):
         if (is_certain := _is_sql(string)) is not None:
             yield Embedded(string.code, is_certain)
-
-
-def _parse_python(text: str, has_magics: bool) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about escapes in the user's strings
-        try:
-            return ast.parse(text)
-        except SyntaxError:
-            if not has_magics:
-                raise
-            text = re.sub(r"(?m)^([ \t]*)%time ", r"\1pass; ", text)  # as long, so that columns hold
-            return ast.parse(
-                _MAGIC_LINE.sub(lambda line: line[1] + "pass" + "\n" * line[0].count("\n"), text)
-            )
 
 
 def _is_sql(string: Found) -> bool | None:
@@ -111,8 +91,7 @@ def _is_sql(string: Found) -> bool | None:
     return False if _SQL_PUNCTUATION.search(text) or opening[1].isupper() else None
 
 
-def _unsearched(code: Mapped, error: Exception) -> list[Problem]:
+def _unsearched(code: Mapped, reason: str) -> list[Problem]:
     query = re.search(r"(?is)\bselect\s.{1,2000}?\sfrom\s", code.text)
-    reason = f": {error.msg}" if isinstance(error, SyntaxError) else ""
-    message = f"This SQL was not read, because the code around it is not valid Python{reason}."
+    message = f"This SQL was not read, because {reason}."
     return [Problem(code.origin(query.start(), query.start() + 6), message)] if query else []

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pitlint.limits import MAX_EXPANSION
+from pitlint.python.source import Cell
 from pitlint.sourcemap import Mapped, Part, quotation
 
 _OPENING = re.compile(r"""#[^\n]*|([A-Za-z]{0,2})('''|\"\"\"|'|")""")
@@ -25,14 +26,14 @@ class Found(NamedTuple):
     """The name that the string is assigned to, or the function that it is passed to."""
 
 
-def find_strings(code: Mapped, module: ast.Module) -> Iterator[Found]:
-    return _Finder(code, module).strings()
+def find_strings(cell: Cell) -> Iterator[Found]:
+    return _Finder(cell).strings()
 
 
 class _Finder:
-    def __init__(self, code: Mapped, module: ast.Module) -> None:
-        self._code, self._text, self._module = code, code.text, module
-        self._line_starts = [0, *(line_end.end() for line_end in re.finditer("\r\n?|\n", code.text))]
+    def __init__(self, cell: Cell) -> None:
+        module = cell.tree
+        self._code, self._text, self._module, self._span = cell.code, cell.code.text, module, cell.span
         stored = (n.id for n in ast.walk(module) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
         self._assignments = Counter(stored)
         self._named: dict[str, list[Part]] = {}
@@ -146,14 +147,6 @@ class _Finder:
             self._inlined.add(id(held))
             return list(held)
         return [Part(*(span or self._span(node)), _placeholder(name))]
-
-    def _span(self, node: ast.expr) -> tuple[int, int]:
-        start = self._offset(node.lineno, node.col_offset)
-        return start, self._offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
-
-    def _offset(self, line: int, utf8_column: int) -> int:
-        start = self._line_starts[line - 1]
-        return start + len(self._text[start : start + utf8_column].encode()[:utf8_column].decode())
 
 
 def _name_of(node: ast.expr) -> str:

@@ -1,19 +1,25 @@
-"""From the outcome of the replays to findings."""
+"""The rules of replay: from the outcome of the replays to findings."""
 
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from pitlint.findings import Finding, Rule, Severity, Source
+from msgspec.structs import replace
+
+from pitlint.findings import Finding, Place, Rule, Severity
 from pitlint.replay.anchors import SAMPLE_TIME
 from pitlint.replay.comparing import ROWS
-from pitlint.replay.locating import Locator, Place
+from pitlint.replay.locating import Locator
 from pitlint.replay.replayer import Replayer
 from pitlint.replay.report import Leak
 from pitlint.replay.rewinding import Cause
-from pitlint.replay.rules import CHANGED_ROWS, CHANGED_VALUE, NONDETERMINISTIC, NOT_REPLAYED
 from pitlint.replay.trial import Outcome, Proof
 from pitlint.report.terminal import counted
+
+CHANGED_VALUE = Rule("PIT101", "changed-value")
+CHANGED_ROWS = Rule("PIT102", "changed-rows")
+NONDETERMINISTIC = Rule("PIT103", "nondeterministic")
+NOT_REPLAYED = Rule("PIT104", "not-replayed")
 
 _LONGEST_VALUE = 60
 _SOURCES = {
@@ -102,28 +108,18 @@ class Wording:
     def _finding(
         self, rule: Rule, message: str, help: str, column: str = ROWS, causes: Sequence[Cause] = ()
     ) -> Finding:
-        place = self._locate(column) if column else Place("")
         if causes:
             sources = dict.fromkeys(_SOURCES[cause.what].format(self._table(cause)) for cause in causes)
             message += f" Source: {' and '.join(sources)}."
         guessed = bool(causes) and all(cause.table.lower() in self._guessed for cause in causes)
         severity: Severity = "warning" if guessed or rule is NONDETERMINISTIC else "error"
-        source: Source = "target-encoding" if any(cause.what == "labels" for cause in causes) else rule.source
         message += " Its time column was inferred." if guessed else ""
-        return Finding(
-            code=rule.code,
-            name=rule.name,
-            severity=severity,
-            source=source,
-            message=message,
-            help=help,
-            path=self._path,
-            columns=(place.name,) if column else (),
-            line=place.line,
-            column=place.column,
-            end_line=place.end_line,
-            end_column=place.end_column,
-        )
+        if any(cause.what == "labels" for cause in causes):
+            rule = replace(rule, source="target-encoding")
+        if not column:
+            return rule.finding(severity, self._path, message, help)
+        item = self._locate(column)
+        return rule.finding(severity, self._path, message, help, [item.name], place=Place(*item[1:]))
 
     def _sample(self, proof: Proof) -> dict[str, str]:
         samples, rows = self._samples, proof.differences.rows

@@ -1,13 +1,12 @@
 """Lines of a source file, with spans underlined."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from pitlint.findings import LINE_END as LINE_END
 from pitlint.findings import Finding, Related
 from pitlint.report.terminal import Paint, printable, width
 
-LINE_END = re.compile(r"\r\n?|\n")
 _LONGEST_SPAN = 4
 _LONGEST_LINE = 160
 _LEAD_IN = 40

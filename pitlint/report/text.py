@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pitlint.errors import PitlintError
 from pitlint.files import read_text
-from pitlint.findings import SEVERITIES, FileResult, Finding, Related, Report
-from pitlint.report.excerpt import LINE_END, Mark, excerpt
+from pitlint.findings import LINE_END, SEVERITIES, FileResult, Finding, Related, Report
+from pitlint.report.excerpt import Mark, excerpt
 from pitlint.report.terminal import Paint, counted, printable, width
 
 _MOST_RELATED = 4

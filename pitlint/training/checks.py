@@ -1,4 +1,4 @@
-"""One function a rule: each reads the trace, and says what is wrong and what to do."""
+"""The rules about training code: each check reads the trace, and says what is wrong and what to do."""
 
 import ast
 from collections.abc import Iterator
@@ -6,17 +6,23 @@ from itertools import chain
 from typing import NamedTuple
 
 from pitlint.findings import Rule, Severity
-from pitlint.training import rules
 from pitlint.training.holdouts import Holdout, Holdouts
 from pitlint.training.rows import Clock, apart, covers, reaches, splits_of
 from pitlint.training.trace import Choice, Trace
 from pitlint.training.values import Fit, Kind, Mark
 from pitlint.training.vocabulary import SEARCHES
 
+FIT_BEFORE_SPLIT = Rule("PIT301", "fit-before-split", "preprocessing")
+FIT_OUTSIDE_FOLDS = Rule("PIT302", "fit-outside-folds", "preprocessing")
+FIT_ON_TEST = Rule("PIT303", "fit-on-test", "preprocessing")
+LABEL_MEAN = Rule("PIT304", "label-mean", "target-encoding")
+SHUFFLED_SPLIT = Rule("PIT305", "shuffled-split", "time")
+TUNED_ON_TEST = Rule("PIT306", "tuned-on-test", "preprocessing")
+
 _TRANSFORMS = (Kind.TRANSFORM, Kind.UNKNOWN_TRANSFORM, Kind.SUPERVISED, Kind.STATISTIC)
 
 
-class Verdict(NamedTuple):
+class CodeLeak(NamedTuple):
     rule: Rule
     severity: Severity
     node: ast.expr
@@ -27,7 +33,18 @@ class Verdict(NamedTuple):
     columns: tuple[str, ...] = ()
 
 
-def transforms(trace: Trace, holdouts: Holdouts) -> Iterator[Verdict]:
+def leaks(trace: Trace, declared: Clock | None) -> list[CodeLeak]:
+    holdouts = Holdouts(trace)
+    return [
+        *transforms(trace, holdouts),
+        *models_fitted_on_test(trace),
+        *label_means(trace, holdouts),
+        *shuffled_splits(holdouts, declared),
+        *tuning(trace, holdouts),
+    ]
+
+
+def transforms(trace: Trace, holdouts: Holdouts) -> Iterator[CodeLeak]:
     for holdout in holdouts:
         for mark in holdout.marks:
             fit = mark.fit
@@ -49,13 +66,13 @@ def _shapes_features(mark: Mark, labels: set[str]) -> bool:
     return mark.fit.kind in _TRANSFORMS and mark.column not in labels
 
 
-def _fitted_on_both_sides(mark: Mark, holdout: Holdout, *, nested: bool) -> Iterator[Verdict]:
+def _fitted_on_both_sides(mark: Mark, holdout: Holdout, *, nested: bool) -> Iterator[CodeLeak]:
     fit, folds = mark.fit, bool(holdout.split and holdout.split.folds)
     severity, assumption = _certainty(fit, holdout)
     harmless = nested and fit.kind not in (Kind.SUPERVISED, Kind.CORRELATION)
     if folds:
-        yield Verdict(
-            rules.FIT_OUTSIDE_FOLDS,
+        yield CodeLeak(
+            FIT_OUTSIDE_FOLDS,
             "note" if harmless else severity,
             fit.node,
             f"`{fit.name}` learns from every fold before cross-validation holds one out{assumption}.",
@@ -66,8 +83,8 @@ def _fitted_on_both_sides(mark: Mark, holdout: Holdout, *, nested: bool) -> Iter
         )
     elif not harmless:
         side = "validation" if nested else "test"
-        yield Verdict(
-            rules.FIT_BEFORE_SPLIT,
+        yield CodeLeak(
+            FIT_BEFORE_SPLIT,
             severity,
             fit.node,
             f"`{fit.name}` learns from the {side} rows as well as the training rows{assumption}.",
@@ -78,10 +95,10 @@ def _fitted_on_both_sides(mark: Mark, holdout: Holdout, *, nested: bool) -> Iter
         )
 
 
-def _fitted_on_test(mark: Mark, holdout: Holdout) -> Verdict:
+def _fitted_on_test(mark: Mark, holdout: Holdout) -> CodeLeak:
     severity, assumption = _certainty(mark.fit, holdout)
-    return Verdict(
-        rules.FIT_ON_TEST,
+    return CodeLeak(
+        FIT_ON_TEST,
         severity,
         mark.fit.node,
         f"`{mark.fit.name}` learns from the held-out rows{assumption}.",
@@ -93,7 +110,7 @@ def _fitted_on_test(mark: Mark, holdout: Holdout) -> Verdict:
     )
 
 
-def models_fitted_on_test(trace: Trace) -> Iterator[Verdict]:
+def models_fitted_on_test(trace: Trace) -> Iterator[CodeLeak]:
     advice = "Fit on the training rows. Refit on all rows only after the last score is taken."
     for score in chain.from_iterable(trace.scores.values()):
         model, is_held_out = score.model, splits_of(score.rows, held_out=True)
@@ -103,8 +120,8 @@ def models_fitted_on_test(trace: Trace) -> Iterator[Verdict]:
             and model.features.rows != score.rows
             and covers(model.features.rows, score.rows)
         ):
-            yield Verdict(
-                rules.FIT_ON_TEST,
+            yield CodeLeak(
+                FIT_ON_TEST,
                 "error",
                 model.node,
                 f"`{model.name}` is fitted on the held-out rows that it is then scored on.",
@@ -116,8 +133,8 @@ def models_fitted_on_test(trace: Trace) -> Iterator[Verdict]:
         rows = model.features.rows
         split = next((one for one in splits_of(rows, held_out=True) if not one.folds), None)
         if split and trace.is_named(rows, "test"):
-            yield Verdict(
-                rules.TUNED_ON_TEST if model.name in SEARCHES else rules.FIT_ON_TEST,
+            yield CodeLeak(
+                TUNED_ON_TEST if model.name in SEARCHES else FIT_ON_TEST,
                 "warning",
                 model.node,
                 f"`{model.name}` is fitted on `{trace.names[rows]}`, taken to be the test set.",
@@ -127,7 +144,7 @@ def models_fitted_on_test(trace: Trace) -> Iterator[Verdict]:
             )
 
 
-def label_means(trace: Trace, holdouts: Holdouts) -> Iterator[Verdict]:
+def label_means(trace: Trace, holdouts: Holdouts) -> Iterator[CodeLeak]:
     used = [training.features for training in trace.trainings] + [one.features for one in trace.predictions]
     for features in used or [side for side in trace.prepared if splits_of(side.rows, held_out=False)]:
         for mark in features.marks:
@@ -138,8 +155,8 @@ def label_means(trace: Trace, holdouts: Holdouts) -> Iterator[Verdict]:
                 continue
             seen = next((one for one in holdouts if mark in one.marks and _has_seen(fit, one)), None)
             beyond = seen and fit.kind is Kind.GROUP_STATISTIC
-            yield Verdict(
-                rules.LABEL_MEAN,
+            yield CodeLeak(
+                LABEL_MEAN,
                 "error" if seen else "warning",
                 fit.node,
                 f"A feature is a statistic of the label `{label}` that includes each row's own label"
@@ -151,13 +168,13 @@ def label_means(trace: Trace, holdouts: Holdouts) -> Iterator[Verdict]:
             )
 
 
-def shuffled_splits(holdouts: Holdouts, declared: Clock | None) -> Iterator[Verdict]:
+def shuffled_splits(holdouts: Holdouts, declared: Clock | None) -> Iterator[CodeLeak]:
     for holdout in holdouts:
         split = holdout.split
         clock = split and (declared or split.clock)
         if split and split.shuffled and clock and not holdouts.is_nested(holdout):
-            yield Verdict(
-                rules.SHUFFLED_SPLIT,
+            yield CodeLeak(
+                SHUFFLED_SPLIT,
                 "error" if clock.declared else "warning",
                 split.node,
                 f"`{split.name}` shuffles timed rows ({clock.evidence}), "
@@ -168,13 +185,13 @@ def shuffled_splits(holdouts: Holdouts, declared: Clock | None) -> Iterator[Verd
             )
 
 
-def tuning(trace: Trace, holdouts: Holdouts) -> Iterator[Verdict]:
+def tuning(trace: Trace, holdouts: Holdouts) -> Iterator[CodeLeak]:
     advice = "Tune on a validation set taken from the training rows. Score the test rows once, at the end."
     for choice in trace.choices:
         if severity := _tuning_severity(trace, choice, holdouts):
             name = f"`{trace.names[choice.rows]}`" if choice.rows in trace.names else "the held-out set"
-            yield Verdict(
-                rules.TUNED_ON_TEST,
+            yield CodeLeak(
+                TUNED_ON_TEST,
                 severity,
                 choice.node,
                 f"{choice.what} depends on {name}, which also gives the final score.",
@@ -189,8 +206,8 @@ def tuning(trace: Trace, holdouts: Holdouts) -> Iterator[Verdict]:
                 and _has_seen(fit, holdout)
                 and not (holdout.split and holdout.split.folds)
             ):
-                yield Verdict(
-                    rules.TUNED_ON_TEST,
+                yield CodeLeak(
+                    TUNED_ON_TEST,
                     _certainty(fit, holdout)[0],
                     fit.node,
                     f"`{fit.name}` picks the model's settings on rows that are later held out to test it.",

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from pitlint.training import learning
 from pitlint.training.rows import Step, narrowed
 from pitlint.training.values import (
-    Call,
     Constant,
     Data,
     Folds,
@@ -16,6 +15,7 @@ from pitlint.training.values import (
     Instance,
     Items,
     Kind,
+    PythonCall,
     Tool,
     Value,
     as_data,
@@ -147,7 +147,7 @@ def collected(value: Value) -> Value:
     return replace(value, marks=frozenset(mark for mark in value.marks if mark.fit not in own))
 
 
-def method(items: Items, call: Call) -> Value | None:
+def method(items: Items, call: PythonCall) -> Value | None:
     first = call.argument(0)
     match call.name, first:
         case "append" | "extend", _ if first is not None and items.keys is None:
@@ -170,7 +170,7 @@ def method(items: Items, call: Call) -> Value | None:
     return Constant(None)
 
 
-def builtin(call: Call) -> Value | None:
+def builtin(call: PythonCall) -> Value | None:
     first = call.argument(0)
     match call.name, first:
         case "list" | "tuple" | "tqdm" | "iter" | "sorted" | "deepcopy", Items() | Folds() | Tool():

@@ -3,7 +3,18 @@
 from collections.abc import Iterator
 
 from pitlint.training import vocabulary as words
-from pitlint.training.values import Call, Constant, Data, Instance, Items, Kind, Tool, Value, as_data, literal
+from pitlint.training.values import (
+    Constant,
+    Data,
+    Instance,
+    Items,
+    Kind,
+    PythonCall,
+    Tool,
+    Value,
+    as_data,
+    literal,
+)
 
 
 def transform_kind(tool: Tool, given_labels: bool) -> Kind | None:
@@ -38,7 +49,7 @@ def can_predict(tool: Tool) -> bool:
     return tool.name not in words.TRANSFORMERS | words.SUPERVISED_TRANSFORMERS | words.STATELESS
 
 
-def stops_early(tool: Tool, call: Call) -> bool:
+def stops_early(tool: Tool, call: PythonCall) -> bool:
     if tool.name.startswith("CatBoost"):  # keeps its best round unless told not to
         return literal((tool.options | call.options).get("use_best_model"), True) is not False
     for part in _nested(Tool(tool.name, [tool, *call.arguments], call.options)):
@@ -52,7 +63,7 @@ def stops_early(tool: Tool, call: Call) -> bool:
     return False
 
 
-def deciding_set(call: Call) -> Data:
+def deciding_set(call: PythonCall) -> Data:
     """The rows that a fit watches. Of several sets, the last decides when to stop."""
     watched = next((value for key, value in call.options.items() if key.endswith(words.WATCHED_SETS)), None)
     while isinstance(watched, Items) and watched.values:

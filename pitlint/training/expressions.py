@@ -11,13 +11,13 @@ from pitlint.training import containers, indexing, learning, operations
 from pitlint.training import vocabulary as words
 from pitlint.training.trace import Trace
 from pitlint.training.values import (
-    Call,
     Constant,
     Data,
     Function,
     Imported,
     Instance,
     Items,
+    PythonCall,
     Scope,
     Tool,
     Value,
@@ -193,7 +193,7 @@ class Evaluator(ABC):
             receiver.marks = indexing.drop_columns(receiver, table.columns).marks
         return table
 
-    def _invoke(self, callee: Value, call: Call) -> Value:
+    def _invoke(self, callee: Value, call: PythonCall) -> Value:
         match callee:
             case Function():
                 return self.run(callee, call.arguments, call.options)
@@ -210,14 +210,14 @@ class Evaluator(ABC):
                 return known or operations.function(call)
         return operations.function(call)
 
-    def _arguments(self, node: ast.Call, name: str) -> Call:
+    def _arguments(self, node: ast.Call, name: str) -> PythonCall:
         arguments = self._items(node.args).values
         keys: list[Value | None] = [Constant(word.arg) if word.arg else None for word in node.keywords]
         values = [self.evaluate(keyword.value) for keyword in node.keywords]
         options = containers.dictionary(keys, values)
-        return Call(node, name, arguments, containers.keywords(options))
+        return PythonCall(node, name, arguments, containers.keywords(options))
 
-    def _watch(self, call: Call, subject: Value) -> None:
+    def _watch(self, call: PythonCall, subject: Value) -> None:
         """Note the calls whose meaning depends on where they stand, or that pick a winner."""
         if self.undecided and call.name in words.FITTING | words.STATISTICS | words.EXTREMES:
             self.trace.guarded.add(call.node)

@@ -9,7 +9,6 @@ from pitlint.training import vocabulary as words
 from pitlint.training.rows import Split, Step, narrowed
 from pitlint.training.trace import Choice, Prediction, Trace
 from pitlint.training.values import (
-    Call,
     Data,
     Fit,
     Folds,
@@ -17,6 +16,7 @@ from pitlint.training.values import (
     Items,
     Kind,
     Mark,
+    PythonCall,
     Tool,
     Training,
     Value,
@@ -29,7 +29,7 @@ from pitlint.training.values import (
 _FEATURES = ("X", "x", "data", "dataset", "raw_documents")
 
 
-def function(trace: Trace, callee: Imported, call: Call) -> Value | None:
+def function(trace: Trace, callee: Imported, call: PythonCall) -> Value | None:
     """The result of an imported function or class that takes part in training; None for any other."""
     name = call.name
     if name == "train_test_split":
@@ -54,7 +54,7 @@ def function(trace: Trace, callee: Imported, call: Call) -> Value | None:
     return None
 
 
-def method(trace: Trace, receiver: Tool | Data, call: Call) -> Value | None:
+def method(trace: Trace, receiver: Tool | Data, call: PythonCall) -> Value | None:
     """The result of a method that estimators or splitters have; None for any other."""
     name, given = call.name, call.argument(0, *_FEATURES)
     if isinstance(receiver, Data) and name == "randomSplit":
@@ -111,7 +111,7 @@ def choose(trace: Trace, node: ast.expr, what: str, value: Value) -> None:
     trace.choices += [Choice(node, what, score.rows, score.model) for score in scores if score.model]
 
 
-def _train_test_split(trace: Trace, call: Call) -> Items:
+def _train_test_split(trace: Trace, call: PythonCall) -> Items:
     arrays = [_table(argument) for argument in call.arguments]
     shuffled = literal(call.options.get("shuffle"), True) is True
     split = Split(node=call.node, name=call.name, shuffled=shuffled, clock=combined(arrays).clock)
@@ -126,7 +126,7 @@ def _train_test_split(trace: Trace, call: Call) -> Items:
     return Items([*sides])
 
 
-def _folds(call: Call, features: Data, splitter: Value | None) -> Split:
+def _folds(call: PythonCall, features: Data, splitter: Value | None) -> Split:
     name, shuffled = call.name, False
     if isinstance(splitter, Tool):
         asked = splitter.name in words.SPLITTERS_THAT_CAN_SHUFFLE and literal(splitter.options.get("shuffle"))
@@ -135,14 +135,14 @@ def _folds(call: Call, features: Data, splitter: Value | None) -> Split:
     return Split(node=call.node, name=name, shuffled=shuffled, clock=features.clock, folds=not once)
 
 
-def _cross_validate(trace: Trace, call: Call, features: Data, splitter: Value | None) -> None:
+def _cross_validate(trace: Trace, call: PythonCall, features: Data, splitter: Value | None) -> None:
     split = _folds(call, features, splitter)
     trace.trainings.append(
         Training(call.node, split.name, replace(features, rows=narrowed(features.rows, Step(split))))
     )
 
 
-def _boost(trace: Trace, call: Call) -> Tool:
+def _boost(trace: Trace, call: PythonCall) -> Tool:
     booster = Tool("Booster", call.arguments[:1])
     features = _table(call.argument(1, "dtrain", "train_set"))
     if call.name == "cv":
@@ -154,7 +154,7 @@ def _boost(trace: Trace, call: Call) -> Tool:
     return booster
 
 
-def _fit(trace: Trace, tool: Tool, call: Call, features: Data) -> Value:
+def _fit(trace: Trace, tool: Tool, call: PythonCall, features: Data) -> Value:
     trace.fits_or_splits = True
     labels = call.argument(1, "y")
     kind = (
@@ -173,7 +173,7 @@ def _fit(trace: Trace, tool: Tool, call: Call, features: Data) -> Value:
     return Data(rows=features.rows) if call.name == "fit_predict" else tool
 
 
-def _train(trace: Trace, tool: Tool, call: Call, features: Data) -> None:
+def _train(trace: Trace, tool: Tool, call: PythonCall, features: Data) -> None:
     settings = {Mark(fit) for fit in as_data(tool).fits(Kind.TUNING)}
     tool.training = Training(call.node, tool.name, replace(features, marks=features.marks | settings))
     trace.trainings.append(tool.training)
@@ -183,7 +183,7 @@ def _train(trace: Trace, tool: Tool, call: Call, features: Data) -> None:
         trace.choices.append(Choice(call.node, "Early stopping", watched, tool.training))
 
 
-def _predict(trace: Trace, tool: Tool, call: Call, features: Data) -> Data:
+def _predict(trace: Trace, tool: Tool, call: PythonCall, features: Data) -> Data:
     if tool.training is None:
         return Data(rows=features.rows)
     trace.predictions.append(Prediction(call.node, tool.training, replace(features)))
@@ -193,7 +193,7 @@ def _predict(trace: Trace, tool: Tool, call: Call, features: Data) -> Data:
     return Data(rows=features.rows, marks=frozenset({Mark(prediction)}))
 
 
-def _score(trace: Trace, call: Call, predictions: list[Fit]) -> Data:
+def _score(trace: Trace, call: PythonCall, predictions: list[Fit]) -> Data:
     scores = [prediction._replace(kind=Kind.SCORE, node=call.node) for prediction in predictions]
     for score in scores:
         trace.scores.setdefault(score.rows, []).append(score)
@@ -216,5 +216,5 @@ def _note_label(trace: Trace, labels: Value | None) -> None:
     trace.labels.update(as_data(labels).columns)
 
 
-def _receiver_text(call: Call) -> str:
+def _receiver_text(call: PythonCall) -> str:
     return ast.unparse(call.node.func.value) if isinstance(call.node.func, ast.Attribute) else call.name

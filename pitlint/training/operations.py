@@ -11,7 +11,6 @@ from pitlint.training import vocabulary as words
 from pitlint.training.indexing import drop_columns, select_columns, selected_rows, store_columns
 from pitlint.training.rows import NO_ROWS, Clock, Rows, Split, Step, narrowed, new_rows, other_side, stacked
 from pitlint.training.values import (
-    Call,
     Constant,
     Data,
     Fit,
@@ -20,6 +19,7 @@ from pitlint.training.values import (
     Items,
     Kind,
     Mark,
+    PythonCall,
     Value,
     as_data,
     column_names,
@@ -31,7 +31,7 @@ from pitlint.training.values import (
 Apply = Callable[[Function, list[Value]], Value]
 
 
-def function(call: Call) -> Data:
+def function(call: PythonCall) -> Data:
     """An imported function. Many, such as `np.mean(x)`, mean the same as the method of that name."""
     first = call.argument(0, "objs", "data", "X", "x", "a", "left")
     rest = call._replace(arguments=call.arguments[1:])
@@ -59,7 +59,7 @@ def function(call: Call) -> Data:
     return result if result.rows or result.marks else replace(result, rows=new_rows())
 
 
-def method(table: Data, call: Call, apply: Apply) -> Data:
+def method(table: Data, call: PythonCall, apply: Apply) -> Data:
     given = call.argument(0, "func", "arg")
     if isinstance(given, Function):
         return _applied(table, call, given, apply)
@@ -100,7 +100,7 @@ def arithmetic(left: Value, operator: ast.operator, right: Value) -> Data:
     return result
 
 
-def _shared(table: Data, call: Call) -> Data | None:
+def _shared(table: Data, call: PythonCall) -> Data | None:
     """Operations that are spelled both as functions and as methods."""
     name = call.name
     if name in words.SAME_VALUES:
@@ -131,7 +131,7 @@ def _shared(table: Data, call: Call) -> Data | None:
     return None
 
 
-def _row_selection(table: Data, call: Call) -> Data | None:
+def _row_selection(table: Data, call: PythonCall) -> Data | None:
     first = call.argument(0, "labels", "index")
     by_position = isinstance(first, Data) and first.role == "positions"
     if call.name == "take" and first is not None:
@@ -161,7 +161,7 @@ def _rest_of_sample(sample: Rows) -> Rows:
     return other_side(sample)
 
 
-def _reshaping(table: Data, call: Call) -> Data:
+def _reshaping(table: Data, call: PythonCall) -> Data:
     name, first = call.name, call.argument(0, "columns", "labels", "by", "keys", "value", "items")
     names = column_names(first)
     if name in words.SHAPE:
@@ -192,7 +192,7 @@ def _reshaping(table: Data, call: Call) -> Data:
     return result
 
 
-def _grouped(groups: Data, call: Call) -> Data | None:
+def _grouped(groups: Data, call: PythonCall) -> Data | None:
     table = replace(groups, role="values")
     given = "".join(column_names(call.argument(0, "func")))
     how = given.rpartition(".")[2] if call.name == "transform" else call.name
@@ -204,14 +204,14 @@ def _grouped(groups: Data, call: Call) -> Data | None:
     return result if how in words.GROUP_COUNTS or call.name == "transform" else None
 
 
-def _aggregated_columns(call: Call) -> tuple[str, ...]:
+def _aggregated_columns(call: PythonCall) -> tuple[str, ...]:
     """The inputs of `agg({"y": "mean"})` and of `agg(rate=("y", "mean"))`."""
     pairs = [pair.values[0] for pair in call.options.values() if isinstance(pair, Items) and pair.values]
     mapping = call.argument(0)
     return column_names(Items([*pairs, *((isinstance(mapping, Items) and mapping.keys) or ())]))
 
 
-def _along_time(table: Data, call: Call) -> Data:
+def _along_time(table: Data, call: PythonCall) -> Data:
     result = replace(table, clock=table.clock or Clock(call.node, f"`{call.name}` reads neighbouring rows"))
     if call.name in words.WINDOWS:
         excludes_own_row = table.role == "past" or literal(call.options.get("closed")) in ("left", "neither")
@@ -221,7 +221,7 @@ def _along_time(table: Data, call: Call) -> Data:
     return replace(result, marks=marks, columns=(), role="past")
 
 
-def _applied(table: Data, call: Call, given: Function, apply: Apply) -> Data:
+def _applied(table: Data, call: PythonCall, given: Function, apply: Apply) -> Data:
     if call.name == "pipe":
         return as_data(apply(given, [table, *call.arguments[1:]]))
     by_group = table.role == "groups"
@@ -230,7 +230,7 @@ def _applied(table: Data, call: Call, given: Function, apply: Apply) -> Data:
     return replace(combined([table, result]), clock=table.clock or result.clock, columns=table.columns)
 
 
-def _concatenate(parts: list[Data], call: Call) -> Data:
+def _concatenate(parts: list[Data], call: PythonCall) -> Data:
     result = combined(parts)
     if call.name in words.SIDE_BY_SIDE or _is_row_wise(call):
         shaped = next((part for part in parts if part.rows and part.marks), result)
@@ -238,7 +238,7 @@ def _concatenate(parts: list[Data], call: Call) -> Data:
     return replace(result, rows=stacked(part.rows for part in parts))
 
 
-def _learned(result: Data, kind: Kind, call: Call, source: Data) -> Data:
+def _learned(result: Data, kind: Kind, call: PythonCall, source: Data) -> Data:
     if source.role == "past" and kind in (Kind.STATISTIC, Kind.EXTREME):
         return replace(source)  # the aggregate of a window that ends before its row
     fit = Fit(kind, call.node, f"{call.name}()", source.rows, source.columns)
@@ -263,7 +263,7 @@ def _parsed(node: ast.expr, names: tuple[str, ...]) -> Clock | None:
     return Clock(node, f"`{events[0]}` is parsed as a date" if events else "a column is parsed as a date")
 
 
-def _is_row_wise(call: Call) -> bool:
+def _is_row_wise(call: PythonCall) -> bool:
     takes_axis_first = call.name in (words.STATISTICS | words.EXTREMES | words.STACKING) and not (
         "quantile" in call.name or "percentile" in call.name
     )
@@ -272,7 +272,7 @@ def _is_row_wise(call: Call) -> bool:
     return not any(literal(one) in (None, 0, "index") for one in axes)
 
 
-def _draws_copies(call: Call) -> bool:
+def _draws_copies(call: PythonCall) -> bool:
     """Oversampling by hand. `sklearn.utils.resample` draws with replacement unless told not to."""
     by_default = call.name == "resample" and "n_samples" in call.options
     return literal(call.options.get("replace"), by_default) is True

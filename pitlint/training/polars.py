@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from pitlint.training.indexing import store_columns
 from pitlint.training.rows import new_rows
-from pitlint.training.values import Call, Data, Items, Kind, Mark, Value, as_data, column_names
+from pitlint.training.values import Data, Items, Kind, Mark, PythonCall, Value, as_data, column_names
 
 _TABLE_TO_COME = new_rows()
 
@@ -13,7 +13,7 @@ def column(name: Value | None) -> Data:
     return Data(rows=_TABLE_TO_COME, columns=column_names(name))
 
 
-def method(subject: Data, call: Call) -> Data | None:
+def method(subject: Data, call: PythonCall) -> Data | None:
     match call.name:
         case "alias":
             return replace(subject, columns=column_names(call.argument(0)))
@@ -25,7 +25,7 @@ def method(subject: Data, call: Call) -> Data | None:
     return None
 
 
-def _with_columns(table: Data, call: Call) -> Data:
+def _with_columns(table: Data, call: PythonCall) -> Data:
     listed = [
         one for given in call.arguments for one in (given.values if isinstance(given, Items) else [given])
     ]

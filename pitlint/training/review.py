@@ -7,11 +7,10 @@ from typing import NamedTuple
 from pitlint.config import Config
 from pitlint.errors import PitlintError
 from pitlint.findings import SEVERITIES, Finding, Related
+from pitlint.python.source import PythonFile, read_python
 from pitlint.training import checks
-from pitlint.training.holdouts import Holdouts
 from pitlint.training.interpreter import Interpreter
 from pitlint.training.rows import Clock
-from pitlint.training.source import Source
 from pitlint.training.trace import Trace
 from pitlint.training.vocabulary import SIGNS_OF_TRAINING
 
@@ -31,28 +30,21 @@ def review_code(text: str, path: str, config: Config | None = None) -> CodeRevie
     samples = (config or Config()).samples
     trace = Trace(labels=set(samples.labels))
     try:
-        source = Source(text, str(path))
-        nodes = [node for statement in source.statements for node in ast.walk(statement)]
+        source = read_python(text, str(path))
+        nodes = [node for statement in source.statements() for node in ast.walk(statement)]
         _interpret(source, nodes, trace)
     except RecursionError as error:
         raise PitlintError(f"{path} is nested too deeply to check.") from error
-    holdouts = Holdouts(trace)
-    verdicts = [
-        *checks.transforms(trace, holdouts),
-        *checks.models_fitted_on_test(trace),
-        *checks.label_means(trace, holdouts),
-        *checks.shuffled_splits(holdouts, _declared_clock(nodes, samples.time)),
-        *checks.tuning(trace, holdouts),
-    ]
-    return CodeReview(_findings(verdicts, source), trace.trains)
+    leaks = checks.leaks(trace, _declared_clock(nodes, samples.time))
+    return CodeReview(_findings(leaks, source), trace.trains)
 
 
-def _interpret(source: Source, nodes: list[ast.AST], trace: Trace) -> None:
+def _interpret(source: PythonFile, nodes: list[ast.AST], trace: Trace) -> None:
     called = {_last_name(node.func) for node in nodes if isinstance(node, ast.Call)}
     imported = {node.name for node in nodes if isinstance(node, ast.alias)}
     if (called | imported) & SIGNS_OF_TRAINING:
         try:
-            Interpreter(trace).run_module(source.statements, called)
+            Interpreter(trace).run_module(source.statements(), called)
         except PitlintError as error:
             raise PitlintError(f"{source.path} cannot be checked: {error}.") from error
 
@@ -68,17 +60,17 @@ def _declared_clock(nodes: list[ast.AST], time: str | None) -> Clock | None:
     return None
 
 
-def _findings(verdicts: Iterable[checks.Verdict], source: Source) -> list[Finding]:
-    """One finding a line and kind of leak: the gravest, with every column that it touches."""
-    groups: dict[tuple[int, str], list[checks.Verdict]] = {}
-    for verdict in verdicts:
-        groups.setdefault((verdict.node.lineno, verdict.rule.source), []).append(verdict)
+def _findings(leaks: Iterable[checks.CodeLeak], source: PythonFile) -> list[Finding]:
+    """One finding a line and kind of leak: the worst, with every column that it touches."""
+    groups: dict[tuple[int, str], list[checks.CodeLeak]] = {}
+    for leak in leaks:
+        groups.setdefault((leak.node.lineno, leak.rule.source), []).append(leak)
     findings = [_finding(group, source) for group in groups.values()]
     return sorted(findings, key=lambda finding: (finding.line, finding.column, finding.code))
 
 
-def _finding(group: list[checks.Verdict], source: Source) -> Finding:
-    verdict = min(
+def _finding(group: list[checks.CodeLeak], source: PythonFile) -> Finding:
+    leak = min(
         group,
         key=lambda one: (
             -SEVERITIES.index(one.severity),
@@ -88,18 +80,15 @@ def _finding(group: list[checks.Verdict], source: Source) -> Finding:
             one.message,
         ),
     )
-    other, about_other = verdict.related
+    other, about_other = leak.related
     related = Related(path=source.path, message=about_other, **source.place(other)._asdict())
-    return Finding(
-        code=verdict.rule.code,
-        name=verdict.rule.name,
-        source=verdict.rule.source,
-        severity=verdict.severity,
-        message=verdict.message,
-        help=verdict.help,
-        label=verdict.label,
-        path=source.path,
-        columns=tuple(sorted({column for one in group for column in one.columns})),
-        related=() if other is verdict.node else (related,),
-        **source.place(verdict.node)._asdict(),
+    return leak.rule.finding(
+        leak.severity,
+        source.path,
+        leak.message,
+        leak.help,
+        sorted({column for one in group for column in one.columns}),
+        place=source.place(leak.node),
+        label=leak.label,
+        related=() if other is leak.node else (related,),
     )

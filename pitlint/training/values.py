@@ -122,7 +122,7 @@ Value: TypeAlias = Data | Tool | Constant | Imported | Items | Folds | Function 
 Scope: TypeAlias = ChainMap[str, Value]
 
 
-class Call(NamedTuple):
+class PythonCall(NamedTuple):
     node: ast.Call
     name: str
     arguments: list[Value]

@@ -5,22 +5,16 @@ import pandas as pd
 import pytest
 
 import pitlint
-from pitlint.auditing.rules import RULES
-from pitlint.catalogue import pages
+from pitlint.catalogue import codes_for, pages
 from tests.auditing.tables import SPLIT, plain
 
 
 def examples():
-    for rule in RULES:
-        for section in pages()[rule.code].text.split("\n## ")[1:]:
+    for rule in map(pages().get, sorted(codes_for("PIT2"))):
+        for section in rule.text.split("\n## ")[1:]:
             heading = section.partition("\n")[0]
             for code in re.findall(r"```python\n(.*?)```", section, re.DOTALL):
                 yield pytest.param(rule, code, heading == "Leaky", id=f"{rule.code} {heading}")
-
-
-def test_rules_and_pages_match():
-    own = {(page.code, page.name) for page in pages().values() if page.code.startswith("PIT2")}
-    assert own == {(rule.code, rule.name) for rule in RULES}
 
 
 @pytest.mark.parametrize(("rule", "code", "leaks"), list(examples()))

@@ -1,22 +1,19 @@
 """The catalogue, and the examples on the pages of the linter's own rules."""
 
 import re
-from importlib import import_module
-from pathlib import Path
 
 import pytest
 
 import pitlint
-from pitlint.catalogue import pages
-from pitlint.linting.rules import RULES
+from pitlint.catalogue import codes_for, pages
+from tests.checks.defined import defined_rules
 from tests.linting.project import codes
 
 SECTIONS = ["Why it matters", "Leaky", "Fixed", "Look-alikes that pass", "When the rule is wrong"]
 
 
 def test_pages_and_rules_match_one_to_one():
-    packages = [path.parent.name for path in Path(pitlint.__file__).parent.glob("*/rules.py")]
-    rules = [rule for package in packages for rule in import_module(f"pitlint.{package}.rules").RULES]
+    rules = defined_rules()
     files = pages()["PIT001"].path.parent.glob("PIT*")
     assert sorted(f"{rule.code}-{rule.name}.md" for rule in rules) == sorted(file.name for file in files)
     assert len({rule.code for rule in rules}) == len({rule.name for rule in rules}) == len(rules)
@@ -28,10 +25,10 @@ def test_page_has_its_title_and_sections(page):
     assert re.findall(r"^## (.*)", page.text, re.MULTILINE) == SECTIONS
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.code)
+@pytest.mark.parametrize("rule", sorted(codes_for("PIT9")))
 def test_examples(project, rule):
-    leaky, *passing = re.findall(r"```sql\n(.*?)```", pitlint.explain(rule.code), re.DOTALL)
-    assert rule.code in codes(pitlint.lint(text=leaky))
+    leaky, *passing = re.findall(r"```sql\n(.*?)```", pitlint.explain(rule), re.DOTALL)
+    assert rule in codes(pitlint.lint(text=leaky))
     assert [pitlint.lint(text=query).files[0].status for query in passing] == ["clean"] * len(passing)
 
 

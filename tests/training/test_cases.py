@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from pitlint.catalogue import codes_for, pages
 from pitlint.training import check_code, review_code
-from pitlint.training.rules import RULES
 
 ROOT = Path(__file__).parents[2]
 PRELUDE = """\
@@ -36,16 +36,13 @@ def test_case(name):
         assert finding.severity in (marked[finding.line][2] or "warning error")
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.code)
+@pytest.mark.parametrize("rule", sorted(codes_for("PIT3")))
 def test_page(rule):
-    page = (ROOT / "rules" / f"{rule.code}-{rule.name}.md").read_text()
-    sections = dict(section.split("\n", 1) for section in page.split("\n## ")[1:])
+    sections = dict(section.split("\n", 1) for section in pages()[rule].text.split("\n## ")[1:])
     for heading in ("Leaky", "Fixed", "Look-alikes that pass"):
         examples = re.findall(r"```python\n(.*?)```", sections[heading], re.DOTALL)
         assert examples
         for code in examples:
             leaks = [number for number, line in enumerate(code.splitlines(), 1) if line.endswith("# leaks")]
             assert bool(leaks) == (heading == "Leaky")
-            assert [(one.line, one.code) for one in check_code(code, "a.py")] == [
-                (n, rule.code) for n in leaks
-            ]
+            assert [(one.line, one.code) for one in check_code(code, "a.py")] == [(n, rule) for n in leaks]

@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from pitlint.auditing.report import AuditReport
-from pitlint.auditing.results import Subject
+from pitlint.auditing.results import AuditResult, Subject
 from pitlint.auditing.wording import percent
 from pitlint.findings import SEVERITIES, Source
 from pitlint.report.terminal import counted
@@ -11,11 +10,11 @@ from pitlint.report.terminal import counted
 _OUTCOMES = {"fail": "failed", "pass": "passed", "skipped": "skipped"}
 
 
-def size(report: AuditReport) -> str:
+def size(report: AuditResult) -> str:
     return f"{counted(report.table.rows, 'row')}, {counted(len(report.features), 'feature')}"
 
 
-def unscored(report: AuditReport) -> str:
+def unscored(report: AuditResult) -> str:
     """Why there is no honest score, if there is none."""
     if not report.steps:
         return "No score: a side of the split has too few rows or one class, or no column suits the probe."
@@ -24,7 +23,7 @@ def unscored(report: AuditReport) -> str:
     return ""
 
 
-def verdict(report: AuditReport) -> str:
+def verdict(report: AuditResult) -> str:
     statuses = Counter(_OUTCOMES[gate.status] for gate in report.gates)
     severities = Counter(finding.severity for finding in report.findings)
     gates = ", ".join(f"{statuses[outcome]} {outcome}" for outcome in _OUTCOMES.values() if statuses[outcome])
@@ -56,7 +55,7 @@ def coverage(table: Subject) -> list[str]:
     return parts
 
 
-def unchecked_sources(report: AuditReport) -> dict[Source, str]:
+def unchecked_sources(report: AuditResult) -> dict[Source, str]:
     """The sources that could not be looked for, each with the option that it needs."""
     needs: dict[Source, str] = {}
     if report.table.time is None:

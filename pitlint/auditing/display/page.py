@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 
 from pitlint import __version__
 from pitlint.auditing.display import charts, facts
-from pitlint.auditing.report import AuditReport
+from pitlint.auditing.results import AuditResult
 from pitlint.auditing.wording import percent
 from pitlint.findings import SEVERITIES, Finding, Source
 
@@ -18,7 +18,7 @@ _OPEN_FEATURES = 15
 class _SourceRow(NamedTuple):
     name: Source
     state: str
-    """The gravest severity, `clear`, or `unchecked`."""
+    """The worst severity, `clear`, or `unchecked`."""
     rules: dict[str, int]
     """Each rule that fired, with the place of its first finding."""
     columns: list[str]
@@ -26,7 +26,7 @@ class _SourceRow(NamedTuple):
     cost: float | None
 
 
-def render_page(report: AuditReport) -> str:
+def render_page(report: AuditResult) -> str:
     findings = sorted(report.findings, key=lambda finding: -SEVERITIES.index(finding.severity))
     named = {name.lower() for finding in findings for name in finding.columns}
     prominent = [f for at, f in enumerate(report.features) if at < _OPEN_FEATURES or f.name.lower() in named]
@@ -45,24 +45,24 @@ def render_page(report: AuditReport) -> str:
     )
 
 
-def render_frame(report: AuditReport) -> str:
+def render_frame(report: AuditResult) -> str:
     """In a frame, the page's styles and the notebook's leave each other alone."""
     page = render_page(report).replace("<head>", '<head><base href="about:srcdoc">', 1)
     style = "width:100%;height:760px;border:0"
     return f'<iframe title="pitlint audit" style="{style}" srcdoc="{escape(page)}"></iframe>'
 
 
-def _source_row(report: AuditReport, findings: list[Finding], source: Source) -> _SourceRow:
+def _source_row(report: AuditResult, findings: list[Finding], source: Source) -> _SourceRow:
     own = [finding for finding in findings if finding.source == source]
-    gravest = [finding for finding in own if finding.severity != "note"] or own
+    worst = [finding for finding in own if finding.severity != "note"] or own
     needs = facts.unchecked_sources(report).get(source, "")
     steps = report.steps
     costs = [steps[at - 1].auc - step.auc for at, step in enumerate(steps) if step.source == source]
     return _SourceRow(
         name=source,
         state=own[0].severity if own else "unchecked" if needs else "clear",
-        rules={f.name: findings.index(f) for f in reversed(gravest)},
-        columns=list(dict.fromkeys(name for finding in gravest for name in finding.columns)),
+        rules={f.name: findings.index(f) for f in reversed(worst)},
+        columns=list(dict.fromkeys(name for finding in worst for name in finding.columns)),
         needs=needs,
         cost=sum(costs) if costs else None,
     )

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
 
 from pitlint.auditing.display.facts import coverage, label_phrase, size, unchecked_sources, unscored, verdict
-from pitlint.auditing.report import AuditReport
-from pitlint.auditing.results import Step
+from pitlint.auditing.results import AuditResult, Step
 from pitlint.auditing.wording import listing
 from pitlint.findings import SEVERITIES, Finding
 from pitlint.report.terminal import Paint, counted, printable, width
@@ -16,7 +15,7 @@ _BAR_CELLS = 16
 _GATE_STYLES = {"pass": "good", "fail": "error", "skipped": "faint"}
 
 
-def render_summary(report: AuditReport, paint: Paint | None = None, *, everything: bool = False) -> str:
+def render_summary(report: AuditResult, paint: Paint | None = None, *, everything: bool = False) -> str:
     paint = paint or Paint(enabled=False)
     above = [[*block] for block in (_heading(report, paint), _gates(report, paint), _steps(report, paint))]
     below = [*_closing(report, paint, everything=everything)]
@@ -25,7 +24,7 @@ def render_summary(report: AuditReport, paint: Paint | None = None, *, everythin
     return "\n\n".join(filter(None, map("\n".join, [*above, findings, below]))) + "\n"
 
 
-def headline(report: AuditReport) -> str:
+def headline(report: AuditResult) -> str:
     failing = [
         f"{finding.code} {finding.name}" + (f" ({', '.join(finding.columns[:3])})" if finding.columns else "")
         for finding in report.findings
@@ -36,20 +35,20 @@ def headline(report: AuditReport) -> str:
     return printable(f"audit {outcome}: {listing(failing, quote=False) or verdict(report)}")
 
 
-def _heading(report: AuditReport, paint: Paint) -> Iterator[str]:
+def _heading(report: AuditResult, paint: Paint) -> Iterator[str]:
     table = report.table
     yield paint(printable(f"{table.path}: {size(report)}, {label_phrase(table)}"), "bold")
     yield from _wrapped("; ".join([f"split: {table.split}", *coverage(table)]))
 
 
-def _gates(report: AuditReport, paint: Paint) -> Iterator[str]:
+def _gates(report: AuditResult, paint: Paint) -> Iterator[str]:
     for gate in report.gates:
         first, *rest = _wrapped(f"{gate.status:7}  {gate.name:14}  {gate.detail}", indent=25)
         yield paint(gate.status, _GATE_STYLES[gate.status]) + first.removeprefix(gate.status)
         yield from rest
 
 
-def _steps(report: AuditReport, paint: Paint) -> Iterator[str]:
+def _steps(report: AuditResult, paint: Paint) -> Iterator[str]:
     if report.steps:
         yield from _ladder(report.steps, paint, complete=not report.unscored_steps)
     yield from _wrapped(unscored(report))
@@ -73,7 +72,7 @@ def _ladder(steps: Sequence[Step], paint: Paint, *, complete: bool) -> Iterator[
 
 
 def _findings(findings: Sequence[Finding], paint: Paint, room: int | None) -> Iterator[str]:
-    """The gravest first. Help goes, and then findings, until the rest fits in `room` lines."""
+    """The worst first. Help goes, and then findings, until the rest fits in `room` lines."""
     ordered = sorted(findings, key=lambda finding: -SEVERITIES.index(finding.severity))
     whole = [line for finding in ordered for line in _finding(finding, paint, with_help=True)]
     if room is None or len(whole) <= room:
@@ -97,7 +96,7 @@ def _finding(finding: Finding, paint: Paint, *, with_help: bool) -> list[str]:
     return lines
 
 
-def _closing(report: AuditReport, paint: Paint, *, everything: bool) -> Iterator[str]:
+def _closing(report: AuditResult, paint: Paint, *, everything: bool) -> Iterator[str]:
     by_reason: dict[str, list[str]] = {}
     for column in report.skipped:
         if not column.reason.startswith("the "):

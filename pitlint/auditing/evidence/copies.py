@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pitlint.auditing import rules
 from pitlint.auditing.arrays import Floats, Ints, Mask
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.neighbours import Space, even_queries, nearest
 from pitlint.auditing.overlap import Overlap, compared_columns
 from pitlint.auditing.wording import percent
-from pitlint.findings import Finding, Severity
+from pitlint.findings import Finding, Rule, Severity
+
+COPIED_ROWS = Rule("PIT207", "copied-rows", "duplicate")
 
 _REFERENCE = 8
 """How near a copy is, is measured against the distance to this neighbour."""
@@ -80,9 +81,9 @@ def copies_finding(data: Dataset, copies: Copies, overlap: Overlap) -> Finding:
     if data.rows.is_test is None:
         message = f"In a random split, {message}"
         severity = "warning" if copies.exact / overlap.test_rows + copies.near_share >= 0.01 else "note"
-    return data.finding(
-        rules.COPIED_ROWS,
+    return COPIED_ROWS.finding(
         severity,
+        data.path,
         message[0].upper() + message[1:],
         "Remove the copies before splitting, and oversample only the training rows.",
     )

@@ -5,7 +5,6 @@ from math import hypot, sqrt
 
 import numpy as np
 
-from pitlint.auditing import rules
 from pitlint.auditing.arrays import Floats, quantile_bins
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.sides import is_in_time_order
@@ -14,7 +13,10 @@ from pitlint.auditing.probe import Probe, Trial
 from pitlint.auditing.results import Contributions, Gate
 from pitlint.auditing.splits import random_split, time_split
 from pitlint.auditing.strength import beats_chance, binned_auc
-from pitlint.findings import Finding
+from pitlint.findings import Finding, Rule
+
+TIME_GAP = Rule("PIT202", "time-gap", "time")
+ROLE_JUMP = Rule("PIT214", "role-jump", "time")
 
 _ERRORS = 3  # wider than 95%, as a clean table meets many checks
 _SHAP_ROWS = 2400
@@ -66,9 +68,9 @@ def time_gap(data: Dataset, gate: Gate, overlap: Overlap) -> Iterator[Finding]:
     else:
         harmless = "the label itself moves with time" * _label_moves(data)
     figures = gate.figures
-    yield data.finding(
-        rules.TIME_GAP,
+    yield TIME_GAP.finding(
         "note" if harmless else "warning",
+        data.path,
         f"A random split scores {figures['random_auc']:.3f} and a time split {figures['time_auc']:.3f}: "
         f"a gap of {figures['gap']:.3f} ({figures['low']:.3f} to {figures['high']:.3f}). "
         f"Drift can do this too{f', and {harmless}' if harmless else ''}.",
@@ -108,9 +110,9 @@ def role_jumps(data: Dataset, over_time: Contributions | None) -> Iterator[Findi
     jumps = [(jump, name) for name, shares in over_time.shares.items() if (jump := _jump(np.array(shares)))]
     if jumps:
         (_, place, before, after), name = max(jumps)
-        yield data.finding(
-            rules.ROLE_JUMP,
+        yield ROLE_JUMP.finding(
             "note",
+            data.path,
             f"`{name}` goes from {before:.0%} to {after:.0%} of the model's contributions "
             f"around {over_time.starts[place].split()[0]}.",
             "Find out whether the way it is collected, filled or backfilled changed then.",

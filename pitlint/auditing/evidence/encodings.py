@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtr, ndtr
 
-from pitlint.auditing import rules
 from pitlint.auditing.arrays import Floats, Ints, Mask
 from pitlint.auditing.columns import Column
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.keys import Key, is_constant_within, key_codes, steps_within
-from pitlint.findings import Finding
+from pitlint.findings import Finding, Rule
+
+LABEL_MEAN = Rule("PIT203", "label-mean-column", "target-encoding")
 
 _CHANCE = 1e-9
 _CLOSE = 0.4
@@ -55,9 +56,7 @@ def label_mean(data: Dataset, column: Column, keys: Sequence[Key], spoilt: Ints)
     others = [key for key in keys if key.name != column.name]
     for values in views:
         if how := next(_explanations(data, values, others), None):
-            yield data.finding(
-                rules.LABEL_MEAN, "error", f"`{column.name}` is {how}.", _REMEDY, [column.name]
-            )
+            yield LABEL_MEAN.finding("error", data.path, f"`{column.name}` is {how}.", _REMEDY, [column.name])
             return
 
 

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pitlint.auditing import rules
 from pitlint.auditing.arrays import Floats, Ints, Mask, spread
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.neighbours import Space, nearest
 from pitlint.auditing.overlap import compared_columns
 from pitlint.auditing.wording import percent
-from pitlint.findings import Finding
+from pitlint.findings import Finding, Rule
+
+INTERPOLATED_ROWS = Rule("PIT204", "interpolated-rows", "preprocessing")
 
 _NEIGHBOURS = 24
 _QUERIES = 150
@@ -43,9 +44,9 @@ def find_interpolated(data: Dataset, is_test: Mask) -> list[Interpolated]:
 
 def interpolated_finding(data: Dataset, found: list[Interpolated]) -> Finding:
     target, most = data.rows.target, max(found, key=lambda one: one.share)
-    return data.finding(
-        rules.INTERPOLATED_ROWS,
+    return INTERPOLATED_ROWS.finding(
         "warning",
+        data.path,
         ("In a random split, " if data.rows.is_test is None else "")
         + f"{percent(most.share)} of the test rows with {target.name} = {target.classes[most.place]} "
         f"{most.trace}, as when SMOTE runs before the split.",

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from pitlint.auditing import rules
 from pitlint.auditing.arrays import Floats, Ints, spread
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.results import Feature
 from pitlint.auditing.strength import beats_chance, binned_auc
-from pitlint.findings import Finding
+from pitlint.findings import Finding, Rule
+
+TELLING_PAIR = Rule("PIT211", "telling-pair", "proxy")
 
 _SCREENING_PAIRS = 400
 _SHORTLIST = 12
@@ -64,9 +65,9 @@ def telling_pairs(data: Dataset, features: Sequence[Feature]) -> Iterator[Findin
             continue
         if beats_chance(data.sample.rows.target, auc, len(_FORMULAS) * len(values) ** 2):
             named.update(blamed)
-            yield data.finding(
-                rules.TELLING_PAIR,
+            yield TELLING_PAIR.finding(
                 "warning",
+                data.path,
                 f"{formula.layout.format(one, other)} reaches AUC {auc:.3f}, "
                 f"though neither passes {max(alone[one], alone[other]):.3f} alone.",
                 "One of the two is probably written after the outcome. Drop that one, "

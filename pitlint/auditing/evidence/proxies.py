@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from pitlint.auditing import rules
 from pitlint.auditing.arrays import spread
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.metrics import concordance
@@ -13,7 +12,11 @@ from pitlint.auditing.results import Feature, Gate
 from pitlint.auditing.splits import random_split
 from pitlint.auditing.strength import beats_chance, binned_auc
 from pitlint.auditing.wording import listing, note_advice
-from pitlint.findings import Finding
+from pitlint.findings import Finding, Rule
+
+STRONG_FEATURE = Rule("PIT208", "strong-feature", "proxy")
+DOMINANT_FEATURE = Rule("PIT210", "dominant-feature", "proxy")
+TELLING_ORDER = Rule("PIT212", "telling-order", "proxy")
 
 _CROWD = 5
 """With this many strong features, and a third of all, the label may simply be easy."""
@@ -65,9 +68,9 @@ def strong_findings(
     strong = [f for f in strong_features(data, features) if f.kind != "id" and f.name not in explained]
     ordinary = _ordinary(data, strong, len(features), probe, explained)
     if ordinary:
-        yield data.finding(
-            rules.STRONG_FEATURE,
+        yield STRONG_FEATURE.finding(
             "note",
+            data.path,
             f"{len(ordinary)} of {len(features)} features reach AUC {data.settings.max_feature_auc} alone, "
             "and none of them stands out: this looks like an easy label, not a leak.",
             "The gate still needs a line under [audit.notes] for each, saying when its value is written.",
@@ -75,9 +78,9 @@ def strong_findings(
         )
     for feature in strong:
         if feature not in ordinary:
-            yield data.finding(
-                rules.STRONG_FEATURE,
+            yield STRONG_FEATURE.finding(
                 "warning",
+                data.path,
                 f"`{feature.name}` alone reaches AUC {feature.auc:.3f}, by its {feature.reading}.",
                 note_advice(feature.name),
                 [feature.name],
@@ -106,9 +109,9 @@ def dominant_feature(
         and full.auc - rest.auc >= max(_LARGE_LOSS, 3 * rest.error, 2 * (full.auc - control.auc))
     ):
         twins = f", with {listing(family[1:])}," if family[1:] else ""
-        yield data.finding(
-            rules.DOMINANT_FEATURE,
+        yield DOMINANT_FEATURE.finding(
             "warning" if full.auc >= _TOO_GOOD else "note",
+            data.path,
             f"`{leader.name}`{twins} carries the model: "
             f"without it, AUC falls from {full.auc:.3f} to {rest.auc:.3f}.",
             note_advice(leader.name),
@@ -129,9 +132,9 @@ def telling_order(data: Dataset, features: Sequence[Feature]) -> Iterator[Findin
     for name, auc in ids.items():
         if name in failing or (auc >= _TELLING_ORDER and beats_chance(rows.target, auc, len(features))):
             beyond_time = rows.times is not None and auc >= by_time + _LARGE_LOSS
-            yield data.finding(
-                rules.TELLING_ORDER,
+            yield TELLING_ORDER.finding(
                 "warning" if name in failing or beyond_time else "note",
+                data.path,
                 f"The id `{name}` predicts the label, at AUC {auc:.3f}.",
                 "Keep it out of the model, and find out whether the classes were collected apart.",
                 [name],
@@ -141,9 +144,9 @@ def telling_order(data: Dataset, features: Sequence[Feature]) -> Iterator[Findin
         # Drift in a file that is in date order moves the label's rate; only sorting leaves it in runs.
         in_runs = np.count_nonzero(np.diff(classes)) < 2 * len(rows.target.classes)
         blatant = in_runs or (rows.times is not None and by_order >= data.settings.max_feature_auc)
-        yield data.finding(
-            rules.TELLING_ORDER,
+        yield TELLING_ORDER.finding(
             "warning" if blatant else "note",
+            data.path,
             f"Row order predicts the label, at AUC {by_order:.3f}.",
             "Keep row numbers out of the model."
             + (" If the rows are in date order, add the date and give --time." if rows.times is None else ""),

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pitlint.auditing import rules
 from pitlint.auditing.arrays import Floats, Mask
 from pitlint.auditing.columns import Column
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.wording import note_advice, percent
-from pitlint.findings import Finding
+from pitlint.findings import Finding, Rule
+
+ONE_CLASS_VALUE = Rule("PIT209", "one-class-value", "proxy")
 
 _MOST_VALUES = 50
 _FEWEST_ROWS = 8
@@ -57,9 +58,9 @@ def one_class_value(data: Dataset, column: Column) -> Iterator[Finding]:
     if test and surprise > -log(_CHANCE / len(data.columns)):
         classes = target.values[test.rows(values)]
         share = float(np.mean(target.values == classes[0]))
-        yield data.finding(
-            rules.ONE_CLASS_VALUE,
+        yield ONE_CLASS_VALUE.finding(
             "warning",
+            data.path,
             f"All {len(classes):,} rows where `{column.name}` is {test.describe(column)} have "
             f"{target.name} = {target.classes[int(classes[0])]}, against {percent(share)} of the table.",
             note_advice(column.name),

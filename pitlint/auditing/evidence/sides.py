@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 
-from pitlint.auditing import rules
 from pitlint.auditing.dataset import Dataset
+from pitlint.auditing.evidence.copies import COPIED_ROWS
+from pitlint.auditing.evidence.interpolation import INTERPOLATED_ROWS
 from pitlint.auditing.overlap import Overlap
 from pitlint.auditing.results import Feature, Gate, Step
 from pitlint.auditing.splits import earlier
 from pitlint.auditing.strength import beats_chance
 from pitlint.auditing.wording import listing, percent
 from pitlint.durations import DAY
-from pitlint.findings import Finding
+from pitlint.findings import Finding, Rule
+
+SPLIT_OVERLAP = Rule("PIT201", "split-overlap", "time")
+SHARED_GROUPS = Rule("PIT206", "shared-groups", "group")
 
 _FAULTS = {
-    rules.SPLIT_OVERLAP.code: "no room for the label delay",
-    rules.SHARED_GROUPS.code: "shared groups",
-    rules.COPIED_ROWS.code: "copied rows",
-    rules.INTERPOLATED_ROWS.code: "interpolated rows",
+    SPLIT_OVERLAP.code: "no room for the label delay",
+    SHARED_GROUPS.code: "shared groups",
+    COPIED_ROWS.code: "copied rows",
+    INTERPOLATED_ROWS.code: "interpolated rows",
 }
 _TELLING_KEY = 0.6
 
@@ -37,15 +41,15 @@ def time_overlap(data: Dataset, overlap: Overlap) -> Iterator[Finding]:
     ends = f"Training ends at {data.show_time(end)} and testing starts at {data.show_time(start)}"
     remedy = "Split on time, as pitlint.TimeSplit does" + (f", with a gap of {delay}." if delay else ".")
     if end > start:
-        yield data.finding(
-            rules.SPLIT_OVERLAP, "error", f"{ends}: the model learns from the test period.", remedy
+        yield SPLIT_OVERLAP.finding(
+            "error", data.path, f"{ends}: the model learns from the test period.", remedy
         )
     elif end > limit:
         message = f"{ends}, but a label takes {delay} to be known."
-        yield data.finding(rules.SPLIT_OVERLAP, "error", message, f"End training by {data.show_time(limit)}.")
+        yield SPLIT_OVERLAP.finding("error", data.path, message, f"End training by {data.show_time(limit)}.")
     elif end == start:
-        yield data.finding(
-            rules.SPLIT_OVERLAP, "note", f"{ends}: rows of that time are on both sides.", remedy
+        yield SPLIT_OVERLAP.finding(
+            "note", data.path, f"{ends}: rows of that time are on both sides.", remedy
         )
 
 
@@ -56,9 +60,9 @@ def shared_groups(
         own = data.rows.is_test is None
         gap, share = _group_gap(steps), percent(overlap.rows_in_shared_groups / overlap.test_rows)
         cost = "" if gap is None else f" A grouped split moves AUC by {-gap:+.3f}."
-        yield data.finding(
-            rules.SHARED_GROUPS,
+        yield SHARED_GROUPS.finding(
             "note" if own else "error",
+            data.path,
             f"`{data.roles.group}` has {overlap.shared_groups:,} of its values on both sides of "
             f"{'a random' if own else 'the'} split, in {share} of the test rows.{cost}",
             "Keep each group on one side: GroupKFold, or pitlint.TimeSplit with groups.",
@@ -72,9 +76,9 @@ def shared_groups(
         and beats_chance(data.rows.target, feature.auc, len(features))
     ]
     if keys and not data.roles.group:
-        yield data.finding(
-            rules.SHARED_GROUPS,
+        yield SHARED_GROUPS.finding(
             "note",
+            data.path,
             f"Rows with the same {listing(keys[:1])} tend to share their label, and no group was given.",
             f"If the model must work on new ones, audit with --group {keys[0]}.",
         )

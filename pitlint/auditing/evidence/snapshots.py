@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pitlint.auditing import rules
 from pitlint.auditing.arrays import Floats, Ints, quantile_bins
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.keys import Key, is_constant_within, steps_within
@@ -13,7 +12,9 @@ from pitlint.auditing.results import Feature
 from pitlint.auditing.splits import UNUSED, Split
 from pitlint.auditing.strength import beats_chance, out_of_fold
 from pitlint.auditing.wording import listing
-from pitlint.findings import Finding
+from pitlint.findings import Finding, Rule
+
+SNAPSHOT_COLUMN = Rule("PIT213", "snapshot-column", "external")
 
 _PREDICTIVE = 0.56
 _STRONG = 0.7
@@ -48,14 +49,14 @@ def snapshot_columns(
                 message = f"`{feature.name}` never changes for a `{entity}`, and {fading or carrying}."
             else:
                 message = f"`{feature.name}` {fading}, as a later snapshot would. Drift can do this too."
-            yield data.finding(rules.SNAPSHOT_COLUMN, "warning", message, _REMEDY, [feature.name])
+            yield SNAPSHOT_COLUMN.finding("warning", data.path, message, _REMEDY, [feature.name])
         elif entity and feature.kind != "category":
             merely_constant.setdefault(entity, []).append(feature.name)
     for entity, names in merely_constant.items():
         message = (
             f"Predictive, and never changing for a `{entity}`, as a snapshot would be: {listing(names)}."
         )
-        yield data.finding(rules.SNAPSHOT_COLUMN, "note", message, _REMEDY, names)
+        yield SNAPSHOT_COLUMN.finding("note", data.path, message, _REMEDY, names)
 
 
 def _is_candidate(data: Dataset, feature: Feature) -> bool:

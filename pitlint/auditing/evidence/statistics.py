@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from pitlint.auditing import rules
 from pitlint.auditing.arrays import Floats, Mask
 from pitlint.auditing.columns import Column
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.wording import listing
-from pitlint.findings import Finding
+from pitlint.findings import Finding, Rule
+
+SHARED_STATISTICS = Rule("PIT205", "shared-statistics", "preprocessing")
 
 _CLOSER_BY = 100
 """How many times nearer to the whole table's statistic than chance would put it."""
@@ -37,9 +38,9 @@ def preparation(data: Dataset, column: Column) -> str | None:
 def shared_statistics(data: Dataset, preparations: Mapping[str, str | None]) -> Iterator[Finding]:
     for how in dict.fromkeys(filter(None, preparations.values())):
         names = [name for name in preparations if preparations[name] == how]
-        yield data.finding(
-            rules.SHARED_STATISTICS,
+        yield SHARED_STATISTICS.finding(
             "note",
+            data.path,
             f"{listing(names)}: {how} of the whole table, test rows included. This leak is usually small.",
             "Fit scalers and imputers on the training rows only, inside a Pipeline.",
             names,
