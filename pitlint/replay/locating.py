@@ -10,6 +10,7 @@ from pitlint.config import Config
 from pitlint.errors import PitlintError
 from pitlint.sql.parsing import parse_script
 from pitlint.sql.script import Script
+from pitlint.sql.structure import query_of
 
 
 class Place(NamedTuple):
@@ -45,8 +46,8 @@ class Locator:
         return Place(name, *script.position(span.start), *script.position(span.end))
 
     def _item(self, statement: exp.Expr, column: str) -> exp.Expr | None:
-        query = statement if isinstance(statement, exp.Query) else statement.expression
-        if not isinstance(query, exp.Query):
+        query = query_of(statement)
+        if query is None:
             return None
         if not query.is_star and len(query.selects) == len(self._outputs) and column in self._outputs:
             return query.selects[self._outputs.index(column)]

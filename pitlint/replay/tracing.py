@@ -6,14 +6,31 @@ Nothing here judges a leak. A statement that is not edited, or cannot be parsed,
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 
 import sqlglot
 from sqlglot import exp
 
 from pitlint.config import same_table
-from pitlint.sql.references import cte_of, dotted, rename
+from pitlint.sql.structure import (
+    arms,
+    cte_of,
+    dotted,
+    from_items,
+    hoist_joins,
+    is_bracketed_join,
+    is_grouped,
+    is_recursive,
+    item_identifier,
+    joins_above,
+    query_of,
+    rename,
+    stored_as,
+    with_clauses,
+)
 
 CARRIER = "pitlint_sample_time"
+"""The column that is added to a query to pass the sample time on to its readers."""
 _SAME_TIME = (exp.Alias, exp.Paren, exp.Cast, exp.Min, exp.Max)
 
 
@@ -41,28 +58,27 @@ class Tracer:
 
     @cached_property
     def _definition(self) -> exp.Expr | None:
-        """The CTE or statement that makes the samples."""
-        makers = [
-            node
-            for tree in self._trees
-            if tree
-            for node in tree.find_all(exp.CTE, exp.Create)
-            if same_table(_name_of(node), self._samples) and _query_of(node)
-        ]
-        return makers[-1] if makers else None
+        """The CTE or statement that makes the samples. Of several, the last and outermost."""
+        found = (list(tree.find_all(exp.CTE, exp.Create))[::-1] for tree in self._trees if tree)
+        return _last_defining(self._samples, [node for nodes in found for node in nodes if query_of(node)])
 
     @property
     def _body(self) -> exp.Query | None:
-        return _query_of(self._definition) if self._definition else None
+        return query_of(self._definition) if self._definition else None
 
     def samples_query(self) -> str | None:
         """A final query that gives the samples, in place of the script's own."""
-        if isinstance(self._definition, exp.CTE) and self._definition.parent:
-            query = exp.select("*").from_(exp.Table(this=self._definition.args["alias"].this.copy()))
-            query.set("with_", self._definition.parent.copy())
-            return query.sql(self._dialect)
-        table = self._definition and self._definition.this.find(exp.Table)
-        return f"SELECT * FROM {table.sql(self._dialect)}" if table else None
+        definition = self._definition
+        if not isinstance(definition, exp.CTE):
+            table = definition and stored_as(definition)
+            return f"SELECT * FROM {table.sql(self._dialect)}" if table else None
+        query = exp.select("*").from_(exp.Table(this=definition.args["alias"].this.copy()))
+        for clause, inside in with_clauses(definition):
+            ctes = clause.expressions[: inside.index if inside and inside is not definition else None]
+            if ctes:
+                query = exp.select("*").from_(query.subquery("pitlint_nested")) if query.ctes else query
+                query.set("with_", exp.With(expressions=[c.copy() for c in ctes], recursive=clause.recursive))
+        return query.sql(self._dialect)
 
     def origins(self, column: str, has_column: Callable[[str, str], bool]) -> list[tuple[exp.Table, str]]:
         """The references to inputs from which the defined samples take a column, and its name there."""
@@ -92,7 +108,7 @@ class Tracer:
     def carry(self, time: str) -> str | None:
         """The output column that holds each row's sample time, added if there is none."""
         final = self._trees[-1]
-        query = final and (_query_of(final) or final)
+        query = final and query_of(final)
         return self._carry(query, time, may_add=True) if query else None
 
     def _carry(self, query: exp.Expr, time: str, *, may_add: bool) -> str | None:
@@ -118,23 +134,26 @@ class Tracer:
 
     def _add(self, query: exp.Select, source: exp.Expr, name: str) -> str:
         group = query.args.get("group")
-        column = exp.Column(this=exp.to_identifier(name, quoted=name != CARRIER), table=_label_of(source))
+        table = item_identifier(source)
+        column = exp.Column(
+            this=exp.to_identifier(name, quoted=name != CARRIER), table=table and table.copy()
+        )
         query.append("expressions", exp.alias_(column, CARRIER))
         if group and not group.args.get("all"):
             group.append("expressions", column.copy())
-        self.regrouped |= bool(group or query.args.get("distinct") or query.find(exp.AggFunc))
+        self.regrouped |= is_grouped(query) or bool(query.args.get("distinct"))
         self._edit(query)
         return CARRIER
 
     def _origins(
         self, query: exp.Expr, column: str, has_column: Callable[[str, str], bool]
     ) -> Iterator[tuple[exp.Table, str]]:
-        query = query.unnest()
-        if isinstance(query, exp.SetOperation):
-            yield from self._origins(query.left, column, has_column)
-            yield from self._origins(query.right, column, has_column)
-        if not isinstance(query, exp.Select):
-            return
+        for arm in arms(query):
+            yield from self._origins_in(arm, column, has_column)
+
+    def _origins_in(
+        self, query: exp.Select, column: str, has_column: Callable[[str, str], bool]
+    ) -> Iterator[tuple[exp.Table, str]]:
         named = (item for item in query.selects if item.alias_or_name.lower() == column.lower())
         value = next(named, exp.column(column) if query.is_star else None)
         while isinstance(value, _SAME_TIME):
@@ -148,19 +167,18 @@ class Tracer:
                 yield source, value.name
                 return
 
-    def _maker(self, table: exp.Table) -> exp.Expr | None:
-        if cte := cte_of(table):
-            return cte
-        position = next(index for index, tree in enumerate(self._trees) if tree is table.root())
-        earlier = (tree for tree in reversed(self._trees[:position]) if isinstance(tree, exp.Create))
-        return next((tree for tree in earlier if same_table(_name_of(tree), dotted(table))), None)
+    def _definition_of(self, table: exp.Table) -> exp.Expr | None:
+        """The CTE or earlier statement that a reference reads."""
+        earlier = takewhile(lambda tree: tree is not table.root(), self._trees)
+        created = [tree for tree in earlier if isinstance(tree, exp.Create)]
+        return cte_of(table, forward=self._dialect != "duckdb") or _last_defining(dotted(table), created)
 
     def _inside(self, source: exp.Expr) -> exp.Expr | None:
         """The query behind a source, unless it is an input, or has its columns renamed."""
-        maker = self._maker(source) if isinstance(source, exp.Table) else None
-        if source.alias_column_names or (maker and (maker.alias_column_names or _is_recursive(maker))):
+        defined = self._definition_of(source) if isinstance(source, exp.Table) else None
+        if source.alias_column_names or (defined and (defined.alias_column_names or is_recursive(defined))):
             return None
-        return _query_of(maker) if maker else source.this if isinstance(source, exp.Subquery) else None
+        return query_of(defined) if defined else source.this if isinstance(source, exp.Subquery) else None
 
     def _is_samples(self, source: exp.Expr) -> bool:
         return (
@@ -168,7 +186,7 @@ class Tracer:
         )
 
     def _is_input_of_samples(self, table: exp.Table) -> bool:
-        return self._is_samples(table) and not self._maker(table)
+        return self._is_samples(table) and not self._definition_of(table)
 
     def _edit(self, node: exp.Expr) -> None:
         self._edited.add(id(node.root()))
@@ -184,17 +202,16 @@ def constants(statements: Sequence[str], dialect: str, name: str) -> list[str]:
 
 def _parsed(statement: str, dialect: str) -> exp.Expr | None:
     with suppress(sqlglot.errors.SqlglotError, RecursionError):
-        return sqlglot.parse_one(statement, read=dialect)
+        return hoist_joins(sqlglot.parse_one(statement, read=dialect))
     return None
 
 
 def _sources(query: exp.Select) -> list[exp.Expr]:
-    return [clause.this for clause in (query.args.get("from_"), *(query.args.get("joins") or ())) if clause]
+    return [item for item, _ in from_items(query)]
 
 
 def _is_optional(source: exp.Expr) -> bool:
-    join = source.parent
-    return isinstance(join, exp.Join) and (join.side == "LEFT" or join.kind in ("SEMI", "ANTI"))
+    return any(join.side == "LEFT" or join.kind in ("SEMI", "ANTI") for join in joins_above(source))
 
 
 def _may_be_of(column: exp.Expr, source: exp.Expr) -> bool:
@@ -212,39 +229,29 @@ def _selected(query: exp.Select, source: exp.Expr, name: str) -> str | None:
             comes_first = item.index == 0 and (column is not star or source is _sources(query)[0])
             if name == CARRIER or (comes_first and not any(star.args.values())):
                 return name
-        elif column.name.lower() == name.lower() and query.named_selects.count(item.alias_or_name) == 1:
+        elif column.name.lower() == name.lower() and _has_own_name(item, query):
             return item.alias_or_name
     return None
 
 
-def _label_of(source: exp.Expr) -> exp.Expr | None:
-    named = source.args.get("alias") or (source if isinstance(source, exp.Table) else None)
-    return named.this.copy() if named and named.this else None
+def _has_own_name(item: exp.Expr, query: exp.Select) -> bool:
+    return [name.lower() for name in query.named_selects].count(item.alias_or_name.lower()) == 1
 
 
-def _name_of(maker: exp.Expr) -> str:
-    table = None if isinstance(maker, exp.CTE) else maker.this.find(exp.Table)
-    return dotted(table) if table else maker.alias
-
-
-def _query_of(maker: exp.Expr) -> exp.Query | None:
-    query = (
-        maker.this
-        if isinstance(maker, exp.CTE)
-        else maker.expression
-        if isinstance(maker, exp.Create | exp.Insert)
-        else None
-    )
-    return query if isinstance(query, exp.Query) else None
-
-
-def _is_recursive(maker: exp.Expr) -> bool:
-    return any(cte_of(table) is maker for table in maker.find_all(exp.Table))
+def _last_defining(name: str, nodes: Sequence[exp.Expr]) -> exp.Expr | None:
+    """Of some CTEs and CREATE statements."""
+    for node in reversed(nodes):
+        table = node.this.find(exp.Table) if isinstance(node, exp.Create) else None
+        if same_table(dotted(table) if table else node.alias, name):
+            return node
+    return None
 
 
 def _leads(table: exp.Table, identity: str | None) -> bool:
     """Whether a query's rows start from this reference, or reach it by the sample's own id."""
     clause = table.parent
+    while clause and is_bracketed_join(clause):
+        clause = clause.parent
     if isinstance(clause, exp.Join):
         pairs = [[side.name for side in equal.iter_expressions()] for equal in clause.find_all(exp.EQ)]
         pairs += [[column.name] * 2 for column in clause.args.get("using") or ()]

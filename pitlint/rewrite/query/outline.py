@@ -1,4 +1,11 @@
-"""Which query reads which, and under what names."""
+"""Which query reads which, and under what names.
+
+    WITH t AS (SELECT user_id AS id, sum(amount) AS total FROM orders GROUP BY 1)
+    SELECT total FROM samples s LEFT JOIN t USING (id)
+
+The outer SELECT has the `items` s and t. The `body` of t is the inner SELECT, whose `readers` are that
+item. The `owners` of `total` are t, and `user_id` of orders is `passed_on` as `id`.
+"""
 
 from __future__ import annotations
 
@@ -12,9 +19,25 @@ from sqlglot import exp
 
 from pitlint.config import Table, same_table
 from pitlint.sql.script import Script
-from pitlint.sql.structure import arms, holder, is_star_of, joins_of, own_nodes, using_names, visible_ctes
+from pitlint.sql.structure import (
+    arms,
+    cte_of,
+    from_items,
+    holder,
+    is_star_of,
+    item_identifier,
+    joins_above,
+    joins_of,
+    own_nodes,
+    query_of,
+    stored_as,
+    table_name,
+    using_names,
+    visible_ctes,
+)
 from pitlint.timeline import Analysis
-from pitlint.timeline.operators.from_items import table_name
+
+__all__ = ["Item", "Outline", "column_list", "stored_as"]
 
 
 class Item(Struct, eq=False, dict=True):
@@ -28,11 +51,7 @@ class Item(Struct, eq=False, dict=True):
 
     @cached_property
     def identifier(self) -> exp.Expr | None:
-        inner = self.node.this if isinstance(self.node, exp.Lateral) else self.node
-        alias = self.node.args.get("alias") or inner.args.get("alias")
-        is_named = isinstance(self.node, exp.Table) and isinstance(self.node.this, exp.Identifier)
-        found: exp.Expr | None = alias.this if alias else self.node.this if is_named else None
-        return found
+        return item_identifier(self.node)
 
     @cached_property
     def name(self) -> str:
@@ -42,7 +61,7 @@ class Item(Struct, eq=False, dict=True):
     def is_padded(self) -> bool:
         """Whether an outer join keeps rows that it has no match for."""
         later = takewhile(lambda join: join is not self.join, reversed(joins_of(self.select)))
-        is_optional = self.join is not None and self.join.side in ("LEFT", "FULL")
+        is_optional = any(join.side in ("LEFT", "FULL") for join in joins_above(self.node))
         return is_optional or any(join.side in ("RIGHT", "FULL") for join in later)
 
 
@@ -58,10 +77,7 @@ class Outline:
 
     def items(self, select: exp.Select) -> list[Item]:
         if id(select) not in self._items:
-            first = select.args.get("from_")
-            parts = [(first.this, None), *((join.this, join) for join in joins_of(select))] if first else []
-            flat = ((table, join) for node, join in parts for table in _unbracketed(node))
-            self._items[id(select)] = [Item(select, *part, at) for at, part in enumerate(flat)]
+            self._items[id(select)] = [Item(select, *part, at) for at, part in enumerate(from_items(select))]
         return self._items[id(select)]
 
     def item_at(self, node: exp.Expr) -> Item | None:
@@ -77,15 +93,14 @@ class Outline:
         return self._bodies[item]
 
     def _definition(self, table: exp.Table) -> exp.Expr | None:
-        name = table_name(table)
-        ctes = [cte for cte in visible_ctes(table) if cte.alias.lower() == name]
-        if ctes:
-            return ctes[0].args.get("this")
-        found = None
+        if cte := cte_of(table, forward=False):
+            # Followed into itself, a recursive CTE would never end.
+            return query_of(cte) if any(cte is earlier for earlier in visible_ctes(table)) else None
+        name, found = table_name(table), None
         for statement in takewhile(lambda one: one is not table.root(), self.script.statements):
             target = stored_as(statement)
             if target is not None and same_table(table_name(target), name):
-                found = statement if isinstance(statement, exp.Query) else statement.expression
+                found = query_of(statement)
         return found
 
     @cached_property
@@ -227,26 +242,7 @@ class Outline:
         ]
 
 
-def stored_as(statement: exp.Expr) -> exp.Table | None:
-    """The table that a statement fills from a query."""
-    is_filled = isinstance(statement, exp.Create | exp.Insert | exp.Cache) and statement.expression
-    target = statement.this if is_filled else statement.args.get("into")
-    return target.find(exp.Table) if target else None
-
-
 def column_list(node: exp.Expr | None) -> list[str]:
     """The names in `t(a, b)`."""
     alias = node.args.get("alias") if node else None
     return [column.name for column in alias.columns] if isinstance(alias, exp.TableAlias) else []
-
-
-def _unbracketed(node: exp.Expr) -> list[exp.Expr]:
-    """The tables of `(a JOIN b ON ...)`."""
-    if (
-        not isinstance(node, exp.Subquery)
-        or node.alias
-        or isinstance(node.this, exp.Select | exp.SetOperation)
-    ):
-        return [node]
-    parts = [node.this, *(join.this for join in node.this.args.get("joins") or ())]
-    return [table for part in parts for table in _unbracketed(part)]

@@ -1,4 +1,10 @@
-"""The way from a piece of SQL, query by query, to the output."""
+"""The way from a piece of SQL, query by query, to the output.
+
+    WITH t AS (SELECT user_id, count(*) AS n FROM orders GROUP BY 1)    -- hop 0, by the item orders
+    SELECT s.id, t.n FROM samples s JOIN t USING (user_id)              -- hop 1, by the item t
+
+A CTE that is read twice lies on two routes.
+"""
 
 from collections.abc import Collection, Iterator
 from itertools import islice

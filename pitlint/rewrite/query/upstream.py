@@ -1,15 +1,20 @@
-"""A stored table that this file reads through another file, such as a dbt staging model."""
+"""A stored table that this file reads through another file, such as a dbt staging model.
+
+    SELECT id, created_at AS ordered_at FROM raw.orders     -- stg_orders.sql
+    SELECT ... FROM {{ ref('stg_orders') }}                 -- this file
+
+A bound on `created_at` of raw.orders has to be written on `ordered_at` here.
+"""
 
 from pathlib import PurePath
 
 from pitlint.config import same_table
 from pitlint.rewrite.editing.edits import NoFixError
-from pitlint.rewrite.query.outline import Outline, stored_as
+from pitlint.rewrite.query.outline import Outline
 from pitlint.rewrite.query.routes import Hop, Route, routes
-from pitlint.sql.structure import merges_rows
+from pitlint.sql.structure import merges_rows, stored_as, table_name
 from pitlint.timeline import Analysis
 from pitlint.timeline.algebra.dependencies import Read
-from pitlint.timeline.operators.from_items import table_name
 
 
 def name_here(analysis: Analysis, read: Read, name: str) -> str:
