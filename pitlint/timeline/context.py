@@ -1,9 +1,6 @@
 """What every part of one analysis shares."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 from sqlglot import exp
@@ -13,12 +10,9 @@ from pitlint.config import Config, same_table
 from pitlint.durations import DAY, Duration
 from pitlint.sql.script import Script
 from pitlint.timeline.algebra.facts import Edge, Site
-from pitlint.timeline.algebra.relations import Relation, Value
+from pitlint.timeline.algebra.relations import Value
 from pitlint.timeline.algebra.terms import Term
-from pitlint.timeline.infer.evidence import Evidence
-
-if TYPE_CHECKING:
-    from pitlint.timeline.scope import Scope
+from pitlint.timeline.evidence import Evidence
 
 
 class Anchor(NamedTuple):
@@ -33,24 +27,12 @@ class Anchor(NamedTuple):
         return bool(self.table and self.time and same_table(self.table, name))
 
 
-class Definition(Struct, eq=False):
-    """A CTE, view or table that a query defines."""
-
-    relation: Relation
-    reads: int = 0
-
-
 class Context(Struct, eq=False):
     config: Config
     anchor: Anchor
     evidence: Evidence
     script: Script
     """The file being read, which changes while a table is followed upstream."""
-    # Expressions hold queries and queries hold expressions; these two tie the knot.
-    evaluate: Callable[[Scope, exp.Expr], Value]
-    query: Callable[[Scope, exp.Expr], Relation]
-    defined: Callable[[str, exp.Expr], Definition | None]
-    """Finds a table that an earlier statement or another file creates."""
     schemas: dict[str, dict[str, bool]] = {}
     """From DDL: each table's columns, and whether they are DATEs."""
     expanding: set[str] = set()

@@ -16,8 +16,8 @@ from pitlint.timeline.operators.windows import window
 from pitlint.timeline.scalars import arithmetic, choices, conditions, predicates
 from pitlint.timeline.scalars.arithmetic import constant, number_of, strict
 from pitlint.timeline.scalars.functions import calling, is_defined
-from pitlint.timeline.scalars.parameters import parameter
 from pitlint.timeline.scope import Scope
+from pitlint.timeline.variables import parameter
 
 _LARGEST = 1e30
 Handler = Callable[[Scope, exp.Expr], Value]

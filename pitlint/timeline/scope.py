@@ -2,28 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint import names
 from pitlint.durations import DAY, ZERO
 from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs
-from pitlint.timeline.algebra.facts import Edge, Facts
-from pitlint.timeline.algebra.relations import Claim, Home, Partition, Row, Value
+from pitlint.timeline.algebra.facts import Edge, Facts, Guard
+from pitlint.timeline.algebra.relations import Claim, Home, Partition, Relation, Row, Value
 from pitlint.timeline.algebra.terms import Term, Var
-from pitlint.timeline.context import Context, Definition
+from pitlint.timeline.context import Context
+from pitlint.timeline.grouping import Grouping
 from pitlint.timeline.sources import Source, any_of
 
-if TYPE_CHECKING:
-    from pitlint.timeline.operators.aggregates import Grouping
+
+class Definition(Struct, eq=False):
+    """A CTE, view or table that a query defines."""
+
+    relation: Relation
+    reads: int = 0
+
+
+class Interpreter(Context, kw_only=True):
+    """A context that can analyse SQL. Expressions and queries hold each other, and recurse through here."""
+
+    evaluate: Callable[[Scope, exp.Expr], Value]
+    query: Callable[[Scope, exp.Expr], Relation]
+    defined: Callable[[str, exp.Expr], Definition | None]
+    """Finds a table that an earlier statement or another file creates."""
 
 
 class Scope:
-    def __init__(self, context: Context, outer: Scope | None, ctes: dict[str, Definition]) -> None:
+    def __init__(self, context: Interpreter, outer: Scope | None, ctes: dict[str, Definition]) -> None:
         self.context, self.outer, self.ctes = context, outer, ctes
         self.node: exp.Expr | None = None
         self.sources: list[Source] = []
@@ -201,7 +215,7 @@ class Scope:
                 return self.from_source(source, name, source.joined(value))
         return None
 
-    def usable(self, found: Claim) -> tuple[Edge, ...]:
+    def guard(self, found: Claim) -> Guard:
         """A claim's bounds, with the doubtful ones whose low side can't be NULL here."""
 
         def is_set(var: Var) -> bool:

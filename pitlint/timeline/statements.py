@@ -10,15 +10,15 @@ from pitlint.sql.script import Script
 from pitlint.timeline.algebra.facts import Site
 from pitlint.timeline.algebra.relations import Relation
 from pitlint.timeline.algebra.renaming import renamed
-from pitlint.timeline.context import Anchor, Context, Definition
+from pitlint.timeline.context import Anchor
+from pitlint.timeline.evidence import Evidence
 from pitlint.timeline.expressions import evaluate
-from pitlint.timeline.infer.evidence import Evidence
 from pitlint.timeline.operators.from_items import table_name, with_names
 from pitlint.timeline.operators.queries import define_ctes, query
 from pitlint.timeline.operators.unions import union
 from pitlint.timeline.operators.updates import updated
 from pitlint.timeline.scalars.parameters import literal_cutoff
-from pitlint.timeline.scope import Scope
+from pitlint.timeline.scope import Definition, Interpreter, Scope
 
 Upstream = Callable[[str], Script | None]
 _MOST_FILES_DEEP = 40
@@ -39,7 +39,9 @@ class ScriptReader:
     def __init__(
         self, script: Script, config: Config, anchor: Anchor, evidence: Evidence, upstream: Upstream | None
     ) -> None:
-        self.context = Context(config, anchor, evidence, script, evaluate, query, self._defined)
+        self.context = Interpreter(
+            config, anchor, evidence, script, evaluate=evaluate, query=query, defined=self._defined
+        )
         self.context.cutoff = literal_cutoff(anchor.cutoff)
         self.entries: dict[str, Site] = {}
         """For each other file that was read, the mention of a table that led there."""

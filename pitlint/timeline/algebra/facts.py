@@ -36,6 +36,10 @@ class Edge(NamedTuple):
     """It holds only where `high` is not NULL, as a LEFT JOIN's condition does for the left side."""
 
 
+Guard = tuple[Edge, ...]
+"""Bounds that hold only in some rows: those that a FILTER passes, or that take one branch of a CASE."""
+
+
 class Bound(NamedTuple):
     """`var + offset`, as an upper or lower limit on some time."""
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pitlint.durations import ZERO, Duration
 from pitlint.timeline.algebra.dependencies import Need, Needs, Step
-from pitlint.timeline.algebra.facts import Bound, Edge, Facts, Site, chained
+from pitlint.timeline.algebra.facts import Bound, Edge, Facts, Guard, Site, chained
 from pitlint.timeline.algebra.terms import NEVER, Var
 
 Target = tuple[Var, Duration, Site | None]
@@ -24,7 +24,7 @@ class Pool:
         shared: frozenset[Var],
         step: Step | None,
         same_rows: frozenset[Var] | None = None,
-        guard: tuple[Edge, ...] = (),
+        guard: Guard = (),
         last: Mapping[Var, Target] | None = None,
         earliest: Mapping[Var, Target] | None = None,
     ) -> None:
@@ -119,7 +119,7 @@ def tightest(bounds: Iterable[Bound], sign: int = 1) -> tuple[Bound, ...]:
     return tuple(best.values())
 
 
-def narrowed(needs: Needs, facts: Facts, guard: tuple[Edge, ...]) -> Needs:
+def narrowed(needs: Needs, facts: Facts, guard: Guard) -> Needs:
     """Needs that matter only in rows where `guard` holds, with the bounds that it gives them."""
     if not guard:
         return needs

@@ -5,7 +5,7 @@ from collections import Counter
 from pitlint import names
 from pitlint.config import Config, same_table
 from pitlint.timeline.context import Anchor
-from pitlint.timeline.infer.evidence import Evidence, TableColumn
+from pitlint.timeline.evidence import Evidence, TableColumn
 
 _CUTOFF_WORDS = frozenset("cutoff as asof ref reference snapshot prediction observation threshold".split())
 

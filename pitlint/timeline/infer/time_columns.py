@@ -2,9 +2,8 @@
 
 from pitlint.durations import ZERO
 from pitlint.timeline.algebra.facts import Edge
-from pitlint.timeline.algebra.relations import Value
+from pitlint.timeline.algebra.relations import Constant, Value
 from pitlint.timeline.algebra.terms import CLOCK, ORIGIN, Var
-from pitlint.timeline.scalars.arithmetic import as_time
 from pitlint.timeline.scope import Scope
 
 
@@ -28,12 +27,16 @@ def note_ordering(scope: Scope, edge: Edge, low_value: Value, high_value: Value)
     if earlier and later:
         evidence.anchor_votes[earlier] += _looks_like_the_sample(scope, low, low_value)
         evidence.anchor_votes[later] += _looks_like_the_sample(scope, high, high_value) + 2
-    elif earlier and high is ORIGIN and (date := as_time(high_value).constant):
-        evidence.literal_ends[str(date.value)] += 1
+    elif earlier and high is ORIGIN and high_value.constant:
+        evidence.literal_ends[_spelled(high_value.constant)] += 1
     elif earlier and high.fixed and high is not CLOCK:
         evidence.cutoff_votes[high.name] += 1
-    elif later and low is ORIGIN and (date := as_time(low_value).constant):
-        evidence.literal_starts.add(str(date.value))
+    elif later and low is ORIGIN and low_value.constant:
+        evidence.literal_starts.add(_spelled(low_value.constant))
+
+
+def _spelled(date: Constant) -> str:
+    return f"{date.value:.0f}" if isinstance(date.value, int | float) else str(date.value)
 
 
 def _looks_like_the_sample(scope: Scope, var: Var, value: Value) -> int:

@@ -9,7 +9,7 @@ from sqlglot import exp
 from pitlint.sql.functions import aggregate_name
 from pitlint.timeline.algebra.claims import HIGH, LOW, SET, TRUE, both, claim
 from pitlint.timeline.algebra.dependencies import Needs, Read
-from pitlint.timeline.algebra.facts import Edge
+from pitlint.timeline.algebra.facts import Guard
 from pitlint.timeline.algebra.project_bounds import Pool, marked
 from pitlint.timeline.algebra.relations import Claim, Value, needs_of
 from pitlint.timeline.scalars.predicates import condition
@@ -106,17 +106,17 @@ def _read_call(scope: Scope, node: exp.Expr) -> Call:
     return Call(name, arguments, ordered, where, distinct, skips)
 
 
-def guards(scope: Scope, call: Call) -> tuple[tuple[Edge, ...], tuple[Edge, ...]]:
+def guards(scope: Scope, call: Call) -> tuple[Guard, Guard]:
     """What holds in the rows that count at all, and in those that give more than a filler such as 0."""
     found = [claim(call.filter, TRUE)] if call.filter else [Claim()]
     if call.skips_nulls and call.arguments:
         # Whether arg_max passes over a NULL value differs between engines; a NULL key it always does.
         tested = call.arguments[-1] if call.name in ("arg_min", "arg_max") else call.arguments[0]
         found.append(claim(tested, TRUE if call.name == "count_if" else SET))
-    counting = scope.usable(both(found))
+    counting = scope.guard(both(found))
     if call.name not in _FILLER_TESTS or not call.arguments:
         return counting, counting
-    guard = scope.usable(both([*found, claim(call.arguments[0], _FILLER_TESTS[call.name])]))
+    guard = scope.guard(both([*found, claim(call.arguments[0], _FILLER_TESTS[call.name])]))
     return counting, counting if set(guard) == set(counting) else guard
 
 

@@ -10,14 +10,13 @@ from pitlint.timeline.algebra.facts import at_most
 from pitlint.timeline.algebra.relations import Column, Opening, Relation, Value, needs_of, opaque
 from pitlint.timeline.algebra.renaming import LARGE, LARGE_TO_COPY, compacted, renamed
 from pitlint.timeline.algebra.terms import Term, Var
-from pitlint.timeline.context import Definition
-from pitlint.timeline.operators.aggregates import Grouping
+from pitlint.timeline.operators.aggregates import aggregated, group_by
 from pitlint.timeline.operators.calls import Call
 from pitlint.timeline.operators.joins import start_with
 from pitlint.timeline.operators.samples import as_samples
 from pitlint.timeline.operators.tables import stored_table
 from pitlint.timeline.scalars.functions import calling, is_defined
-from pitlint.timeline.scope import Scope
+from pitlint.timeline.scope import Definition, Scope
 from pitlint.timeline.sources import Source
 
 _DATA_SUFFIXES = (".parquet", ".csv", ".tsv", ".json", ".jsonl", ".gz", ".xlsx")
@@ -198,8 +197,8 @@ def _pivoted(scope: Scope, source: Source, pivot: exp.Expr) -> Relation:
         False,
         True,
     )
-    grouping = Grouping(inner, keys, pivot)
-    cell = grouping.apply(call, pivot)
+    grouping = group_by(inner, keys, pivot)
+    cell = aggregated(inner, grouping, call, pivot)
     return Relation(
         [Column(name, grouping.outside(key), name) for name, key in zip(names, keys, strict=True)],
         _rows_of(cell).openings,

@@ -5,11 +5,10 @@ from sqlglot import exp
 
 from pitlint.timeline.algebra.dependencies import Need, Origin, Reason
 from pitlint.timeline.algebra.relations import Opening, Relation, opaque
-from pitlint.timeline.context import Definition
 from pitlint.timeline.operators.from_items import from_item, with_names
 from pitlint.timeline.operators.selects import select
 from pitlint.timeline.operators.unions import filtered_by, union
-from pitlint.timeline.scope import Scope
+from pitlint.timeline.scope import Definition, Scope
 
 
 def query(scope: Scope, node: exp.Expr) -> Relation:

@@ -7,10 +7,11 @@ from pitlint.sql.functions import aggregate_name
 from pitlint.timeline.algebra.dependencies import NO_NEEDS
 from pitlint.timeline.algebra.relations import Column, Opening, Relation, Value
 from pitlint.timeline.algebra.renaming import mapped_columns, visible_vars
-from pitlint.timeline.operators.aggregates import Grouping
+from pitlint.timeline.operators.aggregates import group_by
 from pitlint.timeline.operators.filters import apply_filter, conjuncts, keep_one, picked, selecting
 from pitlint.timeline.operators.from_items import from_item
 from pitlint.timeline.operators.joins import InnerJoin, join, settle, start_with
+from pitlint.timeline.operators.keys import Purpose
 from pitlint.timeline.operators.samples import named
 from pitlint.timeline.operators.windows import ROW_NUMBER, UP_TO_CURRENT, Key, over
 from pitlint.timeline.scalars.arithmetic import number_of
@@ -103,7 +104,7 @@ def _group(scope: Scope, node: exp.Select) -> dict[int, Value]:
     scope.reading_keys = True
     values = [_star_values(scope, key) if key.is_star else [scope.value(key)] for key in keys]
     scope.reading_keys = False
-    grouping = scope.grouping = Grouping(scope, [value for found in values for value in found], group)
+    grouping = scope.grouping = group_by(scope, [value for found in values for value in found], group)
     scope.rows = scope.copies = NO_NEEDS
     by_text = {key.unalias(): found[0] for key, found in zip(keys, values, strict=True) if not key.is_star}
     computed = (item for item in items if not isinstance(item.unalias(), exp.Column))
@@ -289,7 +290,7 @@ def _distinct(scope: Scope, relation: Relation, node: exp.Select) -> Relation:
         return replace(relation, copies=NO_NEEDS if scope.per_sample else relation.copies)
     scope.picks = []
     values = [column.value for column in relation.columns]
-    grouping = scope.grouping = Grouping(scope, values, node.args["distinct"].parent, adds_up=False)
+    grouping = scope.grouping = group_by(scope, values, node.args["distinct"].parent, Purpose.DISTINCT)
     columns = [column._replace(value=grouping.outside(column.value)) for column in relation.columns]
     _leave_groups(scope)
     return finished(scope, Relation(columns))

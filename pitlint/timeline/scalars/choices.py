@@ -6,7 +6,7 @@ from sqlglot import exp
 from pitlint.durations import ZERO
 from pitlint.timeline.algebra.claims import NOT_TRUE, SET, TRUE, both, claim, either
 from pitlint.timeline.algebra.dependencies import NO_NEEDS, Need, Needs, Origin, Reason
-from pitlint.timeline.algebra.facts import Bound, Edge, at_most
+from pitlint.timeline.algebra.facts import Bound, Edge, Guard, at_most
 from pitlint.timeline.algebra.memo import memo
 from pitlint.timeline.algebra.project_bounds import narrowed
 from pitlint.timeline.algebra.relations import Claim, Outcome, Test, Value, needs_of
@@ -71,7 +71,7 @@ def _branches(scope: Scope, node: exp.Expr) -> tuple[list[Value], list[Value]]:
     return tests, [*results, scope.value(default) if default else constant(None)]
 
 
-def _one_of(scope: Scope, options: list[tuple[Value, tuple[Edge, ...]]]) -> Term:
+def _one_of(scope: Scope, options: list[tuple[Value, Guard]]) -> Term:
     """A time that equals one of the options, each under its guard, has the bounds that they share."""
     times = [(value.term, guard) for value, guard in options if not value.term.is_far_past]
     if not times or any(term.minus for term, _ in times):
