@@ -5,7 +5,7 @@ from functools import cached_property
 from pitlint.config import Config
 from pitlint.findings import ColumnWindow
 from pitlint.sql.script import Script
-from pitlint.timeline.context import Anchor
+from pitlint.timeline.context import SampleAnchor
 from pitlint.timeline.display import column_windows
 from pitlint.timeline.evidence import Evidence
 from pitlint.timeline.infer.sample_time import declared_anchor, inferred_anchor
@@ -20,16 +20,16 @@ class Analysis:
         self,
         script: Script,
         config: Config,
-        anchor: Anchor,
+        anchor: SampleAnchor,
         upstream: Upstream | None,
         earlier: Evidence | None = None,
         *,
-        sketch: bool = False,
+        evidence_only: bool = False,
     ) -> None:
         self.script, self.config, self.anchor = script, config, anchor
         self.evidence = Evidence(earlier)
         reader = ScriptReader(script, config, anchor, self.evidence, upstream)
-        reader.context.sketch = sketch
+        reader.context.sketch = evidence_only
         results = reader.results()
         self.context, self.entries = reader.context, reader.entries
         self.has_query = bool(results)
@@ -90,27 +90,29 @@ class Analysis:
 def analyse(script: Script, config: Config, upstream: Upstream | None = None) -> Analysis:
     """Find when each output column becomes known. `upstream` gives the script that builds a table, if any.
 
-    A script is read again only if the first reading reveals the sample time, or overturns a guess.
+    A script is read again only if the first reading reveals the sample time, or refutes a guess.
     """
     anchor = declared_anchor(config)
     if not anchor.cutoff and not (anchor.table and anchor.time):
-        sketch = Analysis(script, config, anchor, upstream, sketch=True)
-        anchor = inferred_anchor(sketch.evidence, anchor, strong_only=False) or anchor
+        first = Analysis(script, config, anchor, upstream, evidence_only=True)
+        anchor = inferred_anchor(first.evidence, anchor, strong_only=False) or anchor
     analysis = Analysis(script, config, anchor, upstream)
     if better := _better_anchor(analysis):
         analysis = Analysis(script, config, better, upstream)
-    if analysis.evidence.overturns_itself():
+    if analysis.evidence.refutes_a_guess():
         analysis = Analysis(script, config, analysis.anchor, upstream, analysis.evidence)
     return analysis
 
 
-def _better_anchor(analysis: Analysis) -> Anchor | None:
+def _better_anchor(analysis: Analysis) -> SampleAnchor | None:
     anchor = analysis.anchor
     if anchor.cutoff or not anchor.time or analysis.context.missing_time or analysis.is_anchored:
         return None
     if analysis.reads_samples:
-        return Anchor(cutoff=anchor.time, inferred=anchor.inferred) if _is_one_cutoff(analysis) else None
-    return inferred_anchor(analysis.evidence, Anchor(), strong_only=True)
+        return (
+            SampleAnchor(cutoff=anchor.time, inferred=anchor.inferred) if _is_one_cutoff(analysis) else None
+        )
+    return inferred_anchor(analysis.evidence, SampleAnchor(), strong_only=True)
 
 
 def _is_one_cutoff(analysis: Analysis) -> bool:

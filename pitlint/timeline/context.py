@@ -15,7 +15,7 @@ from pitlint.timeline.algebra.terms import Term
 from pitlint.timeline.evidence import Evidence
 
 
-class Anchor(NamedTuple):
+class SampleAnchor(NamedTuple):
     """Where the prediction time comes from: a sample table's column, or one cutoff for the whole run."""
 
     table: str | None = None
@@ -29,7 +29,7 @@ class Anchor(NamedTuple):
 
 class Context(Struct, eq=False):
     config: Config
-    anchor: Anchor
+    anchor: SampleAnchor
     evidence: Evidence
     script: Script
     """The file being read, which changes while a table is followed upstream."""

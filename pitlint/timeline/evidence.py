@@ -12,7 +12,7 @@ TableColumn = tuple[str, str]
 
 class Evidence:
     def __init__(self, earlier: Evidence | None = None) -> None:
-        """`earlier` is from another reading of the same script, whose lessons this one starts with."""
+        """`earlier` is from another reading of the same script, and says which guesses not to make again."""
         self.reads: list[Read] = []
         self.steps: list[Step] = []
         self.column_of: dict[Var, TableColumn] = {}
@@ -42,7 +42,7 @@ class Evidence:
         self.follows_ids = self.lists_sample_ids
         """An id's variable stands for the time when that id first appears among the samples."""
 
-    def overturns_itself(self) -> bool:
+    def refutes_a_guess(self) -> bool:
         """Whether something found late in the script would have changed how the start was read."""
         # A table that has an id of its own doesn't need another to be unique.
         tables = {table for table, _ in self.named_unique - self.repeating}

@@ -153,12 +153,11 @@ def _call(scope: Scope, node: exp.Expr) -> Value:
     if isinstance(node, _AGGREGATE_WRAPPERS) or aggregate_name(node):
         return aggregate(scope, node)
     if isinstance(node, exp.Anonymous):
-        name = node.name.lower()
         if is_defined(scope, node):
             with calling(scope, node) as (inner, body):
                 return inner.value(body)
-        if name in _CHOICE_CALLS and len(node.expressions) > 1:
-            return _CHOICE_CALLS[name](scope, node)
+        if node.name.lower() in ("iif", "iff") and len(node.expressions) > 1:
+            return choices.case(scope, node)
     return _generic(scope, node)
 
 
@@ -171,7 +170,7 @@ def _generic(scope: Scope, node: exp.Expr) -> Value:
     return opaque(needs_of(operands))
 
 
-def _lambda(scope: Scope, node: exp.Expr) -> Value:
+def _inside(scope: Scope, node: exp.Expr) -> Value:
     return scope.value(node.this)
 
 
@@ -197,7 +196,6 @@ _STRICT = (
     exp.Extract,
     exp.Like,
 )
-_CHOICE_CALLS: dict[str, Handler] = {"iif": choices.case, "iff": choices.case}
 _HANDLERS: dict[type[exp.Expr], Handler] = {
     exp.Column: _column,
     exp.Literal: _literal,
@@ -206,10 +204,6 @@ _HANDLERS: dict[type[exp.Expr], Handler] = {
     exp.Placeholder: lambda scope, node: parameter(scope, node.name),
     exp.Parameter: lambda scope, node: parameter(scope, node.name),
     exp.Interval: _interval,
-    exp.Paren: lambda scope, node: scope.value(node.this),
-    exp.Alias: lambda scope, node: scope.value(node.this),
-    exp.Ordered: lambda scope, node: scope.value(node.this),
-    exp.Lambda: _lambda,
     exp.Cast: _cast,
     exp.Neg: lambda scope, node: arithmetic.negated(scope.value(node.this)),
     exp.Floor: lambda scope, node: arithmetic.floored(scope, scope.value(node.this)),
@@ -222,6 +216,7 @@ _HANDLERS: dict[type[exp.Expr], Handler] = {
     exp.Nullif: choices.null_if,
     exp.Exists: subqueries.exists,
     exp.Window: window,
+    **dict.fromkeys((exp.Paren, exp.Alias, exp.Ordered, exp.Lambda), _inside),
     **dict.fromkeys((exp.Add, exp.Sub), _sum),
     **dict.fromkeys((exp.Mul, exp.Div, exp.IntDiv, exp.SafeDivide), _product),
     **dict.fromkeys(predicates.ORDERINGS, _ordering),

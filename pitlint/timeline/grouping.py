@@ -4,10 +4,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.durations import ZERO
 from pitlint.timeline.algebra.dependencies import NO_NEEDS, Need, Needs, Origin, Reason, Step
-from pitlint.timeline.algebra.facts import Facts, Guard
-from pitlint.timeline.algebra.project_bounds import Pool, Target
+from pitlint.timeline.algebra.facts import Bound, Facts, Guard
+from pitlint.timeline.algebra.project_bounds import Projection
 from pitlint.timeline.algebra.relations import Home, Partition, Row, Value
 from pitlint.timeline.algebra.terms import Var
 
@@ -32,31 +31,31 @@ class Grouping(Struct, eq=False, kw_only=True):
     any_row: Needs
     """What decides whether a group holds any."""
     results: dict[exp.Expr, Value] = {}
-    _pools: dict[Guard, Pool] = {}
-    _earliest: dict[Var, Target] = {}
+    _projections: dict[Guard, Projection] = {}
+    _earliest: dict[Var, Bound] = {}
 
-    def pool(self, guard: Guard = (), last: dict[Var, Target] | None = None) -> Pool:
+    def projection(self, guard: Guard = (), last: dict[Var, Bound] | None = None) -> Projection:
         outer = self.outer_vars
         shared, same_rows = self.partition.shared | outer, self.partition.same_rows | outer
-        pool = Pool(self.facts, shared, self.step, same_rows, guard, last)
-        return pool if last or outer else self._pools.setdefault(guard, pool)
+        projection = Projection(self.facts, shared, self.step, same_rows, guard, last)
+        return projection if last or outer else self._projections.setdefault(guard, projection)
 
     def first_of(self, time: Var) -> Var:
         """The earliest `time` in the group."""
         if time not in self._earliest:
-            self._earliest[time] = (Var(time.name, timely=True, grain=time.grain, late=True), ZERO, None)
-        return self._earliest[time][0]
+            self._earliest[time] = Bound(Var(time.name, timely=True, grain=time.grain, late=True))
+        return self._earliest[time].var
 
     @property
     def firsts(self) -> list[Var]:
-        return [target[0] for target in self._earliest.values()]
+        return [first.var for first in self._earliest.values()]
 
     def existence(self) -> Needs:
         """What decides whether a group exists: its first row does."""
         if not self.step.keyed:
             return NO_NEEDS
-        pooled = self.pool(last=self._earliest).needs(self.any_row)
-        return frozenset(replace(need, first=True) if self._only_exists(need) else need for need in pooled)
+        needs = self.projection(last=self._earliest).needs(self.any_row)
+        return frozenset(replace(need, first=True) if self._only_exists(need) else need for need in needs)
 
     def _only_exists(self, need: Need) -> bool:
         return need.step is self.step and need.origin.reason in (Reason.ROW, Reason.LOAD)
@@ -66,7 +65,7 @@ class Grouping(Struct, eq=False, kw_only=True):
         needs = value.needs
         if value.var in self.partition.shared and not self.anchors:
             needs = frozenset(need for need in needs if need.origin not in self.row_origins)
-        return replace(value, needs=self.pool().needs(needs), homes=tuple(map(self._home, value.homes)))
+        return replace(value, needs=self.projection().needs(needs), homes=tuple(map(self._home, value.homes)))
 
     def _home(self, home: Home) -> Home:
         if home.row is None or home.row.time in self.partition.same_rows:

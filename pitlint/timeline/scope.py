@@ -13,7 +13,7 @@ from pitlint import names
 from pitlint.durations import DAY, ZERO
 from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs
 from pitlint.timeline.algebra.facts import Edge, Facts, Guard
-from pitlint.timeline.algebra.relations import Claim, Home, Partition, Relation, Row, Value
+from pitlint.timeline.algebra.relations import Constraint, Home, Partition, Relation, Row, Value
 from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.context import Context
 from pitlint.timeline.grouping import Grouping
@@ -120,9 +120,9 @@ class Scope:
         elif var.late and not var.source and row.read.is_dated:
             self.facts.extend([Edge(row.time, var)])
         elif var.timely or self.reading_keys:
-            self._dates(row, var)
+            self._assume_row_time(row, var)
 
-    def _dates(self, row: Row, var: Var) -> None:
+    def _assume_row_time(self, row: Row, var: Var) -> None:
         """With no declared time, whichever column the query bounds is taken for it."""
         if not (row.read.is_dated or row.read.is_samples or var.source):
             self.facts.extend([Edge(row.time, var, DAY if var.grain == DAY else ZERO)])
@@ -130,7 +130,7 @@ class Scope:
     def may_be_time(self, value: Value) -> None:
         for home in value.homes:
             if home.row and not names.is_id(home.column):
-                self._dates(home.row, value.var)
+                self._assume_row_time(home.row, value.var)
 
     def _lookup(self, name: str, qualifier: str) -> Value | None:
         found = self._qualified(name, qualifier) if qualifier else self._unqualified(name)
@@ -169,7 +169,9 @@ class Scope:
             return None
         if self.reading_keys or self.inside_aggregate:
             # People group by the sample's columns, and aggregate the events'.
-            candidates = [source for source in candidates if source.single == self.reading_keys] or candidates
+            candidates = [
+                source for source in candidates if source.one_per_sample == self.reading_keys
+            ] or candidates
         found = ((source, source.find(name, guess=True)) for source in candidates)
         values = [self.from_source(source, name, value) for source, value in found if value]
         return self.from_source(candidates[-1], name, any_of(values)) if len(values) > 1 else values[0]
@@ -215,11 +217,11 @@ class Scope:
                 return self.from_source(source, name, source.joined(value))
         return None
 
-    def guard(self, found: Claim) -> Guard:
-        """A claim's bounds, with the doubtful ones whose low side can't be NULL here."""
+    def guard(self, found: Constraint) -> Guard:
+        """A constraint's bounds, with those of `unless_null` whose low side can't be NULL here."""
 
-        def is_set(var: Var) -> bool:
+        def is_never_null(var: Var) -> bool:
             row = self.row_of.get(var)
-            return not var.late and row is not None and (not row.padded or row.time in found.present)
+            return not var.late and row is not None and (not row.padded or row.time in found.not_null)
 
-        return found.edges + tuple(edge for edge in found.doubtful if is_set(edge.low.root))
+        return found.edges + tuple(edge for edge in found.unless_null if is_never_null(edge.low.root))

@@ -5,10 +5,10 @@ from __future__ import annotations
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.timeline.algebra.claims import NOT_FALSE, NOT_TRUE, NOTHING, claim
+from pitlint.timeline.algebra.constraints import NOT_FALSE, NOT_TRUE, UNCONSTRAINED, implied
 from pitlint.timeline.algebra.dependencies import NO_NEEDS
 from pitlint.timeline.algebra.project_bounds import marked
-from pitlint.timeline.algebra.relations import Claim, Opening, Outcome, Relation, Value, needs_of
+from pitlint.timeline.algebra.relations import Constraint, Opening, Outcome, Relation, Value, needs_of
 
 
 class Source:
@@ -20,7 +20,7 @@ class Source:
         self.presence = NO_NEEDS
         """What decides whether, or which, row of it is joined."""
         self.padded = False
-        self.single = False
+        self.one_per_sample = False
         """It has at most one row for each sample."""
         self.merged: set[str] = set()
         """Columns that USING merged into an earlier source's."""
@@ -61,8 +61,8 @@ class Source:
             if home.row:
                 home.row.padded = True
 
-        def logic(outcome: Outcome) -> Claim:
-            return NOTHING if outcome in (NOT_TRUE, NOT_FALSE) else claim(value, outcome)
+        def logic(outcome: Outcome) -> Constraint:
+            return UNCONSTRAINED if outcome in (NOT_TRUE, NOT_FALSE) else implied(value, outcome)
 
         return replace(
             value, needs=value.needs | presence, logic=logic, constant=None, null_is_last=False, filled=False

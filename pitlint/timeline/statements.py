@@ -10,7 +10,7 @@ from pitlint.sql.script import Script
 from pitlint.timeline.algebra.facts import Site
 from pitlint.timeline.algebra.relations import Relation
 from pitlint.timeline.algebra.renaming import renamed
-from pitlint.timeline.context import Anchor
+from pitlint.timeline.context import SampleAnchor
 from pitlint.timeline.evidence import Evidence
 from pitlint.timeline.expressions import evaluate
 from pitlint.timeline.operators.from_items import table_name, with_names
@@ -37,7 +37,12 @@ class Result(Struct, eq=False):
 
 class ScriptReader:
     def __init__(
-        self, script: Script, config: Config, anchor: Anchor, evidence: Evidence, upstream: Upstream | None
+        self,
+        script: Script,
+        config: Config,
+        anchor: SampleAnchor,
+        evidence: Evidence,
+        upstream: Upstream | None,
     ) -> None:
         self.context = Interpreter(
             config, anchor, evidence, script, evaluate=evaluate, query=query, defined=self._defined

@@ -46,7 +46,7 @@ class Bound(NamedTuple):
     var: Var
     offset: Duration = ZERO
     site: Site | None = None
-    """The predicate or frame that gives away most."""
+    """The predicate or frame that adds most to the offset, and so is blamed for it."""
     coarse: int = 0
     """If it was reached by comparing whole periods, the nanoseconds in the longest of them."""
     literal: bool = False
@@ -131,7 +131,7 @@ class Facts:
             if here.weak and not here.var.source:
                 return
             for edge in (*self._above.get(here.var, ()), *more.get(here.var, ())):
-                # Only rows that have a sample time are ever judged, so a weak edge may end at one.
+                # Only rows that have a sample time are ever checked, so a weak edge may end at one.
                 if not edge.weak or edge.high.root.anchor:
                     yield _followed(here, edge, edge.high)
 

@@ -6,17 +6,13 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from pitlint.durations import ZERO, Duration
 from pitlint.timeline.algebra.dependencies import Need, Needs, Step
-from pitlint.timeline.algebra.facts import Bound, Edge, Facts, Guard, Site, chained
+from pitlint.timeline.algebra.facts import Bound, Edge, Facts, Guard, chained
 from pitlint.timeline.algebra.terms import NEVER, Var
 
-Target = tuple[Var, Duration, Site | None]
-"""Where a bound on a pooled row's variable goes: to this variable of the result, this much later."""
 
-
-class Pool:
-    """Restates needs in terms of the `shared` variables, which are the same in all the pooled rows."""
+class Projection:
+    """Restates needs in terms of the `shared` variables, which are the same in all the rows combined."""
 
     def __init__(
         self,
@@ -25,8 +21,8 @@ class Pool:
         step: Step | None,
         same_rows: frozenset[Var] | None = None,
         guard: Guard = (),
-        last: Mapping[Var, Target] | None = None,
-        earliest: Mapping[Var, Target] | None = None,
+        last: Mapping[Var, Bound] | None = None,
+        earliest: Mapping[Var, Bound] | None = None,
     ) -> None:
         """`same_rows` are the times of rows that are one and the same throughout (default: all shared).
 
@@ -49,7 +45,7 @@ class Pool:
         return self._done[need]
 
     def bounds(self, var: Var) -> list[Bound]:
-        """Upper bounds on `var` that hold in all the pooled rows."""
+        """Upper bounds on `var` that hold in all the rows."""
         if var not in self._above:
             found = self._facts.upper(var, self._guard)
             self._above[var] = self._kept(found, self._last)
@@ -62,14 +58,11 @@ class Pool:
             self._below[var] = self._kept(self._facts.lower(var, self._guard), self._earliest)
         return self._below[var]
 
-    def _kept(self, found: dict[Var, Bound], limits: Mapping[Var, Target]) -> list[Bound]:
+    def _kept(self, found: dict[Var, Bound], limits: Mapping[Var, Bound]) -> list[Bound]:
         kept = [
             bound for var, bound in found.items() if var in self._shared or (var.fixed and not var.source)
         ]
-        for var, (target, offset, site) in limits.items():
-            if var in found:
-                kept.append(chained(found[var], Bound(target, offset, site)))
-        return kept
+        return kept + [chained(found[var], limit) for var, limit in limits.items() if var in found]
 
     def _restated(self, need: Need) -> Need:
         if (need.lost and not need.upper) or (need.pooled and self._changes_nothing(need)):
@@ -101,9 +94,9 @@ class Pool:
         is_plain = not (self._guard or self._last)
         return is_plain and all(bound.var.anchor and bound.var in self._shared for bound in need.upper)
 
-    def edges_to(self, result: Var, source: Var, offset: Duration = ZERO) -> list[Edge]:
-        """Facts about a result that is `source + offset` of one of the pooled rows."""
-        return [Edge(result, b.var, b.offset.plus(offset), b.site, b.weak) for b in self.bounds(source)]
+    def edges_to(self, result: Var, source: Var) -> list[Edge]:
+        """Facts about a result that is `source` of one of the rows."""
+        return [Edge(result, b.var, b.offset, b.site, b.weak) for b in self.bounds(source)]
 
 
 def is_vacuous(need: Need) -> bool:

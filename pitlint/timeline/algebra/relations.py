@@ -23,11 +23,11 @@ class Row(Struct, eq=False):
     """Stands in a key for "the row itself"."""
     column: Callable[[str], Var] | None = None
     padded: bool = False
-    """An outer join may have left it out."""
+    """An outer join may have put NULLs in its place."""
 
 
 class Home(NamedTuple):
-    """The stored column that a value is a copy of."""
+    """A value's lineage: the stored column that it is a copy of."""
 
     read: Read
     column: str
@@ -45,11 +45,12 @@ class Test(Enum):
     FALSE = auto()
     NOT_TRUE = auto()
     NOT_FALSE = auto()
-    SET = auto()
+    NOT_NULL = auto()
     """Not NULL."""
     HIGH = auto()
-    """More than the filler that people write for rows which a MAX should pass over."""
+    """More than the filler (0, '', 1900-01-01) that a CASE gives the rows which MAX should ignore."""
     LOW = auto()
+    """Likewise for MIN."""
     EQUALS = auto()
 
 
@@ -58,16 +59,16 @@ class Outcome(NamedTuple):
     constant: object = None
 
 
-class Claim(NamedTuple):
-    """What can be said about a row, given the outcome of an expression."""
+class Constraint(NamedTuple):
+    """What holds in a row, given the outcome of an expression."""
 
     edges: tuple[Edge, ...] = ()
-    doubtful: tuple[Edge, ...] = ()
+    unless_null: tuple[Edge, ...] = ()
     """These hold unless their low side is NULL, which the outcome doesn't rule out."""
-    present: frozenset[Var] = frozenset()
-    absent: frozenset[Var] = frozenset()
+    not_null: frozenset[Var] = frozenset()
+    null: frozenset[Var] = frozenset()
     equal: tuple[tuple[Value, Value], ...] = ()
-    impossible: bool = False
+    unsatisfiable: bool = False
 
 
 class Constant(NamedTuple):
@@ -79,13 +80,13 @@ class Partition(NamedTuple):
 
     key: frozenset[Var] = frozenset()
     shared: frozenset[Var] = frozenset()
-    """The key, and all that it fixes: a sample's id fixes its time."""
+    """The key, and all that is functionally dependent on it: a sample's id determines its time."""
     same_rows: frozenset[Var] = frozenset()
-    """The times of the stored rows that it singles out."""
+    """The times of the stored rows that it identifies."""
     shortest_key: frozenset[Var] = frozenset()
 
 
-class Empty(NamedTuple):
+class EmptyGroup(NamedTuple):
     """What an aggregate comes to when none of the rows that it reads contributes."""
 
     step: Step
@@ -107,14 +108,15 @@ class Value(Struct, eq=False):
     term: Term
     needs: Needs = NO_NEEDS
     homes: tuple[Home, ...] = ()
-    logic: Callable[[Outcome], Claim] | None = None
+    logic: Callable[[Outcome], Constraint] | None = None
+    """What each outcome implies; read it through `constraints.implied`."""
     constant: Constant | None = None
     interval: Duration | None = None
     null_is_last: bool = False
     """NULL was replaced by a time after every other."""
     filled: bool = False
     """It falls back on a constant where its inputs are NULL."""
-    empty: Empty | None = None
+    empty: EmptyGroup | None = None
     ranks: Partition | None = None
     """For a row number: the rows that it counts within."""
     ordinal: Ordinal | None = None
@@ -137,7 +139,7 @@ class Column(NamedTuple):
 
 
 class Opening(Struct, eq=False):
-    """The columns of a stored table, which are found out as the query names them."""
+    """An open schema: the columns of a stored table, which are found out as the query names them."""
 
     name: str
     lookup: Callable[[str], Value]
@@ -163,7 +165,7 @@ class Relation(Struct, eq=False):
     whole: Row | None = None
     """The row of the one table that this is, with nothing filtered out or joined in."""
     judged: Relation | None = None
-    """What stands in for it as an output."""
+    """What is checked in its place if it is an output: the rows before DISTINCT."""
     unlisted: Callable[[str], Value | None] | None = None
     """Finds a column that a query uses without having selected it."""
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from pitlint.timeline.algebra.claims import claim
+from pitlint.timeline.algebra.constraints import implied
 from pitlint.timeline.algebra.dependencies import Need, Needs
 from pitlint.timeline.algebra.facts import Bound, Edge, Facts
 from pitlint.timeline.algebra.memo import memo
-from pitlint.timeline.algebra.project_bounds import Pool
-from pitlint.timeline.algebra.relations import Claim, Home, Opening, Partition, Relation, Row, Value
+from pitlint.timeline.algebra.project_bounds import Projection
+from pitlint.timeline.algebra.relations import Constraint, Home, Opening, Partition, Relation, Row, Value
 from pitlint.timeline.algebra.terms import Var
 
 # Compacting forgets what computed flags say about hidden times, so it waits until size starts to cost. A
@@ -51,13 +51,13 @@ def compacted(relation: Relation, limit: int) -> Relation:
     shown = set(visible_vars(replace(relation, anchors=relation.anchors[:1])))
     relation = replace(relation, anchors=[anchor for anchor in relation.anchors if anchor in shown])
     facts, visible = Facts(relation.edges), visible_vars(relation)
-    pool = Pool(facts, frozenset(visible), None)
-    smaller = mapped_columns(relation, lambda _, value: replace(value, needs=pool.needs(value.needs)))
+    projection = Projection(facts, frozenset(visible), None)
+    smaller = mapped_columns(relation, lambda _, value: replace(value, needs=projection.needs(value.needs)))
     return replace(
         smaller,
         edges=facts.among(visible),
-        rows=pool.needs(relation.rows),
-        copies=pool.needs(relation.copies),
+        rows=projection.needs(relation.rows),
+        copies=projection.needs(relation.copies),
     )
 
 
@@ -85,15 +85,15 @@ class _Renaming:
         )
 
     def _var(self, var: Var) -> Var:
-        return var if var.fixed or var in self._outer else var.twin(var.source and self.var(var.source))
+        return var if var.fixed or var in self._outer else var.copy(var.source and self.var(var.source))
 
     def _vars(self, variables: frozenset[Var]) -> frozenset[Var]:
         return frozenset(map(self.var, variables))
 
     def _row(self, row: Row) -> Row:
         column = row.column
-        twin = column and (lambda name: self.var(column(name)))
-        return replace(row, time=self.var(row.time), identity=self.var(row.identity), column=twin)
+        copy = column and (lambda name: self.var(column(name)))
+        return replace(row, time=self.var(row.time), identity=self.var(row.identity), column=copy)
 
     def _edge(self, edge: Edge) -> Edge:
         return Edge(self.var(edge.low), self.var(edge.high), *edge[2:])
@@ -111,16 +111,16 @@ class _Renaming:
         earliest = home.earliest and (self.var(home.earliest[0]), home.earliest[1])
         return home._replace(row=home.row and self.row(home.row), earliest=earliest)
 
-    def _claim(self, found: Claim) -> Claim:
-        if len(found.edges) + len(found.doubtful) + len(found.present) > LARGE:
-            return Claim()
-        return Claim(
+    def _constraint(self, found: Constraint) -> Constraint:
+        if len(found.edges) + len(found.unless_null) + len(found.not_null) > LARGE:
+            return Constraint()
+        return Constraint(
             tuple(map(self._edge, found.edges)),
-            tuple(map(self._edge, found.doubtful)),
-            self._vars(found.present),
-            self._vars(found.absent),
+            tuple(map(self._edge, found.unless_null)),
+            self._vars(found.not_null),
+            self._vars(found.null),
             tuple((self.value(one), self.value(other)) for one, other in found.equal),
-            found.impossible,
+            found.unsatisfiable,
         )
 
     def _value(self, value: Value) -> Value:
@@ -130,7 +130,7 @@ class _Renaming:
             term=term._replace(var=self.var(term.var), minus=term.minus and self.var(term.minus)),
             needs=self._needs(value.needs),
             homes=tuple(map(self._home, value.homes)),
-            logic=value.logic and memo(lambda outcome: self._claim(claim(value, outcome))),
+            logic=value.logic and memo(lambda outcome: self._constraint(implied(value, outcome))),
             ranks=value.ranks and Partition(*map(self._vars, value.ranks)),
             ordinal=value.ordinal
             and value.ordinal._replace(

@@ -48,8 +48,8 @@ class Var:
     def root(self) -> Var:
         return self.source.root if self.source else self
 
-    def twin(self, source: Var | None) -> Var:
-        twin = Var(
+    def copy(self, source: Var | None) -> Var:
+        copy = Var(
             self.name,
             timely=self.timely,
             grain=self.grain,
@@ -57,8 +57,8 @@ class Var:
             late=self.late,
             horizon=self.horizon,
         )
-        twin.anchor = self.anchor
-        return twin
+        copy.anchor = self.anchor
+        return copy
 
     def __repr__(self) -> str:
         return f"<{self.name or 'value'} {id(self) % 9973}>"
@@ -67,7 +67,7 @@ class Var:
 ORIGIN = Var("1970-01-01", timely=True, grain=DAY, fixed=True)
 """A literal time is an offset from here."""
 NEVER = Var("never", fixed=True)
-"""A bound that only rows which don't exist can meet."""
+"""A bound that no row satisfies."""
 CLOCK = Var("now", timely=True, fixed=True, horizon=True)
 
 

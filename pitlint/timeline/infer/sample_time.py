@@ -4,34 +4,34 @@ from collections import Counter
 
 from pitlint import names
 from pitlint.config import Config, same_table
-from pitlint.timeline.context import Anchor
+from pitlint.timeline.context import SampleAnchor
 from pitlint.timeline.evidence import Evidence, TableColumn
 
 _CUTOFF_WORDS = frozenset("cutoff as asof ref reference snapshot prediction observation threshold".split())
 
 
-def declared_anchor(config: Config) -> Anchor:
+def declared_anchor(config: Config) -> SampleAnchor:
     samples = config.samples
     if samples.cutoff:
-        return Anchor(cutoff=samples.cutoff)
+        return SampleAnchor(cutoff=samples.cutoff)
     table = config.table(samples.table) if samples.table else None
-    return Anchor(samples.table, samples.time or (table.time if table else None))
+    return SampleAnchor(samples.table, samples.time or (table.time if table else None))
 
 
-def inferred_anchor(evidence: Evidence, partial: Anchor, *, strong_only: bool) -> Anchor | None:
+def inferred_anchor(evidence: Evidence, partial: SampleAnchor, *, strong_only: bool) -> SampleAnchor | None:
     """The likeliest anchor that agrees with what `partial` does say.
 
     A comparison between two tables' times, or with a parameter, is strong evidence; the rest is weak.
     """
 
-    def best(votes: Counter[TableColumn]) -> Anchor | None:
+    def best(votes: Counter[TableColumn]) -> SampleAnchor | None:
         fitting = [
             (count + 3 * names.is_sample_table(table), table, column)
             for (table, column), count in votes.items()
             if (not partial.table or same_table(partial.table, table))
             and (partial.time or column).lower() == column
         ]
-        return Anchor(*max(fitting, key=lambda vote: vote[0])[1:], inferred=True) if fitting else None
+        return SampleAnchor(*max(fitting, key=lambda vote: vote[0])[1:], inferred=True) if fitting else None
 
     is_partial = bool(partial.table or partial.time)
     strong = best(evidence.anchor_votes) or (None if is_partial else _parameter(evidence))
@@ -47,27 +47,27 @@ def inferred_anchor(evidence: Evidence, partial: Anchor, *, strong_only: bool) -
     )
 
 
-def _parameter(evidence: Evidence) -> Anchor | None:
+def _parameter(evidence: Evidence) -> SampleAnchor | None:
     def score(name: str) -> tuple[bool, int]:
         return bool(_CUTOFF_WORDS.intersection(names.words(name))), evidence.cutoff_votes[name]
 
     candidates = [name for name in evidence.cutoff_votes if name]
-    return Anchor(cutoff=max(candidates, key=score), inferred=True) if candidates else None
+    return SampleAnchor(cutoff=max(candidates, key=score), inferred=True) if candidates else None
 
 
-def _first_table(evidence: Evidence, partial: Anchor) -> Anchor | None:
+def _first_table(evidence: Evidence, partial: SampleAnchor) -> SampleAnchor | None:
     """`--time` alone names a column of the table that looks like the samples."""
     tables = [read.name for read in evidence.reads if names.is_sample_table(read.name)]
     return (
-        Anchor(tables[0], partial.time, inferred=True)
+        SampleAnchor(tables[0], partial.time, inferred=True)
         if tables and partial.time and not partial.table
         else None
     )
 
 
-def _repeated_date(evidence: Evidence) -> Anchor | None:
+def _repeated_date(evidence: Evidence) -> SampleAnchor | None:
     """One date that ends several reads, where no other date starts a window."""
     for date, count in evidence.literal_ends.most_common(1):
         if count > 1 and evidence.literal_starts <= {date}:
-            return Anchor(cutoff=date, inferred=True)
+            return SampleAnchor(cutoff=date, inferred=True)
     return None

@@ -13,14 +13,13 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint import names
-from pitlint.durations import ZERO
 from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs, Reason, Step, StepKind
-from pitlint.timeline.algebra.facts import Edge, Guard
-from pitlint.timeline.algebra.project_bounds import Target, marked
-from pitlint.timeline.algebra.relations import Empty, Home, Row, Value, needs_of
+from pitlint.timeline.algebra.facts import Bound, Edge, Guard
+from pitlint.timeline.algebra.project_bounds import marked
+from pitlint.timeline.algebra.relations import EmptyGroup, Home, Row, Value, needs_of
 from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.grouping import Grouping
-from pitlint.timeline.operators.calls import Call, contributing, guards, pooled_result, read_call
+from pitlint.timeline.operators.calls import AggregateCall, contributing, guards, read_call, result_needs
 from pitlint.timeline.operators.keys import Purpose, identifies_row, partition_by
 from pitlint.timeline.scope import Scope
 
@@ -36,7 +35,7 @@ def group_by(scope: Scope, keys: list[Value], node: exp.Expr, purpose: Purpose =
 
     key_rows = (scope.row_of.get(value.var) for value in keys)
     is_per_sample = bool(anchors) and all(
-        row is None or row.time in anchors or scope.owner[row.time].single for row in key_rows
+        row is None or row.time in anchors or scope.owner[row.time].one_per_sample for row in key_rows
     )
     # Left joins drop no row of the first table, so its groups are those of the whole table.
     keeps_all = bool(scope.sources) and not scope.filtered and all(s.padded for s in scope.sources[1:])
@@ -83,26 +82,26 @@ def aggregate(scope: Scope, node: exp.Expr) -> Value:
     return value
 
 
-def aggregated(scope: Scope, group: Grouping, call: Call, node: exp.Expr) -> Value:
+def aggregated(scope: Scope, group: Grouping, call: AggregateCall, node: exp.Expr) -> Value:
     counting, guard = guards(scope, call)
-    own, company = contributing(call, group.rows, group.copies)
+    own, row_set = contributing(call, group.rows, group.copies)
     if _is_constant(group, call):
-        company = NO_NEEDS
+        row_set = NO_NEEDS
     term, last = _result(scope, group, call, guard)
-    needs = pooled_result(group.pool(guard, last), call, own, company)
+    needs = result_needs(group.projection(guard, last), call, own, row_set)
     if last or _is_greatest_age(call):
         needs = _of_the_first_row(group, needs, call, guard)
     elif term.var.horizon:
         needs = marked(needs, horizon=True)
     if (counted := _rows_with_fillers(scope, group, call, counting, guard)) is not None:
-        needs |= marked(group.pool(counted).needs(company), blank=True, first=True)
+        needs |= marked(group.projection(counted).needs(row_set), blank=True, first=True)
     group.step.uses.append((scope.context.site(node), needs))
     reads = frozenset(need.origin.read for need in own)
-    empty = Empty(group.step, reads, is_zero=call.name in _COUNTS or guard != counting)
+    empty = EmptyGroup(group.step, reads, is_zero=call.name in _COUNTS or guard != counting)
     return Value(term, needs, _picked_row(scope, group, call, guard), empty=empty)
 
 
-def _is_constant(group: Grouping, call: Call) -> bool:
+def _is_constant(group: Grouping, call: AggregateCall) -> bool:
     """MAX or ANY_VALUE of what is the same in the whole group doesn't depend on the group's rows."""
     if not group.step.keyed or not call.ignores_repeats or len(call.inputs) != 1:
         return False
@@ -110,15 +109,17 @@ def _is_constant(group: Grouping, call: Call) -> bool:
     return value.term.minus is None and (value.var.fixed or value.var in group.partition.shared)
 
 
-def _result(scope: Scope, group: Grouping, call: Call, guard: Guard) -> tuple[Term, dict[Var, Target] | None]:
+def _result(
+    scope: Scope, group: Grouping, call: AggregateCall, guard: Guard
+) -> tuple[Term, dict[Var, Bound] | None]:
     """The result as a time, and for the earliest row's values, when that row came."""
-    last: dict[Var, Target] | None = None
+    last: dict[Var, Bound] | None = None
     order = call.earliest_of
     if order is not None and order.var.timely and order.term.minus is None:
         is_plain = not guard and call.filter is None and order.logic is None and call.name == "min"
         first = group.first_of(order.var) if is_plain else Var(order.var.name, timely=True, late=True)
-        last = {order.var: (first, ZERO, None)}
-        scope.facts.extend(group.pool(guard).edges_to(first, order.var))
+        last = {order.var: Bound(first)}
+        scope.facts.extend(group.projection(guard).edges_to(first, order.var))
         if call.name == "min":
             return order.term._replace(var=first), last
     picked = call.picked.term if call.picked else None
@@ -129,17 +130,17 @@ def _result(scope: Scope, group: Grouping, call: Call, guard: Guard) -> tuple[Te
     is_latest = call.name == "max" and not guard and not scope.filtered and len(scope.sources) == 1
     grain = picked.var.grain if call.name != "avg" else None
     result = Var(picked.var.name, timely=True, grain=grain, horizon=is_latest and not group.step.keyed)
-    scope.facts.extend(group.pool(guard).edges_to(result, picked.var))
+    scope.facts.extend(group.projection(guard).edges_to(result, picked.var))
     return picked._replace(var=result), last
 
 
-def _is_greatest_age(call: Call) -> bool:
+def _is_greatest_age(call: AggregateCall) -> bool:
     """MAX(t - dt) is decided by the earliest row."""
     term = call.arguments[0].term if call.name == "max" and call.arguments else None
     return bool(term and term.minus and (term.var.root.anchor or term.var.fixed))
 
 
-def _of_the_first_row(group: Grouping, needs: Needs, call: Call, guard: Guard) -> Needs:
+def _of_the_first_row(group: Grouping, needs: Needs, call: AggregateCall, guard: Guard) -> Needs:
     whole = group.whole
     if whole and whole.read.is_samples and not (group.step.keyed or guard or call.filter):
         # The very first sample is no later than any other.
@@ -149,7 +150,7 @@ def _of_the_first_row(group: Grouping, needs: Needs, call: Call, guard: Guard) -
 
 
 def _rows_with_fillers(
-    scope: Scope, group: Grouping, call: Call, counting: Guard, guard: Guard
+    scope: Scope, group: Grouping, call: AggregateCall, counting: Guard, guard: Guard
 ) -> Guard | None:
     """The guard on rows whose filler tells "only later rows" (0) from "no rows" (NULL)."""
     if group.step.keyed and call.arguments and call.arguments[0].filled:
@@ -160,13 +161,13 @@ def _rows_with_fillers(
     return counting if guard != counting and call.name not in _COUNTS else None
 
 
-def _picked_row(scope: Scope, group: Grouping, call: Call, guard: Guard) -> tuple[Home, ...]:
+def _picked_row(scope: Scope, group: Grouping, call: AggregateCall, guard: Guard) -> tuple[Home, ...]:
     """A picked id still leads to its row, which has the bounds that all the rows had."""
     homes = call.picked.homes if call.picked else ()
     picked = []
     for home in homes:
         if home.row and not home.read.is_samples and identifies_row(scope.context, home):
             row = Row(home.read, Var(home.row.time.name, timely=True))
-            scope.facts.extend(group.pool(guard).edges_to(row.time, home.row.time))
+            scope.facts.extend(group.projection(guard).edges_to(row.time, home.row.time))
             picked.append(home._replace(row=row))
     return tuple(picked)

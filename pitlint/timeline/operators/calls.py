@@ -7,11 +7,11 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from pitlint.sql.functions import aggregate_name
-from pitlint.timeline.algebra.claims import HIGH, LOW, SET, TRUE, both, claim
+from pitlint.timeline.algebra.constraints import HIGH, LOW, NOT_NULL, TRUE, both, implied
 from pitlint.timeline.algebra.dependencies import Needs, Read
 from pitlint.timeline.algebra.facts import Guard
-from pitlint.timeline.algebra.project_bounds import Pool, marked
-from pitlint.timeline.algebra.relations import Claim, Value, needs_of
+from pitlint.timeline.algebra.project_bounds import Projection, marked
+from pitlint.timeline.algebra.relations import Constraint, Value, needs_of
 from pitlint.timeline.scalars.predicates import condition
 from pitlint.timeline.scope import Scope
 
@@ -40,7 +40,7 @@ _WRAPPERS = (
 )
 
 
-class Call(NamedTuple):
+class AggregateCall(NamedTuple):
     """An aggregate or window function, taken apart."""
 
     name: str
@@ -73,7 +73,7 @@ class Call(NamedTuple):
         return self.order[0][0] if is_first else None
 
 
-def read_call(scope: Scope, node: exp.Expr) -> Call:
+def read_call(scope: Scope, node: exp.Expr) -> AggregateCall:
     was_inside, scope.inside_aggregate = scope.inside_aggregate, not isinstance(node.parent, exp.Window)
     try:
         return _read_call(scope, node)
@@ -81,7 +81,7 @@ def read_call(scope: Scope, node: exp.Expr) -> Call:
         scope.inside_aggregate = was_inside
 
 
-def _read_call(scope: Scope, node: exp.Expr) -> Call:
+def _read_call(scope: Scope, node: exp.Expr) -> AggregateCall:
     where, ordered, ignores_nulls, distinct = None, [], False, False
     parts, pending = [], [node]
     function = node
@@ -103,24 +103,24 @@ def _read_call(scope: Scope, node: exp.Expr) -> Call:
     arguments = [condition(scope, part) if name == "count_if" else scope.value(part) for part in parts]
     skips = name not in _KEEP_NULLS or ignores_nulls
     skips |= name == "array_agg" and scope.context.script.dialect in _LISTS_SKIP_NULLS
-    return Call(name, arguments, ordered, where, distinct, skips)
+    return AggregateCall(name, arguments, ordered, where, distinct, skips)
 
 
-def guards(scope: Scope, call: Call) -> tuple[Guard, Guard]:
+def guards(scope: Scope, call: AggregateCall) -> tuple[Guard, Guard]:
     """What holds in the rows that count at all, and in those that give more than a filler such as 0."""
-    found = [claim(call.filter, TRUE)] if call.filter else [Claim()]
+    found = [implied(call.filter, TRUE)] if call.filter else [Constraint()]
     if call.skips_nulls and call.arguments:
         # Whether arg_max passes over a NULL value differs between engines; a NULL key it always does.
         tested = call.arguments[-1] if call.name in ("arg_min", "arg_max") else call.arguments[0]
-        found.append(claim(tested, TRUE if call.name == "count_if" else SET))
+        found.append(implied(tested, TRUE if call.name == "count_if" else NOT_NULL))
     counting = scope.guard(both(found))
     if call.name not in _FILLER_TESTS or not call.arguments:
         return counting, counting
-    guard = scope.guard(both([*found, claim(call.arguments[0], _FILLER_TESTS[call.name])]))
+    guard = scope.guard(both([*found, implied(call.arguments[0], _FILLER_TESTS[call.name])]))
     return counting, counting if set(guard) == set(counting) else guard
 
 
-def contributing(call: Call, rows: Needs, copies: Needs) -> tuple[Needs, Needs]:
+def contributing(call: AggregateCall, rows: Needs, copies: Needs) -> tuple[Needs, Needs]:
     """What the call's own inputs need, and what decides the set of rows that it runs over."""
     own = needs_of(call.inputs)
     if call.ignores_repeats:
@@ -129,12 +129,12 @@ def contributing(call: Call, rows: Needs, copies: Needs) -> tuple[Needs, Needs]:
     return own, rows | copies
 
 
-def pooled_result(pool: Pool, call: Call, own: Needs, company: Needs) -> Needs:
-    """Pool both kinds of need, marking those of the rows that the result is about."""
-    own, company = pool.needs(own), pool.needs(company)
+def result_needs(projection: Projection, call: AggregateCall, own: Needs, row_set: Needs) -> Needs:
+    """Project both kinds of need, marking those of the tables that the call reads, as opposed to joins."""
+    own, row_set = projection.needs(own), projection.needs(row_set)
     subjects = {need.origin.read for need in own} if call.arguments else set()
-    subjects = subjects or _counted_reads(own | company)
-    needs = own | company
+    subjects = subjects or _counted_reads(own | row_set)
+    needs = own | row_set
     if call.name in _TAKE_ANY_ROW:
         return needs
     about = {need for need in needs if need.origin.read in subjects and need.pooled and not need.counted}

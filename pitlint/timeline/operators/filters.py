@@ -4,11 +4,11 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint import names
-from pitlint.timeline.algebra.claims import TRUE, both, claim
+from pitlint.timeline.algebra.constraints import TRUE, both, implied
 from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs, Reason, Step, StepKind
 from pitlint.timeline.algebra.facts import Edge
-from pitlint.timeline.algebra.project_bounds import Pool, marked
-from pitlint.timeline.algebra.relations import Claim, Partition, Value
+from pitlint.timeline.algebra.project_bounds import Projection, marked
+from pitlint.timeline.algebra.relations import Constraint, Partition, Value
 from pitlint.timeline.algebra.terms import Var
 from pitlint.timeline.operators.keys import implied_by_equalities, is_open_version
 from pitlint.timeline.scalars.predicates import condition
@@ -30,13 +30,13 @@ def conjuncts(scope: Scope, node: exp.Expr | None) -> list[Conjunct]:
     return [(value, touched, node)]
 
 
-def combined(parts: list[Conjunct]) -> Claim:
-    return both([Claim(), *(claim(value, TRUE) for value, _, _ in parts)])
+def combined(parts: list[Conjunct]) -> Constraint:
+    return both([Constraint(), *(implied(value, TRUE) for value, _, _ in parts)])
 
 
-def proven(scope: Scope, found: Claim) -> list[Edge]:
+def proven(scope: Scope, found: Constraint) -> list[Edge]:
     """The bounds in every row that passes. A time that isn't late is NULL only in a missing row."""
-    unless_missing = (edge for edge in found.doubtful if not edge.low.late)
+    unless_missing = (edge for edge in found.unless_null if not edge.low.late)
     return [*found.edges, *unless_missing, *implied_by_equalities(scope, found)]
 
 
@@ -56,7 +56,7 @@ def apply_filter(scope: Scope, parts: list[Conjunct]) -> None:
     _undo_fan_out(scope, found)
     for value, touched, _ in parts:
         needs = selecting(value.needs)
-        ranks = [rank.ranks for rank, limit in claim(value, TRUE).equal if rank.ranks and limit.constant]
+        ranks = [rank.ranks for rank, limit in implied(value, TRUE).equal if rank.ranks and limit.constant]
         if ranks:
             keep_one(scope, needs, ranks[0])
         elif _picks_samples(scope, touched, needs):
@@ -69,12 +69,17 @@ def apply_filter(scope: Scope, parts: list[Conjunct]) -> None:
             scope.rows |= needs
 
 
-def _undo_fan_out(scope: Scope, found: Claim) -> None:
+def _undo_fan_out(scope: Scope, found: Constraint) -> None:
     """`LEFT JOIN t ... WHERE t.id IS NULL` keeps only the rows that nothing multiplied."""
-    for var in found.absent:
-        if names.is_id(var.name) and (source := scope.owner.get(var)) and source.padded and not source.single:
-            source.single = True
-            if all(other.single for other in scope.sources):
+    for var in found.null:
+        if (
+            names.is_id(var.name)
+            and (source := scope.owner.get(var))
+            and source.padded
+            and not source.one_per_sample
+        ):
+            source.one_per_sample = True
+            if all(other.one_per_sample for other in scope.sources):
                 first = scope.sources[0].relation
                 scope.copies, scope.keys, scope.per_sample = first.copies, first.keys, first.per_sample
 
@@ -87,10 +92,12 @@ def _picks_samples(scope: Scope, touched: set[Source], needs: Needs) -> bool:
     is_own_row = all(
         not need.pooled and need.upper and need.upper[0].var is scope.anchors[0] for need in stored
     )
-    return scope.per_sample or all(source.single for source in touched) or (bool(stored) and is_own_row)
+    return (
+        scope.per_sample or all(source.one_per_sample for source in touched) or (bool(stored) and is_own_row)
+    )
 
 
-def _open_version_keys(scope: Scope, found: Claim) -> list[frozenset[Var]]:
+def _open_version_keys(scope: Scope, found: Constraint) -> list[frozenset[Var]]:
     """An entity has one open version, so `valid_to IS NULL` makes a versioned table's keys unique."""
     row = scope.sources[0].relation.whole if len(scope.sources) == 1 else None
     if row is None or not row.read.declared.keys or not is_open_version(row, found):
@@ -122,14 +129,14 @@ def _missing_rows(scope: Scope, parts: list[Conjunct]) -> Needs:
     """`WHERE o.dt <= t OR o.dt IS NULL` keeps a sample with no rows, but not one with only later rows."""
     needs = NO_NEEDS
     for value, _, node in parts:
-        lows = {edge.low.root for edge in claim(value, TRUE).doubtful if not edge.low.late}
+        lows = {edge.low.root for edge in implied(value, TRUE).unless_null if not edge.low.late}
         for source in {scope.owner.get(low) for low in lows}:
             if source is not None and source.padded:
                 others = frozenset(var for var, owner in scope.owner.items() if owner is not source)
-                pool = Pool(
+                projection = Projection(
                     scope.facts, others, Step(StepKind.SUBQUERY, scope.context.site(node), anchored=True)
                 )
-                needs |= marked(pool.needs(source.relation.rows), first=True, picks_samples=True)
+                needs |= marked(projection.needs(source.relation.rows), first=True, picks_samples=True)
     return needs
 
 

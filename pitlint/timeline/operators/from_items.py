@@ -11,7 +11,7 @@ from pitlint.timeline.algebra.relations import Column, Opening, Relation, Value,
 from pitlint.timeline.algebra.renaming import LARGE, LARGE_TO_COPY, compacted, renamed
 from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.operators.aggregates import aggregated, group_by
-from pitlint.timeline.operators.calls import Call
+from pitlint.timeline.operators.calls import AggregateCall
 from pitlint.timeline.operators.joins import start_with
 from pitlint.timeline.operators.samples import as_samples
 from pitlint.timeline.operators.tables import stored_table
@@ -189,7 +189,7 @@ def _pivoted(scope: Scope, source: Source, pivot: exp.Expr) -> Relation:
         else [n for n in source.listed if n not in used]
     )
     keys = [inner.column(name) for name in names]
-    call = Call(
+    call = AggregateCall(
         "sum",
         [inner.column(name) for name in sorted(used) if source.find(name, guess=True)],
         [],

@@ -8,8 +8,8 @@ from sqlglot import exp
 from pitlint import names
 from pitlint.timeline.algebra.dependencies import Needs, Step, StepKind
 from pitlint.timeline.algebra.facts import Edge
-from pitlint.timeline.algebra.project_bounds import Pool, marked
-from pitlint.timeline.algebra.relations import Claim, Home, Relation, Value, needs_of
+from pitlint.timeline.algebra.project_bounds import Projection, marked
+from pitlint.timeline.algebra.relations import Constraint, Home, Relation, Value, needs_of
 from pitlint.timeline.algebra.terms import Var
 from pitlint.timeline.operators.filters import Conjunct, apply_filter, combined, conjuncts, proven, selecting
 from pitlint.timeline.operators.keys import is_lookup
@@ -32,7 +32,7 @@ def start_with(scope: Scope, source: Source) -> None:
     _add(scope, source)
     scope.facts.extend(relation.edges)
     scope.rows, scope.copies, scope.keys = relation.rows, relation.copies, relation.keys
-    scope.per_sample = source.single = relation.per_sample
+    scope.per_sample = source.one_per_sample = relation.per_sample
 
 
 def _add(scope: Scope, source: Source) -> None:
@@ -49,12 +49,12 @@ def join(scope: Scope, source: Source, node: exp.Expr, pending: list[InnerJoin])
     _add(scope, source)
     keeps_left = side in ("LEFT", "FULL") or _is_outer_lateral(node) or bool(node.args.get("match_condition"))
     source.padded = keeps_left and kind not in ("SEMI", "ANTI")
-    scope.facts.extend(_optional(source) if keeps_left or kind == "ANTI" else source.relation.edges)
+    scope.facts.extend(_facts_if_unmatched(source) if keeps_left or kind == "ANTI" else source.relation.edges)
     parts = _conditions(scope, source, node, earlier, is_asof)
     if kind in ("SEMI", "ANTI"):
         _filter_by(scope, source, parts, node)
     elif side == "RIGHT":
-        settle(scope, pending, [])
+        apply_where(scope, pending, [])
         _right_join(scope, source, earlier, parts)
     elif keeps_left or is_asof:
         left_join(scope, source, parts, node if is_asof else None)
@@ -70,7 +70,7 @@ def _is_outer_lateral(node: exp.Expr) -> bool:
     )
 
 
-def _optional(source: Source) -> list[Edge]:
+def _facts_if_unmatched(source: Source) -> list[Edge]:
     """A relation's facts where it may have no row: what it says of outside values no longer always holds."""
     outer = source.relation.outer
 
@@ -86,7 +86,6 @@ def _optional(source: Source) -> list[Edge]:
 def _conditions(
     scope: Scope, source: Source, node: exp.Expr, earlier: list[Source], is_asof: bool
 ) -> list[Conjunct]:
-
     parts = conjuncts(scope, node.args.get("on")) + conjuncts(scope, node.args.get("match_condition"))
     shared = [identifier.name.lower() for identifier in node.args.get("using") or ()]
     if node.text("method").upper() == "NATURAL":
@@ -125,7 +124,7 @@ def _matching(source: Source, parts: list[Conjunct]) -> Needs:
     return source.relation.rows | selecting(needs_of([value for value, _, _ in parts]))
 
 
-def _binding(scope: Scope, sources: list[Source], found: Claim) -> list[Edge]:
+def _outer_join_bounds(scope: Scope, sources: list[Source], found: Constraint) -> list[Edge]:
     """An outer join's bounds: sure for the optional side, weak for the side that stays regardless."""
 
     def is_optional(var: Var) -> bool:
@@ -153,12 +152,12 @@ def _others(scope: Scope, source: Source) -> frozenset[Var]:
 
 def left_join(scope: Scope, source: Source, parts: list[Conjunct], asof: exp.Expr | None = None) -> None:
     found = combined(parts)
-    scope.facts.extend(_binding(scope, [source], found))
+    scope.facts.extend(_outer_join_bounds(scope, [source], found))
     matching = marked(_matching(source, parts), picks_samples=False)
     if asof is not None:
         # The nearest row is chosen from all that match, whatever a later filter does with it.
         step = Step(StepKind.ASOF, scope.context.site(asof), anchored=bool(scope.anchors))
-        matching = Pool(scope.facts, _others(scope, source), step).needs(matching)
+        matching = Projection(scope.facts, _others(scope, source), step).needs(matching)
     source.presence = matching
     _note_equal_ids(scope, found, source)
     if not source.padded:
@@ -171,7 +170,7 @@ def left_join(scope: Scope, source: Source, parts: list[Conjunct], asof: exp.Exp
 def _multiply(scope: Scope, source: Source, matching: Needs, *, unique: bool, parts: list[Conjunct]) -> None:
     if unique:
         others = {other for _, touched, _ in parts for other in touched if other is not source}
-        source.single = all(other.single for other in others)
+        source.one_per_sample = all(other.one_per_sample for other in others)
         return
     scope.copies |= matching | source.relation.copies
     scope.per_sample = False
@@ -181,29 +180,29 @@ def _multiply(scope: Scope, source: Source, matching: Needs, *, unique: bool, pa
 
 def _right_join(scope: Scope, source: Source, earlier: list[Source], parts: list[Conjunct]) -> None:
     matching = marked(scope.rows, picks_samples=False) | selecting(needs_of([value for value, _, _ in parts]))
-    scope.facts.extend(_binding(scope, earlier, combined(parts)))
+    scope.facts.extend(_outer_join_bounds(scope, earlier, combined(parts)))
     for other in earlier:
-        other.padded, other.single = True, False
+        other.padded, other.one_per_sample = True, False
         other.presence |= matching
     scope.rows, scope.copies = source.relation.rows, scope.copies | matching | source.relation.copies
     scope.anchors = [
         *source.relation.anchors,
         *(a for a in scope.anchors if a not in source.relation.anchors),
     ]
-    scope.keys, scope.per_sample, source.single = [], False, source.relation.per_sample
+    scope.keys, scope.per_sample, source.one_per_sample = [], False, source.relation.per_sample
 
 
 def _filter_by(scope: Scope, source: Source, parts: list[Conjunct], node: exp.Expr) -> None:
     """SEMI and ANTI joins are EXISTS and NOT EXISTS."""
-    scope.facts.extend(_binding(scope, [source], combined(parts)))
+    scope.facts.extend(_outer_join_bounds(scope, [source], combined(parts)))
     step = Step(StepKind.SUBQUERY, scope.context.site(node), anchored=bool(scope.anchors))
-    needs = Pool(scope.facts, _others(scope, source), step).needs(_matching(source, parts))
+    needs = Projection(scope.facts, _others(scope, source), step).needs(_matching(source, parts))
     scope.rows |= marked(needs, picks_samples=scope.per_sample, counted=True)
     scope.sources.remove(source)
     scope.anchors = [anchor for anchor in scope.anchors if anchor not in source.relation.anchors]
 
 
-def settle(scope: Scope, pending: list[InnerJoin], where: list[Conjunct]) -> None:
+def apply_where(scope: Scope, pending: list[InnerJoin], where: list[Conjunct]) -> None:
     """Account for the inner joins, and apply WHERE."""
     for source, parts in pending:
         keyed = parts + [part for part in where if source in part[1]]
@@ -215,16 +214,16 @@ def settle(scope: Scope, pending: list[InnerJoin], where: list[Conjunct]) -> Non
             _samples_joined_late(scope, source, found, matching)
             continue
         others = {other for _, touched, _ in parts for other in touched if other is not source}
-        on_samples = bool(scope.anchors) and all(other.single for other in others)
+        on_samples = bool(scope.anchors) and all(other.one_per_sample for other in others)
         unique = is_lookup(scope, source, found)
         scope.rows |= marked(matching, picks_samples=on_samples)
-        source.presence |= _choosing(matching) if unique else matching
+        source.presence |= _lookup_needs(matching) if unique else matching
         _multiply(scope, source, marked(matching, picks_samples=False), unique=unique, parts=keyed)
     pending.clear()
     apply_filter(scope, where)
 
 
-def _note_equal_ids(scope: Scope, found: Claim, optional: Source | None = None) -> None:
+def _note_equal_ids(scope: Scope, found: Constraint, optional: Source | None = None) -> None:
     """After `JOIN stays s ON e.stay_id = s.stay_id`, grouping by either column groups by stay."""
 
     def is_id(home: Home) -> bool:
@@ -243,20 +242,20 @@ def _note_equal_ids(scope: Scope, found: Claim, optional: Source | None = None) 
                 scope.equal_ids[own.var] = ids
 
 
-def _choosing(matching: Needs) -> Needs:
+def _lookup_needs(matching: Needs) -> Needs:
     """A lookup's values are tainted by how its row was chosen, though not by the row merely existing."""
     return frozenset(need for need in matching if need.filters and not (need.first or need.picks_samples))
 
 
-def _samples_joined_late(scope: Scope, source: Source, found: Claim, matching: Needs) -> None:
+def _samples_joined_late(scope: Scope, source: Source, found: Constraint, matching: Needs) -> None:
     """`FROM events JOIN samples` means what `FROM samples JOIN events` means."""
     earlier = scope.sources[: scope.sources.index(source)]
     unique = len(earlier) == 1 and is_lookup(scope, earlier[0], found)
     events = scope.rows | (matching - source.relation.rows)
     scope.rows = source.relation.rows | marked(events, picks_samples=True)
-    source.single = True
+    source.one_per_sample = True
     if unique:
-        earlier[0].single, scope.keys, scope.per_sample = True, source.relation.keys, not scope.copies
+        earlier[0].one_per_sample, scope.keys, scope.per_sample = True, source.relation.keys, not scope.copies
     else:
         scope.copies |= events
         scope.keys = []

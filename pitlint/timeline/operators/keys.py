@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from pitlint import names
 from pitlint.timeline.algebra.facts import Edge, same_time
-from pitlint.timeline.algebra.relations import Claim, Home, Partition, Row, Value
+from pitlint.timeline.algebra.relations import Constraint, Home, Partition, Row, Value
 from pitlint.timeline.algebra.terms import Var
 from pitlint.timeline.context import Context
 from pitlint.timeline.scope import Scope
@@ -45,17 +45,21 @@ class Purpose(Enum):
 
 
 def partition_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> Partition:
-    """What rows with equal `keys` have in common."""
+    """What rows with equal `keys` have in common: the closure of the keys under functional dependency."""
     key = frozenset(value.var if value.term.minus is None else Var() for value in keys)
-    pinned_ids = [value for value in scope.constants if names.is_id(value.var.name)]
-    rows = _rows_singled_out(scope, keys, purpose) | _rows_named_by(scope, pinned_ids)
+    constant_ids = [value for value in scope.constants if names.is_id(value.var.name)]
+    rows = _rows_determined_by(scope, keys, purpose) | _rows_identified_by(scope, constant_ids)
     same_rows = {row.time for row in rows} | {var for var, row in scope.row_of.items() if row in rows}
-    # All the keys of an earlier grouping single out one of its groups.
+    # All the keys of an earlier grouping identify one of its groups.
     homes = {home for value in keys for home in value.homes}
     groups = Counter(home.earliest for home in homes if home.earliest)
     firsts = {first for (first, size), count in groups.items() if count >= size}
     shared = (
-        key | same_rows | scope.outer_vars | firsts | set(_occasion_times(scope, [*keys, *pinned_ids], rows))
+        key
+        | same_rows
+        | scope.outer_vars
+        | firsts
+        | set(_occasion_times(scope, [*keys, *constant_ids], rows))
     )
     shared |= {
         anchor for anchor in scope.anchors if anchor not in shared and _equal_to_any(scope, anchor, shared)
@@ -68,7 +72,7 @@ def partition_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> Parti
     return Partition(key, shared, frozenset(same_rows | scope.outer_vars), key - implied)
 
 
-def _occasion_times(scope: Scope, keys: Sequence[Value], singled_out: set[Row]) -> Iterator[Var]:
+def _occasion_times(scope: Scope, keys: Sequence[Value], determined: set[Row]) -> Iterator[Var]:
     """With nothing declared, the rows of one race or one order are taken to share its time."""
     for home in (home for value in keys for home in value.homes):
         read, row = home.read, home.row
@@ -76,7 +80,7 @@ def _occasion_times(scope: Scope, keys: Sequence[Value], singled_out: set[Row]) 
         is_own = names.is_own_id(read.name, home.column)
         if (
             row
-            and row not in singled_out
+            and row not in determined
             and not (is_declared or is_own)
             and names.is_occasion_id(home.column)
         ):
@@ -85,20 +89,20 @@ def _occasion_times(scope: Scope, keys: Sequence[Value], singled_out: set[Row]) 
 
 
 def _follows_from_ids(scope: Scope, value: Value, rows: set[Row], by_sample: bool) -> bool:
-    """Whether a key adds nothing to the ids that single out `rows`."""
+    """Whether a key adds nothing to the ids that identify `rows`."""
     homes = [home for home in value.homes if home.row in rows]
     if homes:
         return not any(identifies_row(scope.context, home) for home in homes)
     owner = scope.owner.get(value.var.root)
-    return by_sample and owner is not None and owner.single
+    return by_sample and owner is not None and owner.one_per_sample
 
 
-def _rows_named_by(scope: Scope, values: Sequence[Value]) -> set[Row]:
+def _rows_identified_by(scope: Scope, values: Sequence[Value]) -> set[Row]:
     homes = (home for value in values for home in value.homes)
     return {home.row for home in homes if home.row and identifies_row(scope.context, home)}
 
 
-def _rows_singled_out(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> set[Row]:
+def _rows_determined_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> set[Row]:
     context = scope.context
     homes = [home for value in keys for home in value.homes if home.row]
     has_time = any(value.var.anchor for value in keys)
@@ -111,7 +115,7 @@ def _rows_singled_out(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> 
         is_added_up = adds_up and is_one_table and (is_entity or home.column == "id")
         if is_added_up or (not is_own and ((adds_up and scope.per_sample) or (has_time and is_entity))):
             context.evidence.repeating.add((home.read.name, home.column))
-    rows = _rows_named_by(scope, keys)
+    rows = _rows_identified_by(scope, keys)
     if purpose is Purpose.WINDOW and is_one_table:
         # A window within one id runs over versions of the row.
         rows = {row for row in rows if row.read.is_samples}
@@ -123,8 +127,8 @@ def _rows_singled_out(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> 
 def _equal_to_any(scope: Scope, anchor: Var, shared: frozenset[Var]) -> bool:
     """Grouping by a copy of the sample time, as from an equality, keeps the sample time."""
     above = scope.facts.upper(anchor)
-    tied = (var for var, bound in above.items() if var in shared and not var.fixed and not bound.offset.most)
-    return any((back := scope.facts.upper(var).get(anchor)) and not back.offset.most for var in tied)
+    equal = (var for var, bound in above.items() if var in shared and not var.fixed and not bound.offset.most)
+    return any((back := scope.facts.upper(var).get(anchor)) and not back.offset.most for var in equal)
 
 
 def _guessed_sample(scope: Scope, homes: list[Home]) -> Iterator[Row]:
@@ -136,7 +140,7 @@ def _guessed_sample(scope: Scope, homes: list[Home]) -> Iterator[Row]:
             yield home.row
 
 
-def implied_by_equalities(scope: Scope, found: Claim) -> list[Edge]:
+def implied_by_equalities(scope: Scope, found: Constraint) -> list[Edge]:
     """Equal ids mean the same row, and so the same time; a row is no older than its group's first."""
     context = scope.context
     # Equal ids first appear among the samples at the same time.
@@ -188,19 +192,19 @@ def _home_pairs(equal: Iterable[tuple[Value, Value]]) -> Iterator[tuple[Home, Ho
                 yield other, one
 
 
-def pinned(scope: Scope, source: Source, found: Claim) -> list[tuple[Value, Value]]:
-    """The source's values that the claim equates with something from elsewhere, each with that something."""
+def _equated_columns(scope: Scope, source: Source, found: Constraint) -> list[Value]:
+    """The source's values that the constraint equates with a value from elsewhere."""
     pairs = [pair for one, other in found.equal for pair in ((one, other), (other, one))]
     return [
-        (own, other)
+        own
         for own, other in pairs
         if scope.owner.get(own.var) is source and scope.owner.get(other.var.root) is not source
     ]
 
 
-def is_lookup(scope: Scope, source: Source, found: Claim) -> bool:
-    """Whether the claim leaves at most one of the source's rows for each row that it is joined to."""
-    values = [own for own, _ in pinned(scope, source, found)]
+def is_lookup(scope: Scope, source: Source, found: Constraint) -> bool:
+    """Whether the constraint leaves at most one of the source's rows for each row that it is joined to."""
+    values = _equated_columns(scope, source, found)
     fixed = {value.var for value in values}
     homes = [home for value in values for home in value.homes]
     fixed.update(home.row.identity for home in homes if home.row and identifies_row(scope.context, home))
@@ -213,6 +217,6 @@ def is_lookup(scope: Scope, source: Source, found: Claim) -> bool:
     return (row.read.day_grain and row.time in fixed) or is_open_version(row, found)
 
 
-def is_open_version(row: Row, found: Claim) -> bool:
+def is_open_version(row: Row, found: Constraint) -> bool:
     valid_to = row.read.declared.valid_to
-    return valid_to is not None and any(var.name == valid_to.lower() for var in found.absent)
+    return valid_to is not None and any(var.name == valid_to.lower() for var in found.null)

@@ -10,10 +10,10 @@ from pitlint.timeline.algebra.renaming import mapped_columns, visible_vars
 from pitlint.timeline.operators.aggregates import group_by
 from pitlint.timeline.operators.filters import apply_filter, conjuncts, keep_one, picked, selecting
 from pitlint.timeline.operators.from_items import from_item
-from pitlint.timeline.operators.joins import InnerJoin, join, settle, start_with
+from pitlint.timeline.operators.joins import InnerJoin, apply_where, join, start_with
 from pitlint.timeline.operators.keys import Purpose
 from pitlint.timeline.operators.samples import named
-from pitlint.timeline.operators.windows import ROW_NUMBER, UP_TO_CURRENT, Key, over
+from pitlint.timeline.operators.windows import ROW_NUMBER, UP_TO_CURRENT, SortKey, over
 from pitlint.timeline.scalars.arithmetic import number_of
 from pitlint.timeline.scope import Scope
 from pitlint.timeline.sources import Source
@@ -26,7 +26,7 @@ def select(scope: Scope, node: exp.Select) -> Relation:
     first = node.args.get("from_")
     pending = read_sources(scope, first.this if first else None, _joins(node))
     scope.aliases.update(aliases)
-    settle(scope, pending, conjuncts(scope, _clause(node, "where")))
+    apply_where(scope, pending, conjuncts(scope, _clause(node, "where")))
     keyed = _group(scope, node) if node.args.get("group") else {}
     relation = Relation()
     for item in items:
@@ -41,7 +41,7 @@ def select(scope: Scope, node: exp.Select) -> Relation:
     if distinct is None or distinct.args.get("on"):
         return relation
     merged = _distinct(scope, relation, node)
-    # A feature table that drops its sample time and then its duplicates is still judged by that time.
+    # A feature table that drops its sample time and then its duplicates is still checked against that time.
     is_result = not isinstance(node.parent, exp.CTE | exp.Query | exp.Predicate) and len(scope.sources) > 1
     return (
         replace(merged, judged=relation) if is_result and relation.anchors and not merged.anchors else merged
@@ -86,7 +86,7 @@ def _is_bracketed_join(node: exp.Expr) -> bool:
 def _bracketed(scope: Scope, node: exp.Expr) -> Source:
     """`(a JOIN b ON ...)` joins as one relation, and keeps its tables' names."""
     inner, relation = Scope(scope.context, scope.outer, scope.ctes), Relation()
-    settle(inner, read_sources(inner, node, []), [])
+    apply_where(inner, read_sources(inner, node, []), [])
     _expand_star(inner, exp.Star(), relation)
     source = Source("", finished(inner, relation), node)
     source.members = inner.sources
@@ -115,7 +115,7 @@ def _group(scope: Scope, node: exp.Select) -> dict[int, Value]:
 
 def _flat_keys(key: exp.Expr) -> list[exp.Expr]:
     if isinstance(key, exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple):
-        # Subtotals pool across their keys, so those keys promise nothing.
+        # Subtotals add up across their keys, so those keys determine nothing.
         return [] if not isinstance(key, exp.Tuple) else list(key.expressions)
     return [key]
 
@@ -238,7 +238,9 @@ def _keep_first_rows(scope: Scope, node: exp.Select, relation: Relation) -> None
             return relation.columns[int(key.name) - 1].value
         return scope.value(key)
 
-    keys = [Key(value(key.this), bool(key.args.get("desc"))) for key in (order.expressions if order else ())]
+    keys = [
+        SortKey(value(key.this), bool(key.args.get("desc"))) for key in (order.expressions if order else ())
+    ]
     partition = [value(key) for key in (on.expressions or [on.unnest()])] if on else []
     size = None if on or limit is None else limit.args.get("expression") or limit.args.get("count")
     keeps_one = on is not None or (size is not None and number_of(scope.value(size)) == 1)

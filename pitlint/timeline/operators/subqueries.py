@@ -4,10 +4,10 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint import names
-from pitlint.timeline.algebra.claims import TRUE, claim
+from pitlint.timeline.algebra.constraints import TRUE, implied
 from pitlint.timeline.algebra.dependencies import Needs, Reason, Step, StepKind
 from pitlint.timeline.algebra.facts import Edge, Facts
-from pitlint.timeline.algebra.project_bounds import Pool, marked
+from pitlint.timeline.algebra.project_bounds import Projection, marked
 from pitlint.timeline.algebra.relations import Relation, Value, needs_of, opaque
 from pitlint.timeline.algebra.terms import Var
 from pitlint.timeline.operators.keys import implied_by_equalities
@@ -20,10 +20,10 @@ def _inner(scope: Scope, node: exp.Expr) -> Relation:
     return scope.context.query(Scope(scope.context, scope, scope.ctes), node)
 
 
-def _pool(scope: Scope, node: exp.Expr, facts: Facts, outer: frozenset[Var]) -> tuple[Pool, Step]:
+def _projection(scope: Scope, node: exp.Expr, facts: Facts, outer: frozenset[Var]) -> tuple[Projection, Step]:
     anchored = any(var.anchor for var in outer) or bool(outer and scope.per_sample)
     step = Step(StepKind.SUBQUERY, scope.context.site(node), keyed=bool(outer), anchored=anchored)
-    return Pool(facts, outer, step), step
+    return Projection(facts, outer, step), step
 
 
 def _selected(relation: Relation) -> list[Value]:
@@ -46,13 +46,13 @@ def scalar(scope: Scope, node: exp.Expr) -> Value:
         return replace(value, needs=needs_of(values), homes=(), empty=None, constant=None)
     if value.var.anchor and not relation.outer and not relation.copies and frozenset() not in relation.keys:
         scope.context.evidence.one_sample_time = True
-    pool, step = _pool(scope, node, facts, relation.outer)
-    needs = pool.needs(needs_of(values) | relation.rows)
+    projection, step = _projection(scope, node, facts, relation.outer)
+    needs = projection.needs(needs_of(values) | relation.rows)
     step.uses.append((step.site, needs))
     if value.var.fixed or value.var in relation.outer:
         return Value(value.term, needs)
     result = Var(value.var.name, timely=value.var.timely, grain=value.var.grain)
-    scope.facts.extend(pool.edges_to(result, value.var))
+    scope.facts.extend(projection.edges_to(result, value.var))
     return Value(value.term._replace(var=result) if value.term.minus is None else opaque().term, needs)
 
 
@@ -71,7 +71,7 @@ def membership(scope: Scope, node: exp.Expr, left: exp.Expr, query: exp.Expr) ->
     offered = [inner.from_source(source, value.var.name, value) for value in _selected(relation)]
     for value, match in zip(sought, offered, strict=False):
         inner.correlate(value)
-        found = claim(equal(inner, value, match, node), TRUE)
+        found = implied(equal(inner, value, match, node), TRUE)
         inner.facts.extend([*found.edges, *implied_by_equalities(inner, found)])
     if (
         relation.whole
@@ -88,9 +88,9 @@ def membership(scope: Scope, node: exp.Expr, left: exp.Expr, query: exp.Expr) ->
 
 
 def _any_row(scope: Scope, node: exp.Expr, facts: Facts, outer: frozenset[Var], needs: Needs) -> Value:
-    pool, step = _pool(scope, node, facts, outer)
-    pooled = pool.needs(needs)
-    rows = frozenset(need for need in pooled if need.step is step and need.origin.reason is Reason.ROW)
-    pooled = (pooled - rows) | marked(rows, counted=True)
-    step.uses.append((step.site, pooled))
-    return opaque(pooled)
+    projection, step = _projection(scope, node, facts, outer)
+    needs = projection.needs(needs)
+    rows = frozenset(need for need in needs if need.step is step and need.origin.reason is Reason.ROW)
+    needs = (needs - rows) | marked(rows, counted=True)
+    step.uses.append((step.site, needs))
+    return opaque(needs)

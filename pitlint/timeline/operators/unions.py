@@ -3,15 +3,15 @@
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.durations import ZERO
-from pitlint.timeline.algebra.claims import IMPOSSIBLE, NOT_TRUE, claim
+from pitlint.durations import DAY, ZERO
+from pitlint.timeline.algebra.constraints import NOT_TRUE, UNSATISFIABLE, implied
 from pitlint.timeline.algebra.dependencies import Needs, Step, StepKind
 from pitlint.timeline.algebra.facts import Bound, Edge, Facts, at_most
 from pitlint.timeline.algebra.memo import memo
-from pitlint.timeline.algebra.project_bounds import Pool, marked
+from pitlint.timeline.algebra.project_bounds import Projection, marked
 from pitlint.timeline.algebra.relations import (
-    Claim,
     Column,
+    Constraint,
     Home,
     Opening,
     Outcome,
@@ -27,7 +27,7 @@ from pitlint.timeline.sources import Source
 
 
 class _Arm:
-    """One arm, with its own variables tied to the union's."""
+    """One arm, with its own variables equated with the union's."""
 
     def __init__(self, relation: Relation, node: exp.Expr) -> None:
         self.relation = relation
@@ -38,15 +38,15 @@ class _Arm:
         self.missing: set[Var] = set()
         """The union's variables that are NULL in this arm."""
 
-    def tie(self, var: Var, term: Term) -> None:
+    def equate(self, var: Var, term: Term) -> None:
         if term.minus is None:
             self.facts.extend([at_most(Term(var), term), at_most(term, Term(var))])
 
-    def tie_column(self, var: Var, value: Value) -> None:
+    def equate_column(self, var: Var, value: Value) -> None:
         if _is_null(value):
             self.missing.add(var)
         elif var.timely:
-            self.tie(var, value.term)
+            self.equate(var, value.term)
             rows = (
                 home.row
                 for home in value.homes
@@ -89,23 +89,23 @@ class _Union:
                 )
                 for i, head in enumerate(first.columns)
             ]
-        tied = [(head, values, self._tied(values)) for head, values in cells]
+        equated = [(head, values, self._merged(values)) for head, values in cells]
         lazily = (
-            {name: (values := self._cells(name), self._tied(values)) for name in (*known, "*")}
+            {name: (values := self._cells(name), self._merged(values)) for name in (*known, "*")}
             if self._is_open
             else {}
         )
-        anchors = self._anchor([(values, merged) for _, values, merged in tied] + list(lazily.values()))
+        anchors = self._anchor([(values, merged) for _, values, merged in equated] + list(lazily.values()))
 
         @memo
         def lookup(name: str) -> Value:
             values = self._cells(name)
-            return self._filled(*(lazily.get(name) or (values, self._tied(values))))
+            return self._with_needs(*(lazily.get(name) or (values, self._merged(values))))
 
         return Relation(
             [
-                Column(head.name, self._filled(values, merged), head.shown, head.site)
-                for head, values, merged in tied
+                Column(head.name, self._with_needs(values, merged), head.shown, head.site)
+                for head, values, merged in equated
             ],
             [Opening(first.name, lookup, known)] if self._is_open else [],
             self._edges(),
@@ -119,14 +119,14 @@ class _Union:
     def _cells(self, name: str) -> list[Value]:
         return [arm.source.find(name, guess=True) or constant(None) for arm in self._arms]
 
-    def _tied(self, values: list[Value]) -> Value:
+    def _merged(self, values: list[Value]) -> Value:
         """A column of the union, so far without its needs."""
         given = [value for value in values if not _is_null(value)] or values
         variables = [value.var for value in given]
         if len({value.term for value in values}) == 1 and (variables[0].fixed or variables[0] in self._outer):
             return Value(given[0].term)
         grains = {
-            var.grain if value.term.offset.nanos % 86_400_000_000_000 == 0 else None
+            var.grain if value.term.offset.nanos % DAY.nanos == 0 else None
             for var, value in zip(variables, given, strict=True)
         }
         var = Var(
@@ -137,7 +137,7 @@ class _Union:
         )
         self._shared.append(var)
         for arm, value in zip(self._arms, values, strict=True):
-            arm.tie_column(var, value)
+            arm.equate_column(var, value)
         return Value(Term(var, unit=given[0].term.unit), homes=self._homes(values, given))
 
     def _homes(self, values: list[Value], given: list[Value]) -> tuple[Home, ...]:
@@ -155,7 +155,7 @@ class _Union:
             row = self._rows[rows] = Row(home.read, Var(home.row.time.name if home.row else "", timely=True))
             self._shared.append(row.time)
             for arm, own in zip(self._arms, rows, strict=True):
-                arm.tie(row.time, Term(own.time)) if own else arm.missing.add(row.time)
+                arm.equate(row.time, Term(own.time)) if own else arm.missing.add(row.time)
         return (home._replace(row=self._rows[rows]),)
 
     def _earliest(self, values: list[Value]) -> tuple[Var, int] | None:
@@ -167,7 +167,7 @@ class _Union:
             first = self._firsts[groups] = Var(timely=True, late=True)
             self._shared.append(first)
             for arm, group in zip(self._arms, groups, strict=True):
-                arm.tie(first, Term(group[0]))
+                arm.equate(first, Term(group[0]))
         return self._firsts[groups], groups[0][1]
 
     def _anchor(self, columns: list[tuple[list[Value], Value]]) -> list[Var]:
@@ -196,28 +196,28 @@ class _Union:
         for var in (anchor, *copies):
             var.anchor = True
         for arm, time in zip(self._arms, own, strict=True):
-            arm.tie(anchor, Term(time)) if time else arm.missing.add(anchor)
+            arm.equate(anchor, Term(time)) if time else arm.missing.add(anchor)
         return [anchor]
 
-    def _pool(self, arm: _Arm) -> Pool:
-        return Pool(arm.facts, frozenset(self._shared) | self._outer, None)
+    def _projection(self, arm: _Arm) -> Projection:
+        return Projection(arm.facts, frozenset(self._shared) | self._outer, None)
 
     def _restated(self, needs: list[Needs]) -> Needs:
         return frozenset(
             replace(need, upper=(*need.upper, Bound(arm.presence))) if need.upper else need
             for arm, own in zip(self._arms, needs, strict=True)
-            for need in self._pool(arm).needs(own)
+            for need in self._projection(arm).needs(own)
         )
 
-    def _filled(self, values: list[Value], merged: Value) -> Value:
+    def _with_needs(self, values: list[Value], merged: Value) -> Value:
         @memo
-        def logic(outcome: Outcome) -> Claim:
+        def logic(outcome: Outcome) -> Constraint:
             """A tag such as `is_sample = 1` picks arms, and brings back what holds in those."""
             arms = [arm for arm, value in zip(self._arms, values, strict=True) if _may_give(value, outcome)]
             if len(arms) == len(self._arms):
-                return Claim()
+                return Constraint()
             left_out = (Edge(arm.presence, NEVER) for arm in self._arms if arm not in arms)
-            return Claim((*self._edges(arms), *left_out)) if arms else IMPOSSIBLE
+            return Constraint((*self._edges(arms), *left_out)) if arms else UNSATISFIABLE
 
         is_tag = any(value.constant for value in values)
         return replace(
@@ -247,12 +247,12 @@ def _is_null(value: Value) -> bool:
 
 
 def _may_give(value: Value, outcome: Outcome) -> bool:
-    is_always_set = (
+    is_never_null = (
         value.var.timely
         and not value.var.late
         and any(home.row and not home.row.padded for home in value.homes)
     )
-    return not (claim(value, outcome).impossible or (outcome == NOT_TRUE and is_always_set))
+    return not (implied(value, outcome).unsatisfiable or (outcome == NOT_TRUE and is_never_null))
 
 
 def filtered_by(scope: Scope, left: Relation, right: Relation, node: exp.Expr) -> Relation:
@@ -263,8 +263,8 @@ def filtered_by(scope: Scope, left: Relation, right: Relation, node: exp.Expr) -
         at_most(theirs.value.term, ours.value.term) for ours, theirs in pairs if ours.value.var.timely
     )
     step = Step(StepKind.SUBQUERY, scope.context.site(node.expression), anchored=bool(left.anchors))
-    pool = Pool(facts, frozenset(ours.value.var for ours, _ in pairs) | right.outer, step)
-    needs = pool.needs(right.rows | needs_of([theirs.value for _, theirs in pairs]))
+    projection = Projection(facts, frozenset(ours.value.var for ours, _ in pairs) | right.outer, step)
+    needs = projection.needs(right.rows | needs_of([theirs.value for _, theirs in pairs]))
     return replace(
         left, rows=left.rows | marked(needs, counted=True), outer=left.outer | right.outer, whole=None
     )

@@ -8,38 +8,38 @@ from sqlglot import exp
 
 from pitlint.durations import TICK, ZERO, Duration
 from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs, Step, StepKind
-from pitlint.timeline.algebra.facts import Edge, Site, at_most
-from pitlint.timeline.algebra.project_bounds import Pool, Target
+from pitlint.timeline.algebra.facts import Bound, Edge, Site, at_most
+from pitlint.timeline.algebra.project_bounds import Projection
 from pitlint.timeline.algebra.relations import Ordinal, Partition, Value, needs_of
 from pitlint.timeline.algebra.terms import Term, Var
-from pitlint.timeline.operators.calls import Call, contributing, guards, pooled_result, read_call
+from pitlint.timeline.operators.calls import AggregateCall, contributing, guards, read_call, result_needs
 from pitlint.timeline.operators.keys import Purpose, partition_by
 from pitlint.timeline.scalars.arithmetic import number_of, unit_of
 from pitlint.timeline.scope import Scope
 
 _RANKS = frozenset({"row_number", "rank", "dense_rank"})
 _SHARES_OF_THE_WHOLE = frozenset({"percent_rank", "cume_dist", "ntile", "ratio_to_report"})
-ROW_NUMBER = Call("row_number", [], [], None, distinct=False, skips_nulls=False)
+ROW_NUMBER = AggregateCall("row_number", [], [], None, distinct=False, skips_nulls=False)
 
 
-class Key(NamedTuple):
+class SortKey(NamedTuple):
     value: Value
     descending: bool
 
 
-class Reach(NamedTuple):
-    """How far a frame goes from the current row, in the direction of its sort order. None is all the way."""
+class Frame(NamedTuple):
+    """How far a window goes from the current row, in the direction of its sort order. None is all the way."""
 
     back: Duration | None
     ahead: Duration | None
     without_current: bool = False
 
-    def flipped(self) -> "Reach":
-        return Reach(self.ahead, self.back, self.without_current)
+    def flipped(self) -> "Frame":
+        return Frame(self.ahead, self.back, self.without_current)
 
 
-UP_TO_CURRENT = Reach(None, ZERO)
-_EVERYTHING = Reach(None, None)
+UP_TO_CURRENT = Frame(None, ZERO)
+_WHOLE_PARTITION = Frame(None, None)
 
 
 def window(scope: Scope, node: exp.Expr) -> Value:
@@ -47,14 +47,16 @@ def window(scope: Scope, node: exp.Expr) -> Value:
     partition_nodes, order_node, spec = _definition(scope, node)
     partition = [scope.value(part) for part in partition_nodes]
     order = sort_keys(scope, order_node)
-    result = over(scope, call, partition, order, _reach(scope, call, order, spec), node)
+    result = over(scope, call, partition, order, _frame(scope, call, order, spec), node)
     if call.name in ("lag", "lead") and len(call.arguments) == 3:
         return _with_default(scope, result, call.arguments[2], call.arguments[0])
     return result
 
 
-def sort_keys(scope: Scope, order: exp.Expr | None) -> list[Key]:
-    return [Key(scope.value(key), bool(key.args.get("desc"))) for key in (order.expressions if order else ())]
+def sort_keys(scope: Scope, order: exp.Expr | None) -> list[SortKey]:
+    return [
+        SortKey(scope.value(key), bool(key.args.get("desc"))) for key in (order.expressions if order else ())
+    ]
 
 
 def _definition(scope: Scope, node: exp.Expr) -> tuple[list[exp.Expr], exp.Expr | None, exp.Expr | None]:
@@ -73,13 +75,13 @@ def _definition(scope: Scope, node: exp.Expr) -> tuple[list[exp.Expr], exp.Expr 
     return partition or [], order, spec
 
 
-def _reach(scope: Scope, call: Call, order: list[Key], spec: exp.Expr | None) -> Reach:
+def _frame(scope: Scope, call: AggregateCall, order: list[SortKey], spec: exp.Expr | None) -> Frame:
     if not order or call.name in _SHARES_OF_THE_WHOLE:
-        return _EVERYTHING
+        return _WHOLE_PARTITION
     if call.name in ("lag", "lead"):
         steps = number_of(call.arguments[1]) if len(call.arguments) > 1 else 1
-        reach = Reach(None, ZERO, without_current=steps != 0)
-        return reach if (call.name == "lag") == (steps is None or steps >= 0) else reach.flipped()
+        frame = Frame(None, ZERO, without_current=steps != 0)
+        return frame if (call.name == "lag") == (steps is None or steps >= 0) else frame.flipped()
     if spec is None or call.name in _RANKS:
         return UP_TO_CURRENT
     by_value = spec.text("kind").upper() == "RANGE" and order[0].value.ordinal is None
@@ -87,18 +89,18 @@ def _reach(scope: Scope, call: Call, order: list[Key], spec: exp.Expr | None) ->
     end = _edge(scope, spec, "end", order[0].value.term if by_value else None)
     excluded = spec.text("exclude").upper()
     before = end.side < 0 or start.side > 0 or excluded in ("GROUP", "CURRENT ROW")
-    reach = Reach(start.offset and -start.offset, end.offset, before)
+    frame = Frame(start.offset and -start.offset, end.offset, before)
     if not by_value:
-        reach = Reach(ZERO if start.side >= 0 else None, ZERO if end.side <= 0 else None, before)
+        frame = Frame(ZERO if start.side >= 0 else None, ZERO if end.side <= 0 else None, before)
     if excluded == "GROUP" or (before and spec.text("kind").upper() == "GROUPS"):
-        back, ahead = (-TICK if edge == ZERO else edge for edge in (reach.back, reach.ahead))
-        reach = Reach(back, ahead, without_current=True)
-    if call.name == "first_value" and reach.back is None and not call.skips_nulls and start.side < 0:
+        back, ahead = (-TICK if edge == ZERO else edge for edge in (frame.back, frame.ahead))
+        frame = Frame(back, ahead, without_current=True)
+    if call.name == "first_value" and frame.back is None and not call.skips_nulls and start.side < 0:
         # However far its frame goes, the first row of it is no later than the current one.
-        return reach if reach.ahead is not None and reach.ahead.most <= 0 else UP_TO_CURRENT
-    if call.name == "last_value" and reach.ahead is None and not call.skips_nulls and end.side > 0:
-        return reach if reach.back is not None and reach.back.most <= 0 else UP_TO_CURRENT.flipped()
-    return reach
+        return frame if frame.ahead is not None and frame.ahead.most <= 0 else UP_TO_CURRENT
+    if call.name == "last_value" and frame.ahead is None and not call.skips_nulls and end.side > 0:
+        return frame if frame.back is not None and frame.back.most <= 0 else UP_TO_CURRENT.flipped()
+    return frame
 
 
 class _FrameEdge(NamedTuple):
@@ -123,7 +125,7 @@ def _edge(scope: Scope, spec: exp.Expr, which: str, order: Term | None) -> _Fram
     return _FrameEdge(side, offset and offset.times(side))
 
 
-def _time_key(order: Sequence[Key], partition: Partition) -> Key | None:
+def _time_key(order: Sequence[SortKey], partition: Partition) -> SortKey | None:
     """The sort key that decides the order in time: the first that varies, refined by finer ones after it."""
     varying = [key for key in order if key.value.var not in partition.shared and key.value.constant is None]
     if not varying:
@@ -134,7 +136,7 @@ def _time_key(order: Sequence[Key], partition: Partition) -> Key | None:
         and chosen.value.ranks
         and chosen.value.ranks.key <= partition.shared
     ):
-        return Key(Value(ordinal.time), chosen.descending != ordinal.descending)
+        return SortKey(Value(ordinal.time), chosen.descending != ordinal.descending)
     for key in varying[1:]:
         if chosen.value.var.source is None or key.value.var.root is not chosen.value.var.root:
             break
@@ -142,37 +144,37 @@ def _time_key(order: Sequence[Key], partition: Partition) -> Key | None:
     term = chosen.value.term
     if term.minus and (term.var in partition.shared or term.var.root in partition.shared or term.var.fixed):
         # Ascending age is descending time.
-        return Key(Value(Term(term.minus)), not chosen.descending)
+        return SortKey(Value(Term(term.minus)), not chosen.descending)
     return None if term.minus else chosen
 
 
 def over(
-    scope: Scope, call: Call, keys: list[Value], order: list[Key], reach: Reach, node: exp.Expr
+    scope: Scope, call: AggregateCall, keys: list[Value], order: list[SortKey], frame: Frame, node: exp.Expr
 ) -> Value:
-    """A function of the rows that `reach` covers in the current row's partition."""
+    """A function of the rows that `frame` covers in the current row's partition."""
     evidence, site = scope.context.evidence, scope.context.site(node)
     for value in (*keys, *(key.value for key in order)):
         scope.may_be_time(value)
     partition = partition_by(scope, keys, Purpose.WINDOW)
     key = _time_key(order, partition)
     earliest = call.earliest_of
-    if earliest is not None and earliest.var.timely and earliest.logic is None and reach == _EVERYTHING:
-        key, reach = Key(earliest, descending=False), UP_TO_CURRENT
+    if earliest is not None and earliest.var.timely and earliest.logic is None and frame == _WHOLE_PARTITION:
+        key, frame = SortKey(earliest, descending=False), UP_TO_CURRENT
     if key and key.descending:
-        reach = reach.flipped()
+        frame = frame.flipped()
     if (
         key
-        and reach.without_current
-        and reach.ahead == ZERO
+        and frame.without_current
+        and frame.ahead == ZERO
         and _has_no_ties(scope, partition, key.value.var)
     ):
-        reach = reach._replace(ahead=-TICK)
-    looks_back = key is not None and reach.ahead is not None and reach.ahead.most <= 0
+        frame = frame._replace(ahead=-TICK)
+    looks_back = key is not None and frame.ahead is not None and frame.ahead.most <= 0
     kind = (
         StepKind.RANK
         if call.name in _RANKS
         else StepKind.PARTITION
-        if reach == _EVERYTHING
+        if frame == _WHOLE_PARTITION
         else StepKind.FRAME
     )
     anchored = any(var.anchor for var in partition.shared)
@@ -189,23 +191,25 @@ def over(
     picked = call.picked.term if call.picked else None
     is_time = picked is not None and picked.var.timely and picked.minus is None
     result = Var(picked.var.name, timely=True, grain=picked.var.grain) if picked and is_time else Var()
-    last = _limit(key, reach.ahead, site)
+    last = _limit(key, frame.ahead, site)
     if key and picked and picked.var is key.value.var and call.name in ("lag", "lead") and not looks_back:
         # The next row's time dates itself: it is known from that time on.
-        result.late, last = True, {key.value.var: (result, ZERO, None)}
-    first = _limit(key, reach.back and -reach.back, site)
+        result.late, last = True, {key.value.var: Bound(result)}
+    first = _limit(key, frame.back and -frame.back, site)
     _, guard = guards(scope, call)
-    pool = Pool(scope.facts, partition.shared, step, partition.same_rows, guard, last, first)
+    projection = Projection(scope.facts, partition.shared, step, partition.same_rows, guard, last, first)
 
     rows = scope.grouping.existence() | scope.rows if scope.grouping else scope.rows
-    own, company = contributing(call, rows, NO_NEEDS if scope.grouping else scope.copies)
+    own, row_set = contributing(call, rows, NO_NEEDS if scope.grouping else scope.copies)
     if anchored and not scope.per_sample:
-        company = frozenset(need for need in company if not need.picks_samples)
-    needs = pooled_result(pool, call, own, company | needs_of([*keys, *(key.value for key in order)]))
-    if looks_back and (reach.without_current or call.name in _RANKS):
+        row_set = frozenset(need for need in row_set if not need.picks_samples)
+    needs = result_needs(projection, call, own, row_set | needs_of([*keys, *(key.value for key in order)]))
+    if looks_back and (frame.without_current or call.name in _RANKS):
         needs = _of_earlier_rows(needs, step)
     if picked and is_time:
-        scope.facts.extend(edge for edge in pool.edges_to(result, picked.var) if edge.high is not result)
+        scope.facts.extend(
+            edge for edge in projection.edges_to(result, picked.var) if edge.high is not result
+        )
     step.uses.append((site, needs))
     term = picked._replace(var=result) if picked and is_time else Term(result)
     if call.name not in _RANKS:
@@ -224,11 +228,11 @@ def _has_no_ties(scope: Scope, partition: Partition, order: Var) -> bool:
     return any(key <= partition.shared | {order} for key in keys)
 
 
-def _limit(key: Key | None, offset: Duration | None, site: Site) -> dict[Var, Target]:
+def _limit(key: SortKey | None, offset: Duration | None, site: Site) -> dict[Var, Bound]:
     if key is None or offset is None:
         return {}
     var = key.value.var
-    return {var: (var, at_most(Term(var), Term(var, offset)).offset, site)}
+    return {var: Bound(var, at_most(Term(var), Term(var, offset)).offset, site)}
 
 
 def _of_earlier_rows(needs: Needs, step: Step) -> Needs:

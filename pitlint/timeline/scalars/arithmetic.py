@@ -7,10 +7,10 @@ from pitlint import names
 from pitlint.durations import DAY, SECOND, TICK, UNITS, ZERO, Duration
 from pitlint.sql.dates import readings
 from pitlint.sql.dates.meaning import parse_moment
-from pitlint.timeline.algebra.claims import SET, both, claim
+from pitlint.timeline.algebra.constraints import NOT_NULL, both, implied
 from pitlint.timeline.algebra.dependencies import Need, Origin, Reason
 from pitlint.timeline.algebra.facts import Bound, at_most
-from pitlint.timeline.algebra.relations import Claim, Constant, Home, Outcome, Test, Value, needs_of
+from pitlint.timeline.algebra.relations import Constant, Constraint, Home, Outcome, Test, Value, needs_of
 from pitlint.timeline.algebra.terms import CLOCK, ORIGIN, UNKNOWN_DAYS, Term, Var, literal_term
 from pitlint.timeline.scope import Scope
 
@@ -30,12 +30,13 @@ def number_of(value: Value) -> float | None:
 def strict(operands: list[Value], term: Term | None = None, *, keeps_zero: bool = False) -> Value:
     """The result of a function that is NULL whenever an operand is, and perhaps 0 whenever one is."""
 
-    def logic(outcome: Outcome) -> Claim:
+    def logic(outcome: Outcome) -> Constraint:
         if outcome.test in (Test.NOT_TRUE, Test.NOT_FALSE):
-            return Claim()
-        inherited = outcome if keeps_zero and outcome.test in (Test.TRUE, Test.HIGH) else SET
+            return Constraint()
+        inherited = outcome if keeps_zero and outcome.test in (Test.TRUE, Test.HIGH) else NOT_NULL
         return both(
-            [claim(operand, inherited) for operand in operands if operand.constant is None] or [Claim()]
+            [implied(operand, inherited) for operand in operands if operand.constant is None]
+            or [Constraint()]
         )
 
     return Value(term or Term(Var()), needs_of(operands), logic=logic)

@@ -4,12 +4,12 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.durations import ZERO
-from pitlint.timeline.algebra.claims import NOT_TRUE, SET, TRUE, both, claim, either
+from pitlint.timeline.algebra.constraints import NOT_NULL, NOT_TRUE, TRUE, both, either, implied
 from pitlint.timeline.algebra.dependencies import NO_NEEDS, Need, Needs, Origin, Reason
 from pitlint.timeline.algebra.facts import Bound, Edge, Guard, at_most
 from pitlint.timeline.algebra.memo import memo
 from pitlint.timeline.algebra.project_bounds import narrowed
-from pitlint.timeline.algebra.relations import Claim, Outcome, Test, Value, needs_of
+from pitlint.timeline.algebra.relations import Constraint, Outcome, Test, Value, needs_of
 from pitlint.timeline.algebra.terms import CLOCK, Term, Var
 from pitlint.timeline.scalars.arithmetic import constant, number_of, strict
 from pitlint.timeline.scalars.conditions import all_thresholds, never_null
@@ -25,14 +25,16 @@ def case(scope: Scope, node: exp.Expr) -> Value:
     fallback = results[-1]
 
     @memo
-    def taken(index: int) -> Claim:
-        passed_over = [claim(test, NOT_TRUE) for test in tests[: min(index, _EARLIER_TESTS)]]
-        return both([*passed_over, *(claim(test, TRUE) for test in tests[index : index + 1]), Claim()])
+    def taken(index: int) -> Constraint:
+        passed_over = [implied(test, NOT_TRUE) for test in tests[: min(index, _EARLIER_TESTS)]]
+        return both([*passed_over, *(implied(test, TRUE) for test in tests[index : index + 1]), Constraint()])
 
     @memo
-    def logic(outcome: Outcome) -> Claim:
-        arms = [(index, claim(result, outcome)) for index, result in enumerate(results)]
-        return either([both([taken(index), arm]) for index, arm in arms if not arm.impossible], scope.facts)
+    def logic(outcome: Outcome) -> Constraint:
+        arms = [(index, implied(result, outcome)) for index, result in enumerate(results)]
+        return either(
+            [both([taken(index), arm]) for index, arm in arms if not arm.unsatisfiable], scope.facts
+        )
 
     needs = needs_of(tests).union(
         *(
@@ -101,10 +103,10 @@ def coalesce(scope: Scope, node: exp.Expr) -> Value:
         values[0] = replace(first, needs=frozenset(need for need in first.needs if not need.blank))
 
     @memo
-    def logic(outcome: Outcome) -> Claim:
+    def logic(outcome: Outcome) -> Constraint:
         if outcome.test in (Test.NOT_TRUE, Test.NOT_FALSE):
-            return Claim()
-        return either([claim(value, outcome) for value in values], scope.facts)
+            return Constraint()
+        return either([implied(value, outcome) for value in values], scope.facts)
 
     is_time = all(value.var.timely for value in values)
     is_one_column = (
@@ -142,11 +144,11 @@ def null_if(scope: Scope, node: exp.Expr) -> Value:
     is_zero = number_of(other) == 0
     needs = needs_of([value, other])
 
-    def logic(outcome: Outcome) -> Claim:
+    def logic(outcome: Outcome) -> Constraint:
         return (
-            Claim()
+            Constraint()
             if outcome.test in (Test.NOT_TRUE, Test.NOT_FALSE)
-            else claim(value, TRUE if is_zero else SET)
+            else implied(value, TRUE if is_zero else NOT_NULL)
         )
 
     return Value(value.term, frozenset(n for n in needs if not (is_zero and n.blank)), logic=logic)

@@ -6,25 +6,25 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint import names
-from pitlint.timeline.algebra.claims import (
+from pitlint.timeline.algebra.constraints import (
     NOT_FALSE,
+    NOT_NULL,
     NOT_TRUE,
     OPPOSITE,
-    SET,
     TRUE,
     boolean,
     both,
-    claim,
     either,
+    implied,
 )
 from pitlint.timeline.algebra.dependencies import Needs, Reason
 from pitlint.timeline.algebra.project_bounds import narrowed
-from pitlint.timeline.algebra.relations import Claim, Outcome, Value, needs_of
+from pitlint.timeline.algebra.relations import Constraint, Outcome, Value, needs_of
 from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.scope import Scope
 
 
-def truth(logic: Callable[[Outcome], Claim], operands: list[Value], needs: Needs | None = None) -> Value:
+def truth(logic: Callable[[Outcome], Constraint], operands: list[Value], needs: Needs | None = None) -> Value:
     return Value(Term(Var()), needs_of(operands) if needs is None else needs, logic=boolean(logic))
 
 
@@ -35,11 +35,13 @@ def is_test(scope: Scope, node: exp.Expr) -> Value:
         result = never_null(scope, wanted)
     else:
         value = scope.value(node.this)
-        absent = Claim(absent=frozenset({value.var.root, *_siblings(scope, value)}))
+        null = Constraint(null=frozenset({value.var.root, *_siblings(scope, value)}))
 
-        def logic(outcome: Outcome) -> Claim:
+        def logic(outcome: Outcome) -> Constraint:
             return (
-                both([absent, claim(value, NOT_TRUE)]) if outcome in (TRUE, NOT_FALSE) else claim(value, SET)
+                both([null, implied(value, NOT_TRUE)])
+                if outcome in (TRUE, NOT_FALSE)
+                else implied(value, NOT_NULL)
             )
 
         result = truth(logic, [value])
@@ -55,21 +57,21 @@ def _siblings(scope: Scope, value: Value) -> list[Var]:
 def never_null(scope: Scope, value: Value) -> Value:
     """A condition with NULL read as false."""
     result = truth(
-        lambda outcome: claim(value, TRUE if outcome in (TRUE, NOT_FALSE) else NOT_TRUE),
-        [settled(scope, value)],
+        lambda outcome: implied(value, TRUE if outcome in (TRUE, NOT_FALSE) else NOT_TRUE),
+        [null_as_false(scope, value)],
     )
     return replace(result, filled=True, thresholds=value.thresholds)
 
 
 def negation(value: Value) -> Value:
     return replace(
-        truth(lambda outcome: claim(value, OPPOSITE[outcome]), [value]), thresholds=value.thresholds
+        truth(lambda outcome: implied(value, OPPOSITE[outcome]), [value]), thresholds=value.thresholds
     )
 
 
 def conjunction(scope: Scope, parts: list[Value]) -> Value:
-    def logic(outcome: Outcome) -> Claim:
-        found = [claim(part, outcome) for part in parts]
+    def logic(outcome: Outcome) -> Constraint:
+        found = [implied(part, outcome) for part in parts]
         return both(found) if outcome in (TRUE, NOT_FALSE) else either(found, scope.facts)
 
     return replace(truth(logic, parts), thresholds=all_thresholds(parts))
@@ -85,17 +87,19 @@ def all_thresholds(parts: list[Value]) -> tuple[Value, ...] | None:
     return tuple(value for part in parts for value in part.thresholds or ())
 
 
-def settled(scope: Scope, value: Value) -> Value:
+def null_as_false(scope: Scope, value: Value) -> Value:
     """`x <= t`, with NULL as false, is known at `t` even though `x` is not: unknown and later look alike."""
     if value.logic is None or not value.needs:
         return value
-    untrue = claim(value, NOT_TRUE)
-    needs = narrowed(narrowed(value.needs, scope.facts, claim(value, TRUE).edges), scope.facts, untrue.edges)
+    untrue = implied(value, NOT_TRUE)
+    needs = narrowed(
+        narrowed(value.needs, scope.facts, implied(value, TRUE).edges), scope.facts, untrue.edges
+    )
     ends = frozenset(
         need for need in needs if need.origin.reason is Reason.VERSION_END or need.origin.inferred
     )
     open_ended = tuple(
-        edge for edge in untrue.doubtful if any(edge.low is n.upper[0].var for n in ends if n.upper)
+        edge for edge in untrue.unless_null if any(edge.low is n.upper[0].var for n in ends if n.upper)
     )
     if open_ended:
         column = open_ended[0].low.name

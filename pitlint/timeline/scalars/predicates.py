@@ -4,14 +4,23 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.durations import TICK
-from pitlint.timeline.algebra.claims import FALSE, NOT_FALSE, NOT_TRUE, NOTHING, SET, TRUE, both, claim
+from pitlint.timeline.algebra.constraints import (
+    FALSE,
+    NOT_FALSE,
+    NOT_NULL,
+    NOT_TRUE,
+    TRUE,
+    UNCONSTRAINED,
+    both,
+    implied,
+)
 from pitlint.timeline.algebra.dependencies import Needs, Reason
 from pitlint.timeline.algebra.facts import Bound, Edge
-from pitlint.timeline.algebra.relations import Claim, Outcome, Test, Value
+from pitlint.timeline.algebra.relations import Constraint, Outcome, Test, Value
 from pitlint.timeline.infer.time_columns import note_equality, note_ordering
 from pitlint.timeline.scalars.arithmetic import number_of
 from pitlint.timeline.scalars.comparisons import bounds_of
-from pitlint.timeline.scalars.conditions import conjunction, disjunction, negation, settled, truth
+from pitlint.timeline.scalars.conditions import conjunction, disjunction, negation, null_as_false, truth
 from pitlint.timeline.scope import Scope
 
 _ORDERINGS: dict[type[exp.Expr], tuple[bool, bool]] = {
@@ -46,19 +55,21 @@ def less(scope: Scope, low: Value, high: Value, node: exp.Expr, *, strict: bool 
     floor = number_of(low)
     is_positive = floor is not None and (floor > 0 or (strict and floor == 0))
 
-    def logic(outcome: Outcome) -> Claim:
+    def logic(outcome: Outcome) -> Constraint:
         is_true = outcome in (TRUE, NOT_FALSE)
         edges, smaller, larger = (holds, low, high) if is_true else (fails, high, low)
         if smaller.null_is_last:
-            return Claim(edges, present=frozenset({smaller.var.root}))
+            return Constraint(edges, not_null=frozenset({smaller.var.root}))
         if outcome in (NOT_TRUE, NOT_FALSE):
-            return Claim(
-                doubtful=tuple(edge for edge in edges if edge.high.root.anchor or _is_never_null(larger))
+            return Constraint(
+                unless_null=tuple(edge for edge in edges if edge.high.root.anchor or _is_never_null(larger))
             )
         if larger.null_is_last:
-            return Claim(tuple(edge._replace(weak=True) for edge in edges))
-        proven = Claim(edges, equal=_first_rank(low, high, strict) if is_true else ())
-        return both([proven, claim(low, SET), claim(high, TRUE if is_true and is_positive else SET)])
+            return Constraint(tuple(edge._replace(weak=True) for edge in edges))
+        proven = Constraint(edges, equal=_first_rank(low, high, strict) if is_true else ())
+        return both(
+            [proven, implied(low, NOT_NULL), implied(high, TRUE if is_true and is_positive else NOT_NULL)]
+        )
 
     result = truth(logic, [low, high], low.needs | _limit_needs(low, high, holds))
     return replace(result, thresholds=_thresholds(low, high))
@@ -87,7 +98,7 @@ def _limit_needs(value: Value, limit: Value, holds: tuple[Edge, ...]) -> Needs:
         if is_beyond and edge.offset.most >= -TICK.nanos:
             needs.remove(need)
         elif read and read.is_samples:
-            # The last sample is no earlier than this one, so `x <= last - 2d` is settled if `x <= t - 2d`.
+            # The last sample is no earlier than this one, so `x <= last - 2d` is known if `x <= t - 2d`.
             needs.remove(need)
             enough = Bound(edge.low, -edge.offset, edge.site)
             needs.add(replace(need, upper=(enough,), lower=(), lost=False))
@@ -127,13 +138,15 @@ def equal(scope: Scope, left: Value, right: Value, node: exp.Expr) -> Value:
     if left.constant is not None:
         left, right = right, left
 
-    def logic(outcome: Outcome) -> Claim:
+    def logic(outcome: Outcome) -> Constraint:
         if outcome == TRUE:
-            wanted = Outcome(Test.EQUALS, right.constant.value) if right.constant else SET
-            return both([Claim(edges, equal=((left, right),)), claim(left, wanted), claim(right, SET)])
+            wanted = Outcome(Test.EQUALS, right.constant.value) if right.constant else NOT_NULL
+            return both(
+                [Constraint(edges, equal=((left, right),)), implied(left, wanted), implied(right, NOT_NULL)]
+            )
         if outcome == FALSE:
-            return claim(left, TRUE if number_of(right) == 0 else SET)
-        return NOTHING
+            return implied(left, TRUE if number_of(right) == 0 else NOT_NULL)
+        return UNCONSTRAINED
 
     return replace(truth(logic, [left, right]), thresholds=_thresholds(left, right))
 
@@ -144,7 +157,7 @@ def condition(scope: Scope, node: exp.Expr, *, selects_rows: bool = False) -> Va
     if isinstance(node, exp.And):
         return conjunction(scope, [condition(scope, part) for part in node.flatten()])
     if isinstance(node, exp.Or):
-        return settled(scope, disjunction(scope, [condition(scope, part) for part in node.flatten()]))
+        return null_as_false(scope, disjunction(scope, [condition(scope, part) for part in node.flatten()]))
     if isinstance(node, exp.Between):
         value, low, high = (scope.value(node.args[part]) for part in ("this", "low", "high"))
         ends = [less(scope, low, value, node), less(scope, value, high, node)]
@@ -154,5 +167,5 @@ def condition(scope: Scope, node: exp.Expr, *, selects_rows: bool = False) -> Va
     is_enough = selects_rows and not any(
         bound.var.late for end in ends for need in end.needs for bound in need.upper
     )
-    ends = ends if is_enough else [settled(scope, end) for end in ends]
+    ends = ends if is_enough else [null_as_false(scope, end) for end in ends]
     return conjunction(scope, ends) if len(ends) > 1 else ends[0]

@@ -4,30 +4,30 @@ from collections.abc import Callable, Sequence
 
 from pitlint.timeline.algebra.facts import Edge, Facts
 from pitlint.timeline.algebra.memo import memo
-from pitlint.timeline.algebra.relations import Claim, Outcome, Test, Value
+from pitlint.timeline.algebra.relations import Constraint, Outcome, Test, Value
 from pitlint.timeline.algebra.terms import Var
 
 TRUE, FALSE = Outcome(Test.TRUE), Outcome(Test.FALSE)
 NOT_TRUE, NOT_FALSE = Outcome(Test.NOT_TRUE), Outcome(Test.NOT_FALSE)
-SET, HIGH, LOW = Outcome(Test.SET), Outcome(Test.HIGH), Outcome(Test.LOW)
+NOT_NULL, HIGH, LOW = Outcome(Test.NOT_NULL), Outcome(Test.HIGH), Outcome(Test.LOW)
 OPPOSITE = {TRUE: FALSE, FALSE: TRUE, NOT_TRUE: NOT_FALSE, NOT_FALSE: NOT_TRUE}
-NOTHING = Claim()
-IMPOSSIBLE = Claim(impossible=True)
+UNCONSTRAINED = Constraint()
+UNSATISFIABLE = Constraint(unsatisfiable=True)
 _HUGE_FILLER = 999
 
-Logic = Callable[[Outcome], Claim]
+Logic = Callable[[Outcome], Constraint]
 
 
-def claim(value: Value, outcome: Outcome) -> Claim:
+def implied(value: Value, outcome: Outcome) -> Constraint:
     """What holds in the rows where `value` has this outcome."""
     if value.constant is not None:
-        return NOTHING if _has_outcome(value, outcome) else IMPOSSIBLE
+        return UNCONSTRAINED if _has_outcome(value, outcome) else UNSATISFIABLE
     if value.logic is not None:
         return value.logic(outcome)
     if outcome in (NOT_TRUE, NOT_FALSE) or value.null_is_last:
-        return NOTHING
+        return UNCONSTRAINED
     rows = (home.row.time for home in value.homes if home.row)
-    return Claim(present=frozenset({value.var.root, *rows}))
+    return Constraint(not_null=frozenset({value.var.root, *rows}))
 
 
 def _has_outcome(value: Value, outcome: Outcome) -> bool:
@@ -54,62 +54,62 @@ def boolean(logic: Logic) -> Logic:
     """Extend logic that knows the four truth outcomes to the rest."""
 
     @memo
-    def extended(outcome: Outcome) -> Claim:
+    def extended(outcome: Outcome) -> Constraint:
         if outcome in OPPOSITE:
             return logic(outcome)
         if outcome.test is Test.EQUALS and isinstance(outcome.constant, int | float):
             return logic(TRUE if outcome.constant else FALSE)
-        return logic(TRUE) if outcome == HIGH else NOTHING
+        return logic(TRUE) if outcome == HIGH else UNCONSTRAINED
 
     return extended
 
 
-def both(claims: Sequence[Claim]) -> Claim:
-    if len(claims) == 1:
-        return claims[0]
-    if any(one.impossible for one in claims):
-        return IMPOSSIBLE
-    present: frozenset[Var] = frozenset().union(*(one.present for one in claims))
-    doubtful = [edge for one in claims for edge in one.doubtful]
-    sure = [edge for edge in doubtful if edge.low.root in present]
-    return Claim(
-        edges=(*(edge for one in claims for edge in one.edges), *sure),
-        doubtful=tuple(edge for edge in doubtful if edge.low.root not in present),
-        present=present,
-        absent=frozenset().union(*(one.absent for one in claims)),
-        equal=tuple(pair for one in claims for pair in one.equal),
+def both(constraints: Sequence[Constraint]) -> Constraint:
+    if len(constraints) == 1:
+        return constraints[0]
+    if any(one.unsatisfiable for one in constraints):
+        return UNSATISFIABLE
+    not_null: frozenset[Var] = frozenset().union(*(one.not_null for one in constraints))
+    unless_null = [edge for one in constraints for edge in one.unless_null]
+    sure = [edge for edge in unless_null if edge.low.root in not_null]
+    return Constraint(
+        edges=(*(edge for one in constraints for edge in one.edges), *sure),
+        unless_null=tuple(edge for edge in unless_null if edge.low.root not in not_null),
+        not_null=not_null,
+        null=frozenset().union(*(one.null for one in constraints)),
+        equal=tuple(pair for one in constraints for pair in one.equal),
     )
 
 
-def either(claims: Sequence[Claim], facts: Facts) -> Claim:
-    arms = [arm for arm in claims if not arm.impossible]
+def either(constraints: Sequence[Constraint], facts: Facts) -> Constraint:
+    arms = [arm for arm in constraints if not arm.unsatisfiable]
     if len(arms) < 2:
-        return arms[0] if arms else IMPOSSIBLE
-    edges, doubtful = [], []
-    bounded = next((arm for arm in arms if arm.edges or arm.doubtful), NOTHING)
+        return arms[0] if arms else UNSATISFIABLE
+    edges, unless_null = [], []
+    bounded = next((arm for arm in arms if arm.edges or arm.unless_null), UNCONSTRAINED)
     for low in dict.fromkeys(
-        var for edge in bounded.edges + bounded.doubtful for var in (edge.low, edge.low.root)
+        var for edge in bounded.edges + bounded.unless_null for var in (edge.low, edge.low.root)
     ):
         # An arm in which the row is missing says nothing against a bound on that row.
-        live = [arm for arm in arms if low.root not in arm.absent]
-        sure = len(live) == len(arms) and all(low.root in arm.present or low.fixed for arm in arms)
+        live = [arm for arm in arms if low.root not in arm.null]
+        sure = len(live) == len(arms) and all(low.root in arm.not_null or low.fixed for arm in arms)
         shared = _shared_bounds(low, live, facts)
         edges += shared if sure else []
-        doubtful += [] if sure else shared
+        unless_null += [] if sure else shared
     pairs = [{(one.var, other.var) for one, other in arm.equal} for arm in arms[1:]]
-    return Claim(
+    return Constraint(
         edges=tuple(edges),
-        doubtful=tuple(doubtful),
-        present=frozenset.intersection(*(arm.present for arm in arms)),
-        absent=frozenset.intersection(*(arm.absent for arm in arms)),
+        unless_null=tuple(unless_null),
+        not_null=frozenset.intersection(*(arm.not_null for arm in arms)),
+        null=frozenset.intersection(*(arm.null for arm in arms)),
         equal=tuple((a, b) for a, b in arms[0].equal if all((a.var, b.var) in arm for arm in pairs)),
     )
 
 
-def _shared_bounds(low: Var, arms: Sequence[Claim], facts: Facts) -> list[Edge]:
+def _shared_bounds(low: Var, arms: Sequence[Constraint], facts: Facts) -> list[Edge]:
     loosest = None
     for arm in arms:
-        bounds = facts.upper(low, arm.edges + arm.doubtful)
+        bounds = facts.upper(low, arm.edges + arm.unless_null)
         if loosest is None:
             loosest = bounds
             continue
