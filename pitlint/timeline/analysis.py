@@ -1,4 +1,13 @@
-"""The analysis of one script, done once."""
+"""The analysis of one script, which every rule and repair then reads.
+
+With no sample time declared, a first reading only gathers evidence for one, and a second finds the windows.
+
+    -- with no config
+    SELECT v.visit_id, COUNT(c.url) AS clicks FROM visits v
+    LEFT JOIN clicks c ON c.clicked_at < v.started_at + INTERVAL 1 HOUR GROUP BY v.visit_id
+    -- clicks: clicks (-inf, t+1h)
+    -- assumed: The sample time is `visits.started_at`.
+"""
 
 from functools import cached_property
 

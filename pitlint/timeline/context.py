@@ -1,4 +1,12 @@
-"""What every part of one analysis shares."""
+"""What every part of one analysis shares, above all where the sample time comes from.
+
+That is a column of the sample table or, as here, one cutoff for the whole run.
+
+    -- with no config
+    -- pitlint: cutoff=2024-06-01
+    SELECT user_id, SUM(amount) AS spent FROM orders WHERE ts < DATE '2024-06-08' GROUP BY user_id
+    -- spent: orders (-inf, t+7d)
+"""
 
 from typing import NamedTuple
 

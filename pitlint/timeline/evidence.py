@@ -1,4 +1,13 @@
-"""What the SQL shows about things that nobody declared."""
+"""What the SQL shows about things that nobody declared, and the guesses made so far.
+
+`day` is named like a date, but the query cuts it to one, which refutes that guess. So the query is
+read again, and the orders can run past the sample time.
+
+    -- with no config
+    -- pitlint: samples=visits time=day
+    SELECT o.amount FROM visits v JOIN orders o ON o.ts < CAST(v.day AS DATE) + INTERVAL 1 DAY
+    -- amount: orders (-inf, t+1d)
+"""
 
 from __future__ import annotations
 

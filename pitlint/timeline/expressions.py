@@ -1,4 +1,12 @@
-"""The value of a scalar expression: its time term, and what it needs."""
+"""The value of a scalar expression: a handler for each kind of node gives its term and its dependencies.
+
+A function with no handler depends on whatever its arguments do.
+
+    SELECT my_score(o.amount, d.total) AS score FROM samples s
+    LEFT JOIN orders o ON o.user_id = s.user_id AND o.ts <= s.ts
+    LEFT JOIN daily d ON d.user_id = s.user_id
+    -- score: daily (-inf, +inf), orders (-inf, t]
+"""
 
 from collections.abc import Callable
 

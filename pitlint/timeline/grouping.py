@@ -1,4 +1,11 @@
-"""x"""
+"""The groups of one SELECT: what their rows share, and what decides that a group exists.
+
+A sample's id determines its time, so each group keeps the bound, although `s.ts` is not a key.
+
+    SELECT s.id, MAX(o.amount) AS largest
+    FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id AND o.ts <= s.ts GROUP BY s.id
+    -- largest: orders (-inf, t]
+"""
 
 from msgspec import Struct
 from msgspec.structs import replace

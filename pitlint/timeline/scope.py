@@ -1,4 +1,12 @@
-"""The names that one SELECT can see, and what is known so far about its rows."""
+"""The names that one SELECT can see, and what is known so far about its rows.
+
+There is no schema. A bare name is a column that a table is known to have, else an alias, else a column
+that any of the tables may have.
+
+    SELECT s.ts - INTERVAL 7 DAY AS week_ago, rating FROM samples s JOIN orders o USING (user_id)
+    WHERE rated_at <= week_ago
+    -- rating: orders (-inf, t-7d], orders.rating (-inf, t-7d]
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""One item of a FROM clause, and how joining it changes its columns."""
+"""One item of a FROM clause, and how joining it changes its columns.
+
+A joined column also depends on whatever chose its row. `users` is static, but an order picks the seller.
+
+    SELECT seller.city FROM samples s
+    LEFT JOIN orders o ON o.user_id = s.user_id AND o.ts <= s.ts
+    LEFT JOIN users seller ON seller.user_id = o.seller_id
+    -- city: orders (-inf, t]
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""A script, statement by statement: which tables it builds, and which results are its outputs."""
+"""A script, statement by statement: which tables it builds, and which results are its outputs.
+
+`totals` is only a step, so it is checked where the output reads it.
+
+    CREATE TABLE totals AS SELECT user_id, SUM(amount) AS spent FROM orders GROUP BY user_id;
+    SELECT s.id, spent AS lifetime FROM samples s LEFT JOIN totals USING (user_id)
+    -- lifetime: orders (-inf, +inf)
+    -- leaks: lifetime
+"""
 
 from collections.abc import Callable, Collection
 

@@ -1,4 +1,12 @@
-"""Difference bounds between times, and what follows from them."""
+"""Difference constraints `a <= b + c` between times, solved by shortest paths.
+
+No predicate compares `o.ts` with `s.ts`, but a path leads there. A truncation is a variable on a grid,
+so `<` between two dates puts the whole of one day before the other.
+
+    SELECT o.amount FROM samples s JOIN payments p USING (user_id) JOIN orders o USING (user_id)
+    WHERE o.ts <= p.ts - INTERVAL 1 HOUR AND p.ts::DATE < s.ts::DATE
+    -- amount: orders (-inf, t-1h)
+"""
 
 from __future__ import annotations
 

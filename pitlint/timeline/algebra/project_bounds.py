@@ -1,4 +1,13 @@
-"""Making one value out of many rows: only bounds in terms of what those rows share still hold."""
+"""Making one value out of many rows: only bounds in terms of what those rows share still hold.
+
+Each order is bounded by its own sample's time, but a user's rows don't share one, so the bound is lost.
+
+    WITH per_user AS (
+      SELECT s.user_id, SUM(o.amount) AS spent
+      FROM samples s JOIN orders o ON o.user_id = s.user_id AND o.ts <= s.ts GROUP BY s.user_id)
+    SELECT s.id, spent FROM samples s LEFT JOIN per_user USING (user_id)
+    -- leaks: spent
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""What the analysis knows about a value and about a relation."""
+"""What the analysis knows about a value and about a relation: its abstract domain.
+
+A value has a term, its lineage, and its dependencies ("needs"). A relation also depends on what decides
+that a row exists and how often it repeats. `COUNT(*)` reads no column, and depends on just those.
+
+    SELECT s.id, COUNT(*) AS n FROM samples s JOIN orders o USING (user_id) WHERE o.ts < s.ts GROUP BY s.id
+    -- id: samples (the sample's row)
+    -- n: orders (-inf, t)
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""Times as `variable + offset`, which is all that the analysis knows about any of them."""
+"""Times as `variable + offset`, which is all that the analysis knows about any of them.
+
+Here the terms are `o.ts + 2h` and `s.ts - 1d`. A literal is an offset from `ORIGIN`.
+
+    SELECT o.amount FROM samples s JOIN orders o USING (user_id)
+    WHERE o.ts + INTERVAL 2 HOUR <= s.ts - INTERVAL 1 DAY AND o.ts >= DATE '2024-01-01'
+    -- amount: orders [2024-01-01, t-26h]
+"""
 
 from __future__ import annotations
 

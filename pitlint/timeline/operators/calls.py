@@ -1,4 +1,13 @@
-"""An aggregate or window function, and which rows it takes notice of."""
+"""An aggregate or window function taken apart, and which rows it takes notice of.
+
+COUNT skips NULL and SUM skips 0 too, but to AVG a 0 is a row like any other.
+
+    SELECT s.id, COUNT(CASE WHEN o.ts <= s.ts THEN 1 END) AS n,
+      AVG(CASE WHEN o.ts <= s.ts THEN o.amount ELSE 0 END) AS mean
+    FROM samples s LEFT JOIN orders o USING (user_id) GROUP BY s.id
+    -- n: orders (-inf, t]
+    -- leaks: mean
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""WHERE, HAVING and QUALIFY: what they prove about the rows that pass, and what passing depends on."""
+"""WHERE, HAVING and QUALIFY: what they prove about the rows that pass, and what passing depends on.
+
+Only past orders pass, but which of them do depends on ratings that may come later.
+
+    SELECT s.id, COUNT(*) AS liked FROM samples s JOIN orders o USING (user_id)
+    WHERE o.ts <= s.ts AND o.rating = 5 GROUP BY s.id
+    -- liked: orders (-inf, t], orders.rating (-inf, +inf)
+"""
 
 from msgspec.structs import replace
 from sqlglot import exp

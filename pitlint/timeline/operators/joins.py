@@ -1,4 +1,11 @@
-"""Joins: a LEFT JOIN's condition binds only its right side, and a lookup multiplies nothing."""
+"""Joins: a LEFT JOIN's condition binds only its right side, and a lookup multiplies nothing.
+
+An order that fails the second ON stays in the result, so that bound says nothing about `o`.
+
+    SELECT o.amount FROM samples s JOIN orders o USING (user_id)
+    LEFT JOIN users u ON u.user_id = s.user_id AND o.ts <= s.ts
+    -- amount: orders (-inf, +inf)
+"""
 
 from itertools import islice, product
 from typing import NamedTuple

@@ -1,4 +1,13 @@
-"""What identifies a row: this tells a lookup from a fan-out, and a sample's rows from everyone's."""
+"""Keys and functional dependencies: they tell a lookup from a fan-out, and a sample's rows from everyone's.
+
+Equal sample ids mean one row and so one time, which carries the CTE's bound across the join.
+
+    WITH spend AS (
+      SELECT s.id, SUM(o.amount) AS spent
+      FROM samples s JOIN orders o ON o.user_id = s.user_id AND o.ts <= s.ts GROUP BY s.id)
+    SELECT s.id, spent FROM samples s LEFT JOIN spend USING (id)
+    -- spent: orders (-inf, t]
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

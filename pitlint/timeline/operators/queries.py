@@ -1,4 +1,11 @@
-"""Any query: its CTEs, then a SELECT or a set operation."""
+"""Any query: its CTEs, then a SELECT or a set operation.
+
+A CTE is analysed once, before its readers. A bound that a reader adds still reaches its rows.
+
+    WITH shifted AS (SELECT user_id, amount, ts + INTERVAL 1 DAY AS due FROM orders)
+    SELECT o.amount FROM samples s JOIN shifted o USING (user_id) WHERE o.due <= s.ts
+    -- amount: orders (-inf, t-1d]
+"""
 
 from msgspec.structs import replace
 from sqlglot import exp

@@ -1,4 +1,11 @@
-"""One SELECT, clause by clause, in the order that SQL means them."""
+"""One SELECT, clause by clause, in the order that SQL means them.
+
+QUALIFY comes after WHERE, so the latest order is chosen from the past ones.
+
+    SELECT s.id, o.amount FROM samples s JOIN orders o USING (user_id) WHERE o.ts <= s.ts
+    QUALIFY ROW_NUMBER() OVER (PARTITION BY s.id ORDER BY o.ts DESC) = 1
+    -- amount: orders (-inf, t]
+"""
 
 from msgspec.structs import replace
 from sqlglot import exp

@@ -1,4 +1,9 @@
-"""Date arithmetic, epoch numbers and `yyyymmdd` values as time terms."""
+"""Date arithmetic, epoch numbers and `yyyymmdd` values as time terms.
+
+    SELECT o.amount FROM samples s JOIN orders o USING (user_id)
+    WHERE epoch(o.ts) BETWEEN epoch(s.ts) - 7 * 86400 AND epoch(s.ts) - 3600
+    -- amount: orders [t-7d, t-1h]
+"""
 
 from msgspec.structs import replace
 from sqlglot import exp

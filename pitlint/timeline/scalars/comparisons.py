@@ -1,4 +1,10 @@
-"""The bound that a comparison puts on times."""
+"""The difference constraint that a comparison gives, whether of two times, of a span or of row numbers.
+
+An age of at most 30 days bounds the order from below only: later orders have a negative age.
+
+    SELECT o.amount FROM samples s JOIN orders o USING (user_id) WHERE s.ts - o.ts <= INTERVAL 30 DAY
+    -- amount: orders [t-30d, +inf)
+"""
 
 from pitlint import names
 from pitlint.durations import ZERO, Duration

@@ -1,4 +1,11 @@
-"""Conditions, as claims about the rows that pass them."""
+"""AND, OR, NOT and IS, as constraints on the rows that pass them.
+
+`valid_to` is written late, but the OR is known at `t`: an end still to come passes, NULL or not.
+
+    SELECT v.tier FROM samples s JOIN tiers v ON v.user_id = s.user_id
+    AND v.valid_from <= s.ts AND (v.valid_to IS NULL OR v.valid_to > s.ts)
+    -- leaks: none
+"""
 
 from collections.abc import Callable
 

@@ -1,4 +1,10 @@
-"""Placeholders and script variables: the same in every row, and one of them may be the cutoff."""
+"""How a cutoff is written: as a placeholder's name, a date, a number or the clock.
+
+    -- with no config
+    -- pitlint: cutoff=20240601
+    SELECT user_id, COUNT(*) AS n FROM orders WHERE ts < DATE '2024-05-31' GROUP BY user_id
+    -- n: orders (-inf, t-1d)
+"""
 
 from pitlint.sql.dates.meaning import parse_moment
 from pitlint.timeline.algebra.terms import CLOCK, Term, literal_term

@@ -1,4 +1,11 @@
-"""Comparisons: what each outcome says about the times compared."""
+"""Comparisons: what each outcome says about the times compared.
+
+True and false each give a bound. "Not true" gives one only where neither side can be NULL.
+
+    SELECT s.id, SUM(CASE WHEN o.ts > s.ts THEN NULL ELSE o.amount END) AS spent
+    FROM samples s LEFT JOIN orders o USING (user_id) GROUP BY s.id
+    -- spent: orders (-inf, t]
+"""
 
 from msgspec.structs import replace
 from sqlglot import exp
