@@ -94,7 +94,7 @@ def test_the_command_reference_has_every_flag(command, tmp_path):
     assert sorted(flag for flag in flags - {"--help"} if f"`{flag}" not in reference) == []
 
 
-def test_the_references_have_every_function_and_rule():
+def test_the_references_have_every_function_and_family_of_rules():
     reference, rules = ((ROOT / "docs" / name).read_text() for name in ("reference.md", "rules.md"))
     assert [name for name in pitlint.__all__ if f"`pitlint.{name}" not in reference] == []
-    assert [page.name for page in (ROOT / "rules").iterdir() if f"/{page.name})" not in rules] == []
+    assert [page.name for page in (ROOT / "rules").iterdir() if f"`{page.name[:4]}`" not in rules] == []

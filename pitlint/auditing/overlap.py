@@ -61,7 +61,7 @@ class Overlap(Struct, frozen=True, kw_only=True):
     repeats: int = 0
     """Those of them that have the training row's id as well."""
     lookalikes: int = 0
-    """Distinct rows that the more telling half of the columns cannot tell apart."""
+    """Distinct rows that the more distinctive half of the columns cannot tell apart."""
 
 
 def compared_columns(data: Dataset) -> list[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from pitlint.auditing.ablation import ablate, suspects_of
 from pitlint.auditing.arrays import Ints, Mask
 from pitlint.auditing.columns import Column
 from pitlint.auditing.dataset import Dataset
@@ -17,7 +18,6 @@ from pitlint.auditing.evidence.keys import Key, find_keys
 from pitlint.auditing.evidence.pairs import telling_pairs
 from pitlint.auditing.evidence.purity import ONE_CLASS_VALUE, one_class_value
 from pitlint.auditing.evidence.snapshots import snapshot_columns
-from pitlint.auditing.ladder import climb_down, suspects_of
 from pitlint.auditing.loading import Loaded
 from pitlint.auditing.overlap import Overlap, count_in_memory
 from pitlint.auditing.probe import Probe, Trial
@@ -33,9 +33,9 @@ from pitlint.progress import progress_bar
 class _RowEvidence(NamedTuple):
     overlap: Overlap
     findings: list[Finding]
-    spoilt: dict[Source, Mask]
+    contaminated: dict[Source, Mask]
     """The rows of the sample that each source has added."""
-    any_spoilt: Mask
+    any_contaminated: Mask
 
 
 class _ColumnEvidence(NamedTuple):
@@ -55,7 +55,7 @@ def run_audit(loaded: Loaded, pipeline: Gate, linted: Report) -> AuditReport:
         findings = _weigh_columns(data, columns, rows, probe)
         bar.update(8)
         suspects = suspects_of(data, [*findings, *linted.findings])
-        steps, unscored = climb_down(data, probe, rows.overlap, suspects, rows.spoilt)
+        steps, unscored = ablate(data, probe, rows.overlap, suspects, rows.contaminated)
         bar.update(8)
         time_gap, over_time = drift.time_gap_gate(data, probe), drift.contributions(data, probe)
     findings += [
@@ -97,24 +97,26 @@ def _inspect_rows(loaded: Loaded, probe: Probe, advance: Callable[[], object]) -
         advance()
         fitting.result()
     findings: list[Finding] = []
-    spoilt: dict[Source, Mask] = {}
+    contaminated: dict[Source, Mask] = {}
     if lined:
         findings.append(interpolation.interpolated_finding(data, lined))
-        spoilt["preprocessing"] = interpolation.made_up_rows(data, lined)
+        contaminated["preprocessing"] = interpolation.made_up_rows(data, lined)
         copied = copies.Copies(copied.exact)  # interpolated rows are near copies too
     if copied:
         findings.append(copies.copies_finding(data, copied, overlap))
-        spoilt["duplicate"] = copies.later_copies(data, copied)
+        contaminated["duplicate"] = copies.later_copies(data, copied)
     nothing = np.zeros(len(data.sample.positions), bool)
-    return _RowEvidence(overlap, findings, spoilt, np.logical_or.reduce([nothing, *spoilt.values()]))
+    return _RowEvidence(
+        overlap, findings, contaminated, np.logical_or.reduce([nothing, *contaminated.values()])
+    )
 
 
 def _inspect_columns(data: Dataset, rows: _RowEvidence, advance: Callable[[], object]) -> _ColumnEvidence:
     keys = find_keys(data)
-    spoilt: Ints = data.sample.positions[rows.any_spoilt]
+    contaminated: Ints = data.sample.positions[rows.any_contaminated]
 
     def inspect(column: Column) -> tuple[Feature, list[Finding], str | None]:
-        findings = [*label_mean(data, column, keys, spoilt)] or [*one_class_value(data, column)]
+        findings = [*label_mean(data, column, keys, contaminated)] or [*one_class_value(data, column)]
         result = measure(data, column), findings, statistics.preparation(data, column)
         advance()
         return result
@@ -141,7 +143,10 @@ def _weigh_columns(
     found = strong + [
         f for f in columns.findings if not (f.code == ONE_CLASS_VALUE.code and whole & {*f.columns})
     ]
-    split, groups = random_split(data, data.sample.rows).without(rows.any_spoilt), data.sample.rows.groups
+    split, groups = (
+        random_split(data, data.sample.rows).without(rows.any_contaminated),
+        data.sample.rows.groups,
+    )
     split = split if groups is None else regrouped(data, split, groups)
     unexplained = [feature for feature in columns.features if feature.name not in encodings]
     found += snapshot_columns(data, unexplained, columns.keys, probe, Trial(split, suspects_of(data, found)))

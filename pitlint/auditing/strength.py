@@ -100,7 +100,7 @@ def _learnt(data: Dataset, column: Column) -> Iterator[Reading]:
 
 
 def _word_scores(data: Dataset, column: Column) -> Floats:
-    """Each text scored by its most telling word, as the other folds know the words."""
+    """Each text scored by its most predictive word, as the other folds know the words."""
     positions = data.sample.positions
     texts = column.data.take(positions if column.kept is None else column.kept[positions]).combine_chunks()
     words = pc.split_pattern_regex(pc.utf8_lower(pc.utf8_slice_codeunits(texts, 0, 500)), r"[^\pL]+")

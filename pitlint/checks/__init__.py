@@ -1,14 +1,4 @@
-"""Naming and explaining what the analysis found."""
+"""Naming and explaining what the analysis found. `reporting.findings_of` is the way in.
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from pitlint.findings import Finding
-    from pitlint.timeline import Analysis
-
-
-def check(analysis: "Analysis") -> "list[Finding]":
-    # Imported here so that listing the rules doesn't load sqlglot.
-    from pitlint.checks.reporting import findings_of
-
-    return findings_of(analysis)
+Each module opens with SQL on the tables of fixtures/shop.toml, and a comment on each line that is reported.
+"""

@@ -1,26 +1,22 @@
-"""How sure a leak is: an error rests on declarations, a warning on an inference, a note on a doubt."""
+"""How sure a leak is: an error rests on declarations, a warning on an inference, a note on a doubt.
+
+Example:
+    SELECT s.sample_id, m.city,
+        (SELECT COUNT(*) FROM orders o WHERE o.user_id = s.user_id) AS a,  -- error PIT002: declared events
+        (SELECT COUNT(*) FROM tickets k WHERE k.user_id = s.user_id) AS b  -- warning PIT021: likely events
+    FROM samples s
+    LEFT JOIN merchants m ON m.merchant_id = s.merchant_id  -- note PIT021: likely a lookup
+"""
 
 from pitlint import names
-from pitlint.checks import rules
-from pitlint.checks.causes import Cause
-from pitlint.durations import DAY
+from pitlint.checks.leak import SqlCause
 from pitlint.findings import Severity
 from pitlint.timeline import Analysis
 from pitlint.timeline.algebra.dependencies import Read, Reason
 from pitlint.timeline.verdict import Timing, Verdict
 
-_SELF_EVIDENT = (
-    rules.FUTURE_BOUND,
-    rules.UNFINISHED_PERIOD,
-    rules.REGROUPED_SAMPLES,
-    rules.FORWARD_WINDOW,
-    rules.FORWARD_ASOF,
-    rules.LATEST_ROW_EVER,
-)
-"""Causes that show by their shape that the table has a time."""
 
-
-def severity_of(analysis: Analysis, verdict: Verdict, timing: Timing, cause: Cause) -> Severity:
+def severity_of(analysis: Analysis, verdict: Verdict, timing: Timing, cause: SqlCause) -> Severity:
     origin = timing.need.origin
     sure: Severity = "warning" if analysis.anchor.inferred else "error"
     read = origin.read
@@ -39,7 +35,7 @@ def severity_of(analysis: Analysis, verdict: Verdict, timing: Timing, cause: Cau
     return "warning" if _is_likely(analysis, read, timing, cause) else "note"
 
 
-def _is_doubtful(verdict: Verdict, timing: Timing, cause: Cause) -> bool:
+def _is_doubtful(verdict: Verdict, timing: Timing, cause: SqlCause) -> bool:
     need, end, step = timing.need, timing.end, timing.need.step
     looks_ahead = timing.start is not None and not timing.start.literal and timing.start.offset.most >= 0
     if need.first and (end is None or end.literal) and not looks_ahead:
@@ -55,15 +51,14 @@ def _is_doubtful(verdict: Verdict, timing: Timing, cause: Cause) -> bool:
         return True
     if step and step.looks_back and need.lost and not need.counted:
         return True
-    is_same_day = cause.rule is rules.UNFINISHED_PERIOD and end is not None and end.offset.most < DAY.nanos
-    return is_same_day and verdict.time is not None and verdict.time.var.grain is not None
+    return cause.rule.is_doubtful is not None and cause.rule.is_doubtful(verdict, timing)
 
 
-def _is_likely(analysis: Analysis, read: Read, timing: Timing, cause: Cause) -> bool:
+def _is_likely(analysis: Analysis, read: Read, timing: Timing, cause: SqlCause) -> bool:
     """Whether a table that nobody declared is events that leak, and not a lookup that never changes."""
     need, evidence = timing.need, analysis.evidence
     is_windowed = timing.start is not None and timing.start.site is not None and not timing.start.literal
-    if cause.rule in _SELF_EVIDENT or need.regrouped or (is_windowed and need.counted):
+    if cause.rule.proves_time or need.regrouped or (is_windowed and need.counted):
         return True
     is_limited = read.name in evidence.limited or _is_events_by_entity(read)
     own_ids = (column for column, _, _ in read.joins if names.is_own_id(read.name, column))

@@ -1,16 +1,84 @@
-"""One cause of leakage, and what it taints."""
+"""A rule about SQL, and a leak: one cause, with the columns that it taints.
+
+Example:
+    SELECT s.sample_id, SUM(o.amount) AS spend, MAX(o.amount) AS largest
+    FROM samples s
+    JOIN orders o ON o.user_id = s.user_id  -- error PIT002: one leak, which taints both columns
+    GROUP BY s.sample_id
+"""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from sqlglot import exp
 
-from pitlint.findings import Rule, Severity
-from pitlint.timeline.algebra.dependencies import Read
+from pitlint.findings import Finding, Place, Related, Rule, Severity
+from pitlint.timeline import Analysis
+from pitlint.timeline.algebra.dependencies import Origin, Read
 from pitlint.timeline.algebra.facts import Site
 from pitlint.timeline.algebra.relations import Column
+from pitlint.timeline.algebra.terms import ORIGIN, literal_text
+from pitlint.timeline.display import signed, window_text
 from pitlint.timeline.verdict import Timing, Verdict
 
 
+class Wording(NamedTuple):
+    message: str
+    """The consequence."""
+    label: str
+    """A few words under the cause."""
+    help: str
+
+
+class SqlRule(Rule, frozen=True, kw_only=True):
+    wording: Callable[[Details], Wording]
+    priority: int = 0
+    """When one table taints a column in several ways that are equally sure, the highest is reported."""
+    proves_time: bool = False
+    """SQL of this shape shows that the table has a time, so an undeclared table still gets a warning."""
+    is_doubtful: Callable[[Verdict, Timing], bool] | None = None
+    """When an undeclared table gets only a note."""
+    assumes: Literal["both times", "sample time", "nothing"] = "both times"
+    """Which a warning says that it inferred, of the sample time and the table's time."""
+    locate: Callable[[Leak], Site | None] | None = None
+    """Where a finding about a column points, if not at the cause."""
+    no_fix: str = ""
+    """Why `fix` leaves it alone."""
+    bound_fixes: bool = False
+    """One more bound repairs it, which a file may add even if the cause lies upstream."""
+
+    def finding_at(
+        self,
+        severity: Severity,
+        site: Site,
+        words: Wording,
+        columns: Iterable[str] = (),
+        related: Iterable[Related] = (),
+    ) -> Finding:
+        message, label, help = words
+        path, place = site.script.path, place_of(site)
+        return self.finding(severity, path, message, help, columns, place=place, label=label, related=related)
+
+
+class SqlCause(NamedTuple):
+    rule: SqlRule
+    site: Site
+
+
+class Violation(NamedTuple):
+    """One dependency that is not known by the sample time."""
+
+    timing: Timing
+    cause: SqlCause
+    severity: Severity
+
+
 class Leak(Struct, eq=False):
-    rule: Rule
+    rule: SqlRule
     severity: Severity
     site: Site
     """The cause: a predicate, join, frame or aggregate."""
@@ -23,3 +91,45 @@ class Leak(Struct, eq=False):
     @property
     def read(self) -> Read | None:
         return self.timings[0].need.origin.read if self.timings else None
+
+
+class Details:
+    """The names that a leak's wording uses."""
+
+    def __init__(self, analysis: Analysis, leak: Leak) -> None:
+        self.analysis, self.leak = analysis, leak
+        self.timing = leak.timings[0] if leak.timings else None
+        read, anchor = leak.read, analysis.anchor
+        self.table = read.name if read else "the table"
+        self.time = f"{self.table}.{analysis.table_times.get(self.table) or '<time>'}"
+        self.column = self.timing.need.origin.column if self.timing else ""
+        self.anchor = anchor.cutoff or f"{anchor.table}.{anchor.time}"
+        self.bound = f"`{self.time} {analysis.config.bound} {self.anchor}`"
+        self.window = window_text(self.timing) if self.timing else ""
+        self.overshoot = signed(self.timing.end.offset).lstrip("+") if self.timing and self.timing.end else ""
+
+
+def next_command(analysis: Analysis, leak: Leak | None, command: str = "lint") -> str:
+    """The command that supplies the missing sample time, with whatever the SQL suggests filled in."""
+    start = f"pitlint {command} {shlex.quote(analysis.script.path)}"
+    end = leak.timings[0].fixed_end if leak else None
+    if command == "fix":
+        return f"`{start} --cutoff :event_time` for one entity, or `{start} --samples TABLE --time COLUMN`"
+    cutoff = shlex.quote(literal_text(end.offset)) if end and end.var is ORIGIN else "NAME_OR_DATE"
+    return f"`{start} --samples TABLE --time COLUMN`, or for one prediction time `{start} --cutoff {cutoff}`"
+
+
+def joined_at(read: Read) -> Site:
+    """The JOIN that brings a table in, or else the table's name."""
+    parent = read.site.node.parent
+    return Site(parent, read.site.script) if isinstance(parent, exp.Join) else read.site
+
+
+def origin_site(origin: Origin) -> Site:
+    """The column that is waited for, or the join if it is a whole row."""
+    return joined_at(origin.read) if origin.read and origin.site is origin.read.site else origin.site
+
+
+def place_of(site: Site) -> Place:
+    start, end = map(site.script.position, site.script.span(site.node))
+    return Place(*start, *end)

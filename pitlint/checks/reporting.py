@@ -1,17 +1,22 @@
-"""Leaks as findings, placed in the file as the user wrote it."""
+"""Leaks as findings, worded and placed in the file as the user wrote it.
+
+    WITH totals AS (
+        SELECT user_id, SUM(amount) AS paid FROM payments GROUP BY user_id  -- error PIT005
+    )
+    SELECT s.sample_id, t.paid FROM samples s LEFT JOIN totals t ON t.user_id = s.user_id
+
+The last line is a related place: `paid` is tainted there.
+"""
 
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.checks import rules
-from pitlint.checks.causes import joined_at
-from pitlint.checks.leak import Leak
+from pitlint.checks.leak import Details, Leak, joined_at, place_of
 from pitlint.checks.leaks import find_leaks
-from pitlint.checks.messages import Wording, next_command, wording
-from pitlint.errors import did_you_mean
-from pitlint.findings import Finding, Related, Rule, Severity
+from pitlint.checks.rules.unchecked import sample_time_findings
+from pitlint.findings import Finding, Related
 from pitlint.timeline import Analysis
 from pitlint.timeline.algebra.facts import Site
 from pitlint.timeline.display import column_name
@@ -29,8 +34,7 @@ def findings_of(analysis: Analysis) -> list[Finding]:
         known = findings.get(key, finding)
         findings[key] = replace(known, columns=tuple(dict.fromkeys(known.columns + finding.columns)))
     found = list(findings.values())
-    is_told = any(finding.severity != "note" for finding in found)
-    found += _about_the_anchor(analysis, is_told)
+    found += sample_time_findings(analysis, any(finding.severity != "note" for finding in found))
     return sorted(found, key=lambda finding: (finding.line, finding.column, finding.code))
 
 
@@ -40,37 +44,33 @@ def describe(analysis: Analysis, leak: Leak) -> Finding:
         # The cause lies in a file upstream; the finding goes where this file reads it.
         related.insert(0, _place(site, "the cause"))
         site = analysis.entries[site.script.path]
-    finding = _finding(leak.rule, leak.severity, site, wording(analysis, leak))
     others = {(place.path, place.line): place for place in related}
-    others.pop((finding.path, finding.line), None)
-    columns = tuple(dict.fromkeys(map(column_name, leak.columns)))
-    return replace(finding, columns=columns, related=tuple(others.values()))
+    others.pop((site.script.path, place_of(site).line), None)
+    about = Details(analysis, leak)
+    words = leak.rule.wording(about)
+    words = words._replace(message=words.message + _assumptions(about))
+    columns = dict.fromkeys(map(column_name, leak.columns))
+    return leak.rule.finding_at(leak.severity, site, words, columns, others.values())
 
 
-def _finding(rule: Rule, severity: Severity, site: Site, words: Wording) -> Finding:
-    place = _place(site, "")
-    return Finding(
-        code=rule.code,
-        name=rule.name,
-        severity=severity,
-        source=rule.source,
-        message=words.message,
-        help=words.help,
-        label=words.label,
-        path=place.path,
-        line=place.line,
-        column=place.column,
-        end_line=place.end_line,
-        end_column=place.end_column,
-    )
+def _assumptions(about: Details) -> str:
+    """A warning names the inference that it rests on."""
+    leak, read = about.leak, about.leak.read
+    if leak.severity != "warning" or leak.rule.assumes == "nothing":
+        return ""
+    if leak.verdict.time is None:
+        return " (assuming that samples have different times)"
+    guesses = [f"`{about.anchor}` is the sample time"] if about.analysis.anchor.inferred else []
+    if read and not read.is_dated and not read.is_samples and leak.rule.assumes == "both times":
+        has_time = about.analysis.table_times.get(read.name)
+        guesses.append(
+            f"`{about.time}` dates its rows" if has_time else f"`{read.name}` gains rows over time"
+        )
+    return f" (assuming that {' and '.join(guesses)})" if guesses else ""
 
 
 def _place(site: Site, message: str) -> Related:
-    script = site.script
-    (line, column), (end_line, end_column) = map(script.position, script.span(site.node))
-    return Related(
-        path=script.path, line=line, column=column, end_line=end_line, end_column=end_column, message=message
-    )
+    return Related(path=site.script.path, message=message, **place_of(site)._asdict())
 
 
 def _related(leak: Leak) -> Iterator[Related]:
@@ -100,46 +100,3 @@ def _joined_back(site: Site) -> Site | None:
     name = (holder.alias if isinstance(holder, exp.CTE) else holder.this.name).lower()
     joins = (join for statement in site.script.statements for join in statement.find_all(exp.Join))
     return next((Site(join, site.script) for join in joins if name and join.this.name.lower() == name), None)
-
-
-def _about_the_anchor(analysis: Analysis, is_told: bool) -> list[Finding]:
-    """Say so when there was no sample time to check against."""
-    anchor, evidence = analysis.anchor, analysis.evidence
-    if site := analysis.context.missing_time:
-        message = f"The sample table `{anchor.table}` has no column `{anchor.time}`"
-        return [
-            _finding(
-                rules.UNCHECKED_QUERY,
-                "error",
-                site,
-                Wording(message, "", "Correct `--time` or `samples.time`."),
-            )
-        ]
-    declared = analysis.config.samples.table
-    if (
-        declared
-        and not any(read.is_samples and not anchor.inferred for read in evidence.reads)
-        and not anchor.cutoff
-    ):
-        for read in evidence.reads:
-            if not read.is_dated and _is_misspelling(declared, read.name):
-                message = f"The query reads no table `{declared}`.{did_you_mean(declared, [read.name])}"
-                words = Wording(message, "", "Correct `--samples` or `samples.table`.")
-                return [_finding(rules.UNCHECKED_QUERY, "error", read.site, words)]
-    if analysis.is_anchored or is_told or not analysis.verdicts:
-        return []
-    words = Wording(
-        "No result here has a sample time, so its columns are checked only where a feature query uses them",
-        "",
-        f"If this is a feature query, run {next_command(analysis, None)}.",
-    )
-    site = analysis.verdicts[-1].result.site
-    finding = _finding(rules.NO_SAMPLE_TIME, "note", site, words)
-    return [replace(finding, end_line=finding.line, end_column=finding.column + 1)]
-
-
-def _is_misspelling(declared: str, name: str) -> bool:
-    from difflib import SequenceMatcher
-
-    one, other = (text.lower().rpartition(".")[2] for text in (declared, name))
-    return one != other and SequenceMatcher(None, one, other).ratio() > 0.85

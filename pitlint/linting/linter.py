@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from pitlint.checks import check
+from pitlint.checks.reporting import findings_of
 from pitlint.config import Config, Options
 from pitlint.config.loading import ConfigResolver
 from pitlint.config.project import shown
@@ -90,7 +90,7 @@ class Linter:
         upstream = Upstream(self._lineage, self._scripts, source, script, config)
         analysis = analyse(script, config, upstream)
         code_findings, trains = _review(source, config)
-        found = [*_problems(source, script), *check(analysis), *code_findings]
+        found = [*_problems(source, script), *findings_of(analysis), *code_findings]
         complete = not any(map(is_unchecked, found))
         findings = _reported(found, source, config, complete)
         file = FileResult(

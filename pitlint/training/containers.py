@@ -140,7 +140,7 @@ def extend(items: Items, more: Value) -> None:
 
 
 def collected(value: Value) -> Value:
-    """An item gathered in a loop. If it was normalized by its own statistics, that told it of no other."""
+    """An item gathered in a loop. Normalizing it by its own statistics used none of the others."""
     if not isinstance(value, Data):
         return value
     own = {fit for fit in value.fits(Kind.STATISTIC) if fit.rows == value.rows}

@@ -1,4 +1,4 @@
-"""What the code was seen to do, recorded first and judged once the whole file is known."""
+"""What the code was seen to do, recorded first and checked once the whole file is known."""
 
 import ast
 from typing import NamedTuple

@@ -7,20 +7,14 @@ from pathlib import Path
 import pytest
 
 import pitlint
-from pitlint.checks import rules
+from tests.checks.defined import defined_rules
 from tests.replay.shop import config, true_leaks
 
 PAGES = Path(__file__).parents[2] / "rules"
 NOT_IN_THE_SHOP = re.compile("bureau|tickets|order_items")
-BEYOND_REPLAY = (rules.LABEL_IN_FEATURE, rules.NO_SAMPLE_TIME, rules.UNCHECKED_QUERY)
-HELP_ONLY = (
-    *BEYOND_REPLAY,
-    rules.SNAPSHOT_TABLE,
-    rules.UNDATED_TABLE,
-    rules.FORWARD_ASOF,
-    rules.FUTURE_SAMPLE_FILTER,
-)
-each_rule = pytest.mark.parametrize("rule", rules.RULES, ids=lambda rule: rule.code)
+BEYOND_REPLAY = ("label-in-feature", "no-sample-time", "unchecked-query")
+RULES = defined_rules("checks")
+each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.code)
 
 
 def blocks(rule, heading, language="sql"):
@@ -39,7 +33,7 @@ def reported(rule, sql):
 
 
 def can_replay(rule, sql):
-    return rule not in BEYOND_REPLAY and not NOT_IN_THE_SHOP.search(sql)
+    return rule.name not in BEYOND_REPLAY and not NOT_IN_THE_SHOP.search(sql)
 
 
 @each_rule
@@ -59,7 +53,9 @@ def test_the_fixed_example_and_the_look_alikes_pass(rule):
 
 
 @pytest.mark.parametrize(
-    "rule", [rule for rule in rules.RULES if rule not in HELP_ONLY], ids=lambda rule: rule.code
+    "rule",
+    [rule for rule in RULES if not rule.no_fix and rule.name != "undated-table"],
+    ids=lambda rule: rule.code,
 )
 def test_fix_mends_the_leaky_example(rule):
     (sql,) = blocks(rule, "Leaky")

@@ -50,11 +50,11 @@ def _gates(report: AuditResult, paint: Paint) -> Iterator[str]:
 
 def _steps(report: AuditResult, paint: Paint) -> Iterator[str]:
     if report.steps:
-        yield from _ladder(report.steps, paint, complete=not report.unscored_steps)
+        yield from _step_table(report.steps, paint, complete=not report.unscored_steps)
     yield from _wrapped(unscored(report))
 
 
-def _ladder(steps: Sequence[Step], paint: Paint, *, complete: bool) -> Iterator[str]:
+def _step_table(steps: Sequence[Step], paint: Paint, *, complete: bool) -> Iterator[str]:
     names = [printable(step.name) for step in steps]
     widest = max(map(width, names))
     captured = steps[0].top_decile is not None

@@ -45,14 +45,14 @@ class _Means(NamedTuple):
         return float(np.average(self.label, weights=self.rows))
 
 
-def label_mean(data: Dataset, column: Column, keys: Sequence[Key], spoilt: Ints) -> Iterator[Finding]:
-    """The `spoilt` rows are copies or made up, and may have been added after the mean was taken."""
+def label_mean(data: Dataset, column: Column, keys: Sequence[Key], contaminated: Ints) -> Iterator[Finding]:
+    """The `contaminated` rows are copies or made up, and may have been added after the mean was taken."""
     if column.kind != "number" or len(np.unique(data.sample.values[column.name])) < _FEWEST_KEYS:
         return
     views = [column.values()]
-    if len(spoilt):
+    if len(contaminated):
         views.append(views[0].copy())
-        views[1][spoilt] = np.nan
+        views[1][contaminated] = np.nan
     others = [key for key in keys if key.name != column.name]
     for values in views:
         if how := next(_explanations(data, values, others), None):
@@ -176,8 +176,8 @@ def _leaves_one_out(key: Key, values: Floats, outcome: Floats) -> bool:
 def _moves_with_own_label(key: Key, values: Floats, outcome: Floats) -> bool:
     """Where the label changes, a mean of the past follows the previous label; a leaky one, its own."""
     moves, changes = np.nan_to_num(np.sign(steps_within(key, values))), steps_within(key, outcome)
-    telling = (moves != 0) & (changes != 0)
-    if telling.sum() < _FEWEST_MOVES or np.mean(moves[telling] == changes[telling]) < 0.99:
+    both_move = (moves != 0) & (changes != 0)
+    if both_move.sum() < _FEWEST_MOVES or np.mean(moves[both_move] == changes[both_move]) < 0.99:
         return False
     # A plain proxy does that too, but jitters while the label stays.
     steady = (moves != 0) & (changes == 0)

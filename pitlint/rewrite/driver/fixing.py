@@ -1,5 +1,15 @@
 """Rewriting a text until no leak is left that can be fixed.
 
+    SELECT s.sample_id, COUNT(o.dt) AS orders
+    FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id
+    GROUP BY s.sample_id
+
+becomes
+
+    SELECT s.sample_id, COUNT(o.dt) AS orders
+    FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id AND o.dt <= s.event_time
+    GROUP BY s.sample_id
+
 A repair is a few steps of text edits, each drafted on the linted result of the one before. It is kept only if
 lint then finds less of the future in the columns concerned, and nothing else has changed.
 """
@@ -12,7 +22,7 @@ from msgspec import Struct
 from pitlint.checks.leak import Leak
 from pitlint.findings import Finding
 from pitlint.linting.linter import Linted
-from pitlint.rewrite.driver.linted_text import Version, place_of
+from pitlint.rewrite.driver.linted_text import LintedText, key_of
 from pitlint.rewrite.driver.taint import Taint
 from pitlint.rewrite.editing.editable import obstacle
 from pitlint.rewrite.editing.edits import Edit, NoFixError, applied, collide, difference
@@ -44,31 +54,31 @@ def rewrite(text: str, lint: Callable[[str], Linted]) -> Rewrite:
     linted = lint(text)
     if linted.analysis is None:
         return Rewrite(text, linted, [], [Unfixed(finding) for finding in linted.findings])
-    first = Version(text, linted)
+    first = LintedText(text, linted)
     fixer = _for_every_sample(first, lint) or _Fixer(first, lint)
     last = fixer.version
-    refusals = {place_of(finding): fixer.refusal(leak) for leak, finding in last.leaks.items()}
+    refusals = {key_of(finding): fixer.refusal(leak) for leak, finding in last.leaks.items()}
     left = [
         Unfixed(finding, str(why), why.suggestion)
-        if (why := refusals.get(place_of(finding)))
+        if (why := refusals.get(key_of(finding)))
         else Unfixed(finding)
         for finding in last.linted.findings
         if finding.severity != "note"
     ]
     remaining = {one for leak in last.leaks for one in last.taints_of[leak]}
     gone = {
-        place_of(finding)
+        key_of(finding)
         for leak, finding in first.leaks.items()
         if last is not first and remaining.isdisjoint(first.taints_of[leak])
     }
-    return Rewrite(last.text, last.linted, [f for f in linted.findings if place_of(f) in gone], left)
+    return Rewrite(last.text, last.linted, [f for f in linted.findings if key_of(f) in gone], left)
 
 
-def _for_every_sample(version: Version, lint: Callable[[str], Linted]) -> "_Fixer | None":
+def _for_every_sample(version: LintedText, lint: Callable[[str], Linted]) -> "_Fixer | None":
     """A leaky query for one entity becomes a join with the samples, if that lets all of it be fixed."""
     with suppress(NoFixError):
         if version.leaks and (text := for_every_sample(version.draft())):
-            fixer = _Fixer(Version(text, lint(text)), lint)
+            fixer = _Fixer(LintedText(text, lint(text)), lint)
             return fixer if fixer.version.linted.file.status == "clean" else None
     return None
 
@@ -76,7 +86,7 @@ def _for_every_sample(version: Version, lint: Callable[[str], Linted]) -> "_Fixe
 class _Fixer:
     """Holds the best version that repairs lead to, and the reasons for what they leave."""
 
-    def __init__(self, version: Version, lint: Callable[[str], Linted]) -> None:
+    def __init__(self, version: LintedText, lint: Callable[[str], Linted]) -> None:
         self.version, self._lint = version, lint
         self._refusals: dict[tuple[Goal, str], NoFixError] = {}
         while self._improve():
@@ -112,7 +122,7 @@ class _Fixer:
                 self._pursue(goals[: len(goals) // 2])
                 self._pursue(goals[len(goals) // 2 :])
 
-    def _repaired(self, goals: list[Goal]) -> Version:
+    def _repaired(self, goals: list[Goal]) -> LintedText:
         start = version = self.version
         pending = [goal for goal in goals if _leaks_for(start, goal)]
         begun: list[Goal] = []
@@ -121,7 +131,7 @@ class _Fixer:
             edits, taken = _steps(version, begun or pending)
             objection = objection or obstacle(version.analysis.script, edits)
             text = applied(version.text, edits)
-            version = Version(text, self._lint(text))
+            version = LintedText(text, self._lint(text))
             version.check_read_back(start)
             begun = [goal for goal in begun or taken if not _is_reduced(start, version, goal)]
             if not begun:
@@ -135,7 +145,7 @@ class _Fixer:
         return version
 
 
-def _steps(version: Version, goals: list[Goal]) -> tuple[list[Edit], list[Goal]]:
+def _steps(version: LintedText, goals: list[Goal]) -> tuple[list[Edit], list[Goal]]:
     """The next step toward each goal that doesn't get in the way of an earlier one, and those goals."""
     edits: list[Edit] = []
     taken: list[Goal] = []
@@ -146,11 +156,11 @@ def _steps(version: Version, goals: list[Goal]) -> tuple[list[Edit], list[Goal]]
     return edits, taken
 
 
-def _leaks_for(version: Version, goal: Goal) -> list[Leak]:
+def _leaks_for(version: LintedText, goal: Goal) -> list[Leak]:
     return [leak for leak, taints in version.taints_of.items() if not goal.isdisjoint(taints)]
 
 
-def _step(version: Version, goal: Goal) -> list[Edit]:
+def _step(version: LintedText, goal: Goal) -> list[Edit]:
     refusals = []
     for leak in sorted(_leaks_for(version, goal), key=_is_pooled_later):
         try:
@@ -160,7 +170,7 @@ def _step(version: Version, goal: Goal) -> list[Edit]:
     raise refusals[0] if refusals else NoFixError(_NO_EFFECT)
 
 
-def _is_reduced(old: Version, new: Version, goal: Goal) -> bool:
+def _is_reduced(old: LintedText, new: LintedText, goal: Goal) -> bool:
     return sum(new.taints[one] for one in goal) < sum(old.taints[one] for one in goal)
 
 

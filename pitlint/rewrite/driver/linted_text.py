@@ -1,14 +1,25 @@
-"""One version of a text, linted."""
+"""One version of a text, linted: its leaks, the next edits for each, and the columns that must not change.
+
+    SELECT s.sample_id, COUNT(o.dt) AS orders, MAX(o.amount) AS label
+    FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id
+    GROUP BY s.sample_id
+
+A bound on the join would change the label too, so it becomes
+
+    SELECT s.sample_id, COUNT(o.dt) FILTER (WHERE o.dt <= s.event_time) AS orders, MAX(o.amount) AS label
+    FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id
+    GROUP BY s.sample_id
+"""
 
 import os
 from collections import Counter
 from functools import cached_property
 
-from pitlint.checks import rules
 from pitlint.checks.labels import is_label
 from pitlint.checks.leak import Leak
 from pitlint.checks.leaks import find_leaks
 from pitlint.checks.reporting import describe
+from pitlint.checks.rules.bounds import FIXED_WINDOW
 from pitlint.findings import Finding
 from pitlint.linting.linter import Linted
 from pitlint.rewrite.driver import taint
@@ -21,15 +32,14 @@ from pitlint.rewrite.repairs.choosing import next_step, objection, starts_too_la
 from pitlint.timeline.algebra.dependencies import Reason
 from pitlint.timeline.algebra.relations import Column
 
-Place = tuple[str, int, int]
 _UNREADABLE = "The rewritten SQL could not be read back."
 
 
-def place_of(finding: Finding) -> Place:
+def key_of(finding: Finding) -> tuple[str, int, int]:
     return finding.code, finding.line, finding.column
 
 
-class Version:
+class LintedText:
     def __init__(self, text: str, linted: Linted) -> None:
         if linted.analysis is None:
             raise NoFixError(_UNREADABLE)
@@ -44,9 +54,9 @@ class Version:
     @cached_property
     def leaks(self) -> dict[Leak, Finding]:
         """The leaks that lint reports as errors or warnings, in the order of the file."""
-        reported = {place_of(finding) for finding in self.linted.findings}
-        found = sorted(self._all_leaks.items(), key=lambda pair: place_of(pair[1])[1:])
-        return {leak: finding for leak, finding in found if place_of(finding) in reported}
+        reported = {key_of(finding) for finding in self.linted.findings}
+        found = sorted(self._all_leaks.items(), key=lambda pair: key_of(pair[1])[1:])
+        return {leak: finding for leak, finding in found if key_of(finding) in reported}
 
     @cached_property
     def taints_of(self) -> dict[Leak, frozenset[Taint]]:
@@ -101,11 +111,11 @@ class Version:
     def _style(self) -> Style:
         return Style(self.analysis.script)
 
-    def check_read_back(self, old: "Version") -> None:
+    def check_read_back(self, old: "LintedText") -> None:
         if len(self.linted.outcome.unchecked) > len(old.linted.outcome.unchecked):
             raise NoFixError(_UNREADABLE)
 
-    def check_follows(self, old: "Version") -> None:
+    def check_follows(self, old: "LintedText") -> None:
         """Refuse a rewrite that did more than take leaks away."""
         before, after = old.analysis, self.analysis
         if taint.shape(after) != taint.shape(before) or after.anchor[:3] != before.anchor[:3]:
@@ -127,7 +137,7 @@ class Version:
 
 def _looks_only_ahead(leak: Leak, column: Column) -> bool:
     needs = frozenset(need for need in column.value.needs if need.origin.read is leak.read and need.counted)
-    return leak.rule is not rules.FIXED_WINDOW and any(map(starts_too_late, leak.verdict.overdue(needs)))
+    return leak.rule is not FIXED_WINDOW and any(map(starts_too_late, leak.verdict.overdue(needs)))
 
 
 def _holds_own_label(column: Column) -> bool:

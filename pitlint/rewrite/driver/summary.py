@@ -1,4 +1,9 @@
-"""What `fix` did and what it left, for people."""
+"""What `fix` did and what it left, for people.
+
+    SELECT s.sample_id, s.label * 2 AS risk FROM samples s  -- error PIT017
+
+is listed as `left  q.sql:1 PIT017 label-in-feature (risk)`, with the reason, and then `0 fixed, 1 left.`
+"""
 
 from pitlint.findings import Finding
 from pitlint.report.terminal import printable

@@ -1,4 +1,11 @@
-"""What reads the future in one version of a script, in terms that can be compared with the next version."""
+"""What reads the future in one version of a script, in terms that can be compared with the next version.
+
+    SELECT s.sample_id, SUM(o.amount) AS spend
+    FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id  -- error PIT002
+    GROUP BY s.sample_id
+
+This has `Taint(output=0, column="spend", source="orders")`, whatever an edit does to its lines and aliases.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,19 @@
-"""Choosing the rewrite for a leak."""
+"""Choosing the repair for a leak, or the reason to leave it.
 
-from pitlint.checks import rules
+    SELECT s.sample_id, date_diff('day', u.signed_up, now()) AS age
+    FROM samples s JOIN users u USING (user_id)
+
+reads the clock, so it gets `replace_clock` and not a bound, and becomes
+
+    SELECT s.sample_id, date_diff('day', u.signed_up, s.event_time) AS age
+    FROM samples s JOIN users u USING (user_id)
+"""
+
 from pitlint.checks.leak import Leak
+from pitlint.checks.rules.bounds import FIXED_WINDOW
+from pitlint.checks.rules.tables import UNDATED_TABLE
+from pitlint.checks.rules.unchecked import NO_SAMPLE_TIME
+from pitlint.checks.rules.windows import LATEST_ROW_EVER
 from pitlint.rewrite.anchoring.samples import own_sample
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.editing.edits import Edit, NoFixError
@@ -20,28 +32,16 @@ from pitlint.timeline.algebra.relations import Column
 from pitlint.timeline.algebra.terms import CLOCK
 from pitlint.timeline.verdict import Timing
 
-_UNCLEAR = {
-    rules.SNAPSHOT_TABLE: "The table keeps no history, so no query can read it as it was.",
-    rules.LABEL_IN_FEATURE: "The feature is computed from the label, and only you know what it should be.",
-    rules.FORWARD_ASOF: "The join looks forward on purpose or by a slip, and only you know which.",
-    rules.FUTURE_SAMPLE_FILTER: "A bound here would change which samples there are.",
-    rules.NO_SAMPLE_TIME: "There is no sample time. Give --samples and --time, or --cutoff.",
-    rules.UNCHECKED_QUERY: "This part could not be checked.",
-}
-
-
-_MISSING_BOUNDS = (rules.NO_UPPER_BOUND, rules.FUTURE_FAN_OUT, rules.NOT_YET_LOADED)
-
 
 def objection(leak: Leak) -> str | None:
     """Why the author's intent can't be known, if it can't."""
-    if leak.rule in _UNCLEAR:
-        return _UNCLEAR[leak.rule]
+    if leak.rule.no_fix:
+        return leak.rule.no_fix
     if leak.verdict.time is None:
-        return _UNCLEAR[rules.NO_SAMPLE_TIME]
+        return NO_SAMPLE_TIME.no_fix
     if all(timing.in_time for timing in leak.timings):
         return "How long a label takes to be known is not declared. Set `samples.label_delay`."
-    if leak.rule is not rules.FIXED_WINDOW and all(map(starts_too_late, leak.timings)):
+    if leak.rule is not FIXED_WINDOW and all(map(starts_too_late, leak.timings)):
         return "The window starts after the last known row, so cutting it would leave it empty."
     return None
 
@@ -89,7 +89,7 @@ def _origins(outline: Outline, leak: Leak) -> list[Hop]:
     if site.script is not outline.script:
         steps = [timing.need.step for timing in leak.timings if timing.need.step]
         is_pooled_here = all(step.site.script is outline.script for step in steps)
-        is_caused_here = leak.site.script is outline.script or leak.rule in _MISSING_BOUNDS
+        is_caused_here = leak.site.script is outline.script or leak.rule.bound_fixes
         if not (read and is_pooled_here and is_caused_here):
             raise NoFixError(f"The cause is in {site.script.path}, which this file only reads.")
         site = outline.analysis.entries[site.script.path]
@@ -105,7 +105,7 @@ def _repair(case: Case) -> None:
     leak = case.leak
     reason = leak.timings[0].need.origin.reason
     end = leak.timings[0].fixed_end
-    if leak.rule is rules.UNDATED_TABLE and not pools_samples(case):
+    if leak.rule is UNDATED_TABLE and not pools_samples(case):
         raise NoFixError("Nothing says when the table's rows became known.")
     if reason is Reason.CLOCK:
         replace_clock(case, leak.site.node)
@@ -115,9 +115,9 @@ def _repair(case: Case) -> None:
         scd2.use_version_then(case)
     elif reason in (Reason.LATE, Reason.VERSION_END):
         mask_late_column(case)
-    elif leak.rule is rules.FIXED_WINDOW:
+    elif leak.rule is FIXED_WINDOW:
         slide_window(case, leak.site.node)
-    elif leak.rule is rules.LATEST_ROW_EVER and end and end.site:
+    elif leak.rule is LATEST_ROW_EVER and end and end.site:
         slide_window(case, end.site.node)
     elif window := leaky_window(case):
         cut_frame(case, window)

@@ -19,7 +19,7 @@ _ERRORS = 1.96
 _ROW_STEPS: dict[Source, str] = {"preprocessing": "without interpolated rows", "duplicate": "without copies"}
 
 
-class _Rung(NamedTuple):
+class _PlannedStep(NamedTuple):
     name: str
     source: Source | None
     trial: Trial
@@ -38,7 +38,7 @@ def suspects_of(data: Dataset, findings: Sequence[Finding]) -> dict[str, Source]
     return suspects
 
 
-def climb_down(
+def ablate(
     data: Dataset,
     probe: Probe,
     overlap: Overlap,
@@ -49,61 +49,63 @@ def climb_down(
 
     Columns go first: while a proxy scores 1.0 on any split, the other steps would show nothing.
     """
-    rungs = list(_rungs(data, overlap, suspects, bad_rows))
-    fits = probe.fit_all([rung.trial for rung in rungs])
+    plan = list(_plan(data, overlap, suspects, bad_rows))
+    fits = probe.fit_all([step.trial for step in plan])
     if fits[0] is None or not fits[0].features:
         return [], []
     steps = [
         Step(
-            name=rung.name,
-            source=rung.source,
+            name=step.name,
+            source=step.source,
             auc=fit.auc,
             low=max(0.0, fit.auc - _ERRORS * fit.error),
             high=min(1.0, fit.auc + _ERRORS * fit.error),
             top_decile=fit.top_decile,
             train_rows=fit.train_rows,
             test_rows=fit.test_rows,
-            columns=rung.columns,
+            columns=step.columns,
         )
-        for rung, fit in zip(rungs, fits, strict=True)
+        for step, fit in zip(plan, fits, strict=True)
         if fit
     ]
-    return steps, [rung.name for rung, fit in zip(rungs, fits, strict=True) if not fit]
+    return steps, [step.name for step, fit in zip(plan, fits, strict=True) if not fit]
 
 
-def _rungs(
+def _plan(
     data: Dataset, overlap: Overlap, suspects: Mapping[str, Source], bad_rows: Mapping[Source, Mask]
-) -> Iterator[_Rung]:
+) -> Iterator[_PlannedStep]:
     rows = data.sample.rows
     split = splits.claimed_split(data, rows)
-    yield _Rung("random split" if rows.is_test is None else "your split", None, Trial(split))
+    yield _PlannedStep("random split" if rows.is_test is None else "your split", None, Trial(split))
     dropped: tuple[str, ...] = ()
     for source in dict.fromkeys(suspects.values()):
         if names := tuple(
             name for name in suspects if suspects[name] == source and data.columns[name].modelled
         ):
             dropped += names
-            yield _Rung(
+            yield _PlannedStep(
                 f"without {listing(names, most=2, quote=False)}", source, Trial(split, dropped), names
             )
     gone = np.zeros(len(split.parts), bool)
     for source, mask in bad_rows.items():
         gone = gone | mask
         split = split.without(gone)
-        yield _Rung(_ROW_STEPS[source], source, Trial(split, dropped))
+        yield _PlannedStep(_ROW_STEPS[source], source, Trial(split, dropped))
     in_order = rows.is_test is not None and is_in_time_order(overlap)
     if rows.groups is not None and overlap.shared_groups:
         split = (splits.ungrouped if in_order else splits.regrouped)(data, split, rows.groups)
-        yield _Rung(f"grouped by {data.roles.group}", "group", Trial(split, dropped))
+        yield _PlannedStep(f"grouped by {data.roles.group}", "group", Trial(split, dropped))
     if rows.times is None:
         return
     delay = data.roles.label_delay
     if in_order:
         assert overlap.test_start is not None
-        unripe = (split.parts == splits.TRAIN) & (rows.times > splits.earlier(overlap.test_start, delay))
-        if unripe.any():
-            yield _Rung(f"with a gap of {delay}", "time", Trial(split.without(unripe), dropped))
+        label_unknown = (split.parts == splits.TRAIN) & (
+            rows.times > splits.earlier(overlap.test_start, delay)
+        )
+        if label_unknown.any():
+            yield _PlannedStep(f"with a gap of {delay}", "time", Trial(split.without(label_unknown), dropped))
     else:
         split = splits.time_split(rows.times, delay).without(gone)
         split = split if rows.groups is None else splits.ungrouped(data, split, rows.groups)
-        yield _Rung("in time order", "time", Trial(split, dropped))
+        yield _PlannedStep("in time order", "time", Trial(split, dropped))

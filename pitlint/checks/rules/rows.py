@@ -1,0 +1,77 @@
+"""Rules about later rows that decide which rows there are, or how many, though none of their values is read.
+
+Example:
+    SELECT s.sample_id, s.merchant_id
+    FROM samples s
+    WHERE s.user_id IN (SELECT user_id FROM payments)  -- error PIT020
+"""
+
+from collections.abc import Callable
+
+from pitlint.checks.leak import Details, Leak, SqlRule, Violation, Wording
+from pitlint.checks.rules.unchecked import UNCHECKED_QUERY
+from pitlint.timeline.algebra.dependencies import Need, Needs, Reason
+from pitlint.timeline.algebra.relations import Column
+from pitlint.timeline.verdict import Verdict
+
+
+def _future_fan_out(about: Details) -> Wording:
+    what = "the rows that are added up" if about.leak.columns else "samples"
+    return Wording(
+        f"Later rows of `{about.table}` multiply {what}",
+        "repeats each row once for every match, later ones too",
+        f"Add {about.bound}, or aggregate each table in its own subquery.",
+    )
+
+
+FUTURE_FAN_OUT = SqlRule("PIT007", "future-fan-out", wording=_future_fan_out, bound_fixes=True)
+
+
+def _future_sample_filter(about: Details) -> Wording:
+    return Wording(
+        f"Samples are kept or dropped on what `{about.table}` says after their time",
+        "decides which samples there are",
+        f"Choose samples on what was known then ({about.bound}), or use a LEFT JOIN.",
+    )
+
+
+FUTURE_SAMPLE_FILTER = SqlRule(
+    "PIT020",
+    "future-sample-filter",
+    wording=_future_sample_filter,
+    no_fix="A bound here would change which samples there are.",
+)
+
+
+def only_repeats(need: Need, column: Column) -> bool:
+    """The column reads none of the table's values; its rows only repeat those of another table."""
+    aggregated = {other.origin.read for other in column.value.needs if other.counted}
+    return need.pooled and not need.first and bool(aggregated) and need.origin.read not in aggregated
+
+
+def leaks_in_rows(
+    verdict: Verdict, violations: Callable[[Needs], list[Violation]], label_needs: Needs
+) -> list[Leak]:
+    relation = verdict.result.relation
+    # Dropping the samples that have no label, or joining the label on, is no leak.
+    of_label = {(need.origin, need.step) for need in label_needs}
+    of_label |= {
+        (need.origin, None)
+        for need in relation.rows
+        if need.origin.reason is Reason.LABEL and not need.pooled
+    }
+    effects = (relation.rows, FUTURE_SAMPLE_FILTER), (relation.copies, FUTURE_FAN_OUT)
+    return [
+        Leak(
+            cause.rule if cause.rule is UNCHECKED_QUERY else rule,
+            severity,
+            cause.site,
+            verdict,
+            [timing],
+        )
+        for needs, rule in effects
+        for timing, cause, severity in violations(
+            frozenset(n for n in needs if (n.origin, n.step) not in of_label)
+        )
+        if severity != "note"
+    ]
