@@ -7,6 +7,9 @@ from sqlglot import exp
 
 from pitlint.errors import PitlintError, did_you_mean
 from pitlint.join.aggregates import AGGREGATES
+from pitlint.sql.dates.meaning import reads_clock
+from pitlint.sql.dialects.registry import dialect_named, grammar
+from pitlint.sql.syntax.trees import parse_as_written
 
 _SYNONYMS = {"mean": "avg", "var": "variance", "std": "stddev", "distinct_count": "count_distinct"}
 _SPELLED = [*(name for name in AGGREGATES if name not in ("quantile", "last_k")), "median", "p90", "last_3"]
@@ -26,14 +29,15 @@ def read_aggregate(word: str) -> tuple[str, float | None]:
 
 
 def read_expression(text: str, dialect: str | None) -> exp.Expr:
+    dialect = dialect_named(dialect or "duckdb")
     try:
-        tree = sqlglot.parse_one(text, dialect=dialect or "duckdb")
+        tree = sqlglot.parse_one(text, dialect=grammar(dialect))
+        as_written = parse_as_written(text, dialect)
     except sqlglot.errors.SqlglotError:
         raise PitlintError(f"`{text}` is not an SQL expression.") from None
     if not isinstance(tree, exp.Condition) or tree.find(exp.Query, exp.AggFunc, exp.Window):
         raise PitlintError(f"`{text}` must be an expression over one row: no aggregate or subquery.")
-    clock = any(call.name.lower() in ("now", "today") for call in tree.find_all(exp.Anonymous))
-    if clock or tree.find(exp.CurrentDate, exp.CurrentTimestamp):
+    if any(reads_clock(node, dialect) for node in as_written.walk()):
         raise PitlintError(f"`{text}` reads today's clock, which a sample could not know.")
     return tree
 

@@ -13,9 +13,11 @@ from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
 from pitlint.replay.checkpoints import Time
 from pitlint.replay.stages import Relation, Stage, read_time
+from pitlint.sql.dates.meaning import reads_clock
+from pitlint.sql.dialects.clocks import clock_type
 from pitlint.sql.references import dotted
 
-_CLOCK_FUNCTIONS = ("now", "transaction_timestamp", "statement_timestamp", "clock_timestamp")
+_DAYS_AHEAD = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _HEAD_ROWS = 1000
 
 
@@ -37,7 +39,7 @@ class RemoteStage(Stage):
         for name, query in shown.items():
             self.engine.define(views[name], self.own_sql(query))
         trees = portable.parse(";\n".join(statements), self.engine.dialect)
-        stopped = [tree.transform(_at, now or self._start) for tree in trees]
+        stopped = [tree.transform(_at, now or self._start, self.engine.dialect) for tree in trees]
         return portable.run_statements(
             self.engine, stopped, self.config, lambda table: views.get(dotted(table))
         )
@@ -65,20 +67,20 @@ class RemoteStage(Stage):
             return read_time(local, Relation(relation.name, "head", local.columns("head")), column, source)
 
 
-def _at(node: exp.Expr, now: Time) -> exp.Expr:
+def _at(node: exp.Expr, now: Time, dialect: str) -> exp.Expr:
     """A reading of the clock as a constant."""
-    if isinstance(node, exp.CurrentDate):
-        now = now.cast("DATE")
-    elif isinstance(node, exp.Localtimestamp):
-        now = now.cast("TIMESTAMP")
-    elif isinstance(node, exp.CurrentTimestamp) or _calls(node, _CLOCK_FUNCTIONS):
-        now = now.cast("TIMESTAMPTZ")
-    elif _calls(node, ("age",)) and len(node.expressions) == 1:
-        return exp.func("age", sqlglot.parse_one(now.cast("DATE").sql, read="duckdb"), *node.expressions)
-    else:
+
+    def present(kind: str) -> exp.Expr:
+        return sqlglot.parse_one(now.cast(kind).sql, read="duckdb")
+
+    # These engines' keywords for the clock are not parsed as columns, so a column `sysdate` is just that.
+    if not isinstance(node, exp.Column) and (kind := clock_type(node)):
+        return present(kind)
+    if not reads_clock(node, dialect):
         return node
-    return sqlglot.parse_one(now.sql, read="duckdb")
-
-
-def _calls(node: exp.Expr, names: Sequence[str]) -> bool:
-    return isinstance(node, exp.Anonymous) and node.name.lower() in names
+    if node.is_string:
+        days = _DAYS_AHEAD.get(node.name.lower())
+        return present("TIMESTAMPTZ") if days is None else exp.paren(present("DATE") + days)
+    if node.name.lower() == "age":  # which counts from today
+        return exp.func("age", present("DATE"), node.expressions[0].transform(_at, now, dialect))
+    return node

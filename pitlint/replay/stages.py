@@ -17,25 +17,25 @@ from pitlint.engines.reading.rows import Rows
 from pitlint.engines.sandbox import explained
 from pitlint.errors import no_column
 from pitlint.replay.checkpoints import Time
+from pitlint.sql.dialects.clocks import CLOCKS
+from pitlint.sql.dialects.registry import DIALECTS
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _NOW = "getvariable('pitlint_now')"
+_LOCAL_NOW = f"CAST({_NOW} AS TIMESTAMP)"
 # A temporary macro hides the built-in function, inside views and other macros too.
 _CLOCKS = {
-    "now": f"() AS {_NOW}",
-    "get_current_timestamp": f"() AS {_NOW}",
-    "transaction_timestamp": f"() AS {_NOW}",
-    "current_localtimestamp": f"() AS CAST({_NOW} AS TIMESTAMP)",
-    "current_date": f"() AS CAST({_NOW} AS DATE)",
-    "today": f"() AS CAST({_NOW} AS DATE)",
-    "current_localtime": f"() AS CAST(CAST({_NOW} AS TIMESTAMP) AS TIME)",
-    "get_current_time": f"() AS CAST({_NOW} AS TIMETZ)",
+    **{
+        name.removesuffix("()"): f"() AS CAST({_NOW if kind.endswith('TZ') else _LOCAL_NOW} AS {kind})"
+        for name, kind in DIALECTS["duckdb"].dates.clocks.items()
+    },
     "age": f"(a) AS system.main.age(CAST({_NOW} AS DATE), a), (a, b) AS system.main.age(a, b)",
 }
+# Besides the clock's own names, what counts from it when no time is given.
 _MAYBE_CLOCK = re.compile(
-    r"now|today|current_|localtime|_timestamp|\bage\b|\bago\b|curdate|getdate", re.IGNORECASE
+    rf"{'|'.join(CLOCKS)}|\bage\b|\bago\b|yesterday|tomorrow|unix_timestamp", re.IGNORECASE
 )
 _FILE = re.compile(
     r"""\b(?:read_\w+|parquet_scan)\s*\([\s[]*'([^']*)|\b(?:FROM|JOIN)\s+["']?([^\s"']+\.(?:parquet|csv|gz))\b"""

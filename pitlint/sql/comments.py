@@ -4,18 +4,8 @@ import re
 from typing import NamedTuple
 
 from pitlint.sourcemap import Span
-
-_BACKSLASH_ESCAPES = (
-    "bigquery",
-    "databricks",
-    "hive",
-    "maxcompute",
-    "mysql",
-    "redshift",
-    "snowflake",
-    "spark",
-)
-_HASH_COMMENTS = ("bigquery", "mysql")
+from pitlint.sql.dialects.record import Syntax
+from pitlint.sql.dialects.registry import DIALECTS
 
 
 class Comment(NamedTuple):
@@ -25,16 +15,15 @@ class Comment(NamedTuple):
 
 
 def comment_pattern(dialect: str | None) -> str:
-    opener = {"snowflake": "--|//", **dict.fromkeys(_HASH_COMMENTS, r"--|#(?!\{)")}.get(dialect or "", "--")
-    return rf"(?:{opener})[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)"
+    return rf"(?:{_syntax(dialect).line_comment})[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)"
 
 
 def quoted_pattern(dialect: str | None) -> str:
-    body = r"(?:[^Q\\]++|\\(?s:.)|QQ)*+" if dialect in _BACKSLASH_ESCAPES else r"(?:[^Q]++|QQ)*+"
+    syntax = _syntax(dialect)
+    body = r"(?:[^Q\\]++|\\(?s:.)|QQ)*+" if syntax.backslash_escapes else r"(?:[^Q]++|QQ)*+"
     patterns = [f"Q{body}(?:Q|\\\\?\\Z)".replace("Q", quote) for quote in "'\"`"]
-    triple = [rf"{quote * 3}(?s:.*?)(?:{quote * 3}|\Z)" for quote in "'\"" if dialect == "bigquery"]
-    bracketed = [r"\[[^\[\]\n]*\]"] if dialect in ("sqlite", "tsql") else []
-    return "|".join([*triple, *patterns, *bracketed])
+    triple = [rf"{quote * 3}(?s:.*?)(?:{quote * 3}|\Z)" for quote in "'\"" if syntax.triple_quotes]
+    return "|".join(filter(None, [*triple, *patterns, syntax.other_quotes]))
 
 
 def find_comments(text: str, dialect: str | None = None) -> list[Comment]:
@@ -43,6 +32,10 @@ def find_comments(text: str, dialect: str | None = None) -> list[Comment]:
     return [
         Comment(Span(*match.span()), _content(match[1])) for match in re.finditer(pattern, text) if match[1]
     ]
+
+
+def _syntax(dialect: str | None) -> Syntax:
+    return DIALECTS[dialect].syntax if dialect else Syntax()
 
 
 def _content(comment: str) -> str:

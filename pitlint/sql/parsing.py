@@ -12,8 +12,9 @@ from sqlglot import exp
 from pitlint.errors import PitlintError
 from pitlint.sourcemap import Mapped
 from pitlint.sql.comments import comment_pattern, quoted_pattern
-from pitlint.sql.dates.calls import CALLS, read_call
-from pitlint.sql.dialects.registry import count_foreign, dialect_named, likely_dialects
+from pitlint.sql.dates.calls import call_names, read_call
+from pitlint.sql.dialects.registry import dialect_named
+from pitlint.sql.guessing import count_foreign, likely_dialects
 from pitlint.sql.holes import RESERVED
 from pitlint.sql.script import Problem, Script
 from pitlint.sql.scripts.statements import Reader
@@ -165,7 +166,8 @@ def _read_in_best_dialect(file: _File) -> Script:
 
 def _date_calls(script: Script) -> list[exp.Anonymous]:
     trees = [*script.statements, *script.definitions.values()]
-    return [call for tree in trees for call in tree.find_all(exp.Anonymous) if call.name.lower() in CALLS]
+    names = call_names(script.dialect)
+    return [call for tree in trees for call in tree.find_all(exp.Anonymous) if call.name.lower() in names]
 
 
 def _other_readings(script: Script, rivals: list[str], file: _File) -> list[str]:

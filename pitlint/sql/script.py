@@ -13,8 +13,8 @@ from sqlglot import exp
 
 from pitlint.sourcemap import Mapped, Problem, Span
 from pitlint.sql.comments import Comment, find_comments
-from pitlint.sql.scripts.spans import SpanFinder
-from pitlint.sql.scripts.tokens import Source
+from pitlint.sql.syntax.spans import SpanFinder
+from pitlint.sql.syntax.tokens import TokenSource
 
 __all__ = ["Function", "Problem", "Script", "Span", "Step"]
 
@@ -43,7 +43,7 @@ class Script(Struct, dict=True):
     text: str
     dialect: str
     statements: list[exp.Expr]
-    source: Source
+    source: TokenSource
     problems: list[Problem] = []
     assumptions: list[str] = []
     steps: list[Step] = []

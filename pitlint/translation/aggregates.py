@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.translation.route import InexactError, Route, is_present, only_where, written
 
 _SKIP_NULLS = (
@@ -54,22 +55,20 @@ def _call(call: exp.Expr, condition: exp.Expr | None, whole: exp.Expr, route: Ro
     if isinstance(call, exp.Sum | exp.Avg):
         _as_number(call, route)
     is_quantile = isinstance(call, exp.Median | exp.PercentileCont | exp.Quantile)
-    lacks_filter = route.dialect in ("bigquery", "snowflake") or (
-        in_window and route.dialect in ("spark", "trino")
-    )
+    lacks_filter = not route.record.queries.has_filter or (in_window and not route.target.windows_take_filter)
     if condition is not None and (lacks_filter or is_quantile):
         call, condition = narrow(call, condition), None
     if is_quantile:
         return _quantile(call, in_window, route)
-    if in_window and isinstance(call.this, exp.Distinct) and route.dialect in ("postgres", "spark"):
+    if in_window and isinstance(call.this, exp.Distinct) and not route.target.windows_take_distinct:
         raise InexactError(whole, "it has no DISTINCT inside a window function.")
     return call if condition is None else exp.Filter(this=call, expression=exp.Where(this=condition))
 
 
 def _counted(call: exp.CountIf, route: Route) -> exp.Expr:
-    if route.family != "duckdb":
+    if not DIALECTS[route.source].queries.count_if_is_sum:
         return exp.Count(this=only_where(call.this, exp.convert(1)))
-    return exp.Sum(this=_as_bit(call.this))  # DuckDB's is NULL over no rows.
+    return exp.Sum(this=_as_bit(call.this))
 
 
 def _as_bit(condition: exp.Expr) -> exp.Expr:
@@ -81,24 +80,22 @@ def _as_number(call: exp.Expr, route: Route) -> None:
         call.set("this", _as_bit(call.this))
     if (
         isinstance(call, exp.Avg)
-        and route.source == "tsql"
+        and not route.source_values.ratio_type
         and not call.this.is_type(*exp.DataType.REAL_TYPES)
     ):
-        raise InexactError(call, "T-SQL's AVG of whole numbers drops the remainder. Cast its argument.")
-    if (
-        isinstance(call, exp.Avg)
-        and route.dialect in ("snowflake", "trino")
-        and not isinstance(call.this, exp.Distinct)
-    ):
-        call.set("this", exp.cast(call.this, "DOUBLE"))  # They would round to a few decimals.
+        raise InexactError(
+            call, f"AVG of whole numbers drops the remainder in {route.source}. Cast its argument."
+        )
+    if isinstance(call, exp.Avg) and route.forms.rounds_decimals and not isinstance(call.this, exp.Distinct):
+        call.set("this", exp.cast(call.this, "DOUBLE"))
 
 
 def _quantile(call: exp.Expr, in_window: bool, route: Route) -> exp.Expr:
     form = route.target.holistic.get("quantile")
-    is_discrete = isinstance(call, exp.Quantile) and route.family != "spark"
+    is_discrete = isinstance(call, exp.Quantile) and not route.source_values.quantile_interpolates
     if isinstance(call, exp.ApproxQuantile):
         raise InexactError(call, "engines approximate a quantile in different ways.")
-    if not form or is_discrete or (in_window and route.dialect in ("postgres", "snowflake")):
+    if not form or is_discrete or (in_window and not route.target.windows_take_quantiles):
         raise InexactError(call, "it has no exact quantile that can stand here. A feature spec can give one.")
     fraction = call.args.get("expression") or call.args.get("quantile") or exp.convert(0.5)
     return written(form.format(value=route.sql(call.this), parameter=route.sql(fraction)))
@@ -107,7 +104,12 @@ def _quantile(call: exp.Expr, in_window: bool, route: Route) -> exp.Expr:
 def _picked_by(call: exp.Expr, name: str, route: Route) -> tuple[exp.Expr, exp.Expr, bool, bool] | None:
     """The value, the key, whether the greatest key wins, and whether NULL values are skipped."""
     if isinstance(call, exp.ArgMax | exp.ArgMin) and not call.args.get("count"):
-        return call.this, call.expression, isinstance(call, exp.ArgMax), route.family == "duckdb"
+        return (
+            call.this,
+            call.expression,
+            isinstance(call, exp.ArgMax),
+            route.source_values.arg_max_skips_nulls,
+        )
     if name in _KEEP_NULL:
         return call.expressions[0], call.expressions[1], _KEEP_NULL[name], False
     return None
@@ -123,10 +125,11 @@ def _pick(
     route: Route,
 ) -> exp.Expr:
     tests = [test for test in (condition, is_present(value) if skips_null else None) if test is not None]
-    if route.dialect != "postgres":
-        name = ("ARG_{}_NULL" if route.dialect == "duckdb" else "{}_BY").format("MAX" if greatest else "MIN")
+    if form := route.forms.pick:
         key = only_where(exp.and_(*tests), key) if tests else key
-        return written(f"{name}({route.sql(value)}, {route.sql(key)})")
+        return written(
+            form.format(EXTREME="MAX" if greatest else "MIN", a=route.sql(value), b=route.sql(key))
+        )
     if isinstance(whole.parent, exp.Window):
         raise InexactError(whole, "it cannot order the rows of a frame by another column.")
     rows = f"ARRAY_AGG({route.sql(value)} ORDER BY {route.sql(key)}{' DESC' if greatest else ''})"
@@ -136,7 +139,7 @@ def _pick(
 def _ignoring_nulls(window: exp.Window, route: Route) -> exp.Expr | None:
     if isinstance(window.this, exp.RespectNulls):
         window.set("this", window.this.this)
-    if route.dialect != "postgres" or not isinstance(window.this, exp.IgnoreNulls):
+    if route.target.has_ignore_nulls or not isinstance(window.this, exp.IgnoreNulls):
         return None
     call = window.this.this
     if not isinstance(call, exp.FirstValue | exp.LastValue):

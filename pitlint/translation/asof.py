@@ -20,7 +20,7 @@ _NEGATIONS: dict[type[exp.Expr], type[exp.Expr]] = {
 
 
 def lower_asof(select: exp.Select, route: Route) -> None:
-    if route.dialect == "duckdb":
+    if route.target.has_asof:
         return
     for join in select.args.get("joins") or ():
         if "ASOF" in (join.method, join.kind):
@@ -49,7 +49,7 @@ def _lower(select: exp.Select, join: exp.Join, route: Route) -> None:
     join.set("side", side or None)
     rows = exp.select("*").from_(join.this.copy())
     if shows_all_of(select, name):
-        if route.dialect not in ("postgres", "spark"):
+        if route.target.lateral != "any":
             raise InexactError(
                 join, f"it has no ASOF JOIN, and its stand-in adds a column. List those of `{name}`."
             )

@@ -42,32 +42,33 @@ def check_statement(tree: exp.Expr, route: Route) -> None:
             raise InexactError(node, reason)
     if isinstance(tree, exp.Create):
         is_temporary = tree.find(exp.TemporaryProperty) is not None
-        if is_temporary and route.dialect == "trino":
+        if is_temporary and not route.target.has_temporary_tables:
             raise InexactError(tree, "it has no temporary tables. Use a CTE.")
         # The rest say how one engine stores the result.
         tree.set(
             "properties", exp.Properties(expressions=[exp.TemporaryProperty()]) if is_temporary else None
         )
-        if route.dialect == "postgres" and tree.kind == "TABLE":
+        if not route.target.replaces_tables and tree.kind == "TABLE":
             tree.set("replace", False)
 
 
 def _reason(node: exp.Expr, route: Route) -> str | None:
     if construct := _CONSTRUCTS.get(type(node)):
         return f"{construct} does not work alike in the two dialects."
-    if isinstance(node, exp.Star):
-        is_edited = node.args.get("replace") or node.args.get("rename")
-        lacks = is_edited and route.dialect == "spark"
-        if lacks or ((is_edited or node.args.get("except_")) and route.dialect in ("postgres", "trino")):
-            return "it cannot leave columns out of `*`, or change them. List the columns."
-    if isinstance(node, exp.SetOperation) and node.args.get("by_name") and route.dialect != "duckdb":
+    if isinstance(node, exp.Star) and any(
+        node.args.get(edit)
+        for edit in ("except_", "replace", "rename")
+        if edit not in route.target.star_edits
+    ):
+        return "it cannot leave columns out of `*`, or change them. List the columns."
+    if isinstance(node, exp.SetOperation) and node.args.get("by_name") and not route.target.has_union_by_name:
         return "it matches the columns of a UNION by place. List them in the same order."
     if isinstance(node, exp.Join) and node.method == "POSITIONAL":
         return "its rows have no positions to join by."
-    if isinstance(node, exp.Lateral) and route.dialect == "bigquery":
+    if isinstance(node, exp.Lateral) and not route.target.lateral:
         return "it has no LATERAL join. Use a join with GROUP BY, or a feature spec."
-    if isinstance(node, exp.Lateral) and node.find(exp.Limit) and route.dialect in ("snowflake", "trino"):
+    if isinstance(node, exp.Lateral) and node.find(exp.Limit) and route.target.lateral == "without_limit":
         return "it has no LIMIT in a LATERAL join. Use ROW_NUMBER(), or a feature spec."
-    if isinstance(node, exp.Distinct) and node.args.get("on") and route.dialect not in ("duckdb", "postgres"):
+    if isinstance(node, exp.Distinct) and node.args.get("on") and not route.target.has_distinct_on:
         return "it has no DISTINCT ON. Use QUALIFY ROW_NUMBER() OVER (...) = 1."
     return None

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, UnsupportedError
 
-from pitlint.sql.dates.calls import HIVE_FAMILY
-from pitlint.sql.dialects.registry import family, form_for
-from pitlint.sql.dialects.targets import Target
+from pitlint.sql.dialects.record import Dialect, Values
+from pitlint.sql.dialects.registry import DIALECTS
+from pitlint.sql.dialects.writing import Functions, Target
 
 _LONGEST = 1_000_000
 _BINDS_TIGHTLY = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.DPipe, exp.AtTimeZone)
@@ -30,9 +30,21 @@ class Route(NamedTuple):
         return self.target.name
 
     @property
-    def family(self) -> str:
-        """The source's."""
-        return "spark" if self.source in HIVE_FAMILY else family(self.source)
+    def source_values(self) -> Values:
+        return DIALECTS[self.source].values or Values()
+
+    @property
+    def target_values(self) -> Values:
+        return self.record.values or Values()
+
+    @property
+    def record(self) -> Dialect:
+        """The target's."""
+        return DIALECTS[self.dialect]
+
+    @property
+    def forms(self) -> Functions:
+        return self.target.functions
 
     def sql(self, node: exp.Expr, *, pretty: bool = False) -> str:
         return node.sql(self.dialect, unsupported_level=ErrorLevel.RAISE, pretty=pretty, comments=False)
@@ -40,9 +52,6 @@ class Route(NamedTuple):
     def term(self, node: exp.Expr) -> str:
         """SQL that an operator can be put next to."""
         return f"({self.sql(node)})" if _is_compound(node) else self.sql(node)
-
-    def form(self, forms: dict[str, str]) -> str:
-        return form_for(forms, self.dialect)
 
 
 def written(sql: str, *, infix: bool = False, at: exp.Expr | None = None) -> exp.Expr:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from sqlglot import exp
 from sqlglot.errors import UnsupportedError
 
+from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.script import Script, Step
 
 _SESSION = re.compile(
@@ -35,7 +36,7 @@ def plain_statement(tree: exp.Expr) -> exp.Expr:
 
 def inline_variables(tree: exp.Expr, script: Script) -> None:
     variables = {name.lower(): value for name, value in script.definitions.items()}
-    _inline(tree, variables, bare=script.dialect != "tsql")
+    _inline(tree, variables, bare=not DIALECTS[script.dialect].syntax.at_variables)
 
 
 def _inline(tree: exp.Expr, variables: Mapping[str, exp.Expr], *, bare: bool) -> None:

@@ -7,8 +7,6 @@ from sqlglot import exp
 from pitlint.sql.functions import aggregate_name
 from pitlint.translation.route import InexactError, Route, grouped, written
 
-_HAVE_QUALIFY = ("duckdb", "snowflake", "bigquery")
-
 
 def lower_select(select: exp.Select, route: Route) -> None:
     if (group := select.args.get("group")) and group.args.get("all"):
@@ -16,9 +14,9 @@ def lower_select(select: exp.Select, route: Route) -> None:
         if any(item.is_star for item in select.expressions):
             raise InexactError(group, "GROUP BY ALL over `*` needs the columns to be listed.")
         select.set("group", exp.Group(expressions=list(map(exp.convert, places))) if places else None)
-    if route.dialect in ("postgres", "trino"):
+    if not route.target.has_aliases_in_having:
         _write_out_aliases(select, select.args.get("having"))
-    if select.args.get("qualify") and route.dialect not in _HAVE_QUALIFY:
+    if select.args.get("qualify") and not route.record.queries.has_qualify:
         _write_out_aliases(select, select.args["qualify"])
         _lower_qualify(select, route)
 
@@ -93,7 +91,7 @@ def _order_by_output(select: exp.Select, ordered: exp.Ordered) -> None:
 
 
 def _outer_columns(select: exp.Select, keep: str, alias: str, route: Route) -> list[exp.Expr]:
-    if select.is_star and route.dialect == "spark":
+    if select.is_star and "except_" in route.target.star_edits:
         return [written(f"* EXCEPT ({keep})")]
     if select.is_star and not shows_all_of(select):
         return [exp.Star()]
@@ -117,10 +115,10 @@ def _outer_columns(select: exp.Select, keep: str, alias: str, route: Route) -> l
 
 
 def _rows_of(star: exp.Expr, select: exp.Select, route: Route) -> list[str]:
-    """PostgreSQL can carry a table's whole row as one value."""
+    """The tables behind a star, each to be carried as one value."""
     joins = select.args.get("joins") or []
     merges = not star.text("table") and any(join.args.get("using") or join.method for join in joins)
-    if route.dialect != "postgres" or merges:
+    if not route.target.has_row_values or merges:
         raise InexactError(
             star, "it has no QUALIFY, and its stand-in would add a column to `*`. List the columns."
         )

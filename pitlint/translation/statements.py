@@ -8,10 +8,10 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from pitlint.errors import PitlintError
-from pitlint.sql.dialects.registry import grammar
+from pitlint.sql.dialects.registry import DIALECTS, grammar
 from pitlint.sql.dialects.targets import TARGETS, target_named
 from pitlint.sql.script import Script, Step
-from pitlint.sql.scripts.trees import parse_as_written, reason_for
+from pitlint.sql.syntax.trees import parse_as_written, reason_for
 from pitlint.translation import refusals, running, selects, window_frames
 from pitlint.translation.asof import lower_asof
 from pitlint.translation.route import InexactError, Route
@@ -40,6 +40,9 @@ def translate_to_run(script: Script) -> str:
 
 
 def _each(script: Script, steps: Iterable[Step], write: Callable[[Step], str], task: str) -> list[str]:
+    if DIALECTS[script.dialect].values is None:
+        reason = f"pitlint lints and fixes {script.dialect} SQL, but does not translate it"
+        raise PitlintError(f"{script.path}: cannot {task}: {reason}.")
     for problem in script.problems:
         raise PitlintError(f"{script.path}:{script.position(problem.span.start)[0]}: {problem.message}")
     statements = []

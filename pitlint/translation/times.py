@@ -5,9 +5,12 @@ from typing import TypeVar
 from sqlglot import exp
 
 from pitlint.durations import DAY, HOUR, MINUTE, WEEK
-from pitlint.sql.dates.readings import Clock, Count, Difference, Operand, Shift, Truncate, Unit
+from pitlint.sql.dates.readings import Clock, Count, Difference, Operand, Shift, Truncate
 from pitlint.sql.dates.units import bare
+from pitlint.sql.dialects import spelling
+from pitlint.sql.dialects.record import Unit
 from pitlint.sql.dialects.registry import grammar
+from pitlint.sql.dialects.writing import SCALED_SHIFT
 from pitlint.translation.route import InexactError, Route
 
 _Time = TypeVar("_Time", bound=Operand)
@@ -21,48 +24,15 @@ MICROS = {
     "week": WEEK.seconds * 10**6,
 }
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
-FRACTIONAL_EPOCHS = ("duckdb", "postgres", "trino")
-"""Their epochs keep the parts of a second."""
-_TAKE_TEXT = ("spark", "mysql", "tsql", "redshift")
-"""There, a date function reads a column of text as times."""
-_SCALED_SHIFT = "{x} {sign} {n} * {one}"
-_SHIFTS = {
-    "duckdb bigquery": "{x} {sign} INTERVAL {n} {UNIT}",
-    "postgres spark": _SCALED_SHIFT,
-    "snowflake": "DATEADD({unit}, {signed}, {x})",
-    "trino": "DATE_ADD('{unit}', {signed}, {x})",
-}
-_INTERVALS = {
-    "postgres snowflake": "INTERVAL '{n} {unit}'",
-    "trino": "INTERVAL '{n}' {UNIT}",
-    "*": "INTERVAL {n} {UNIT}",
-}
-_TRUNCATIONS = {"bigquery": "DATE_TRUNC({x}, {UNIT})", "*": "DATE_TRUNC('{unit}', {x})"}
-_MICROS = {
-    "duckdb": "EPOCH_US({x})",
-    "postgres": "CAST(EXTRACT(EPOCH FROM {x}) * 1000000 AS BIGINT)",
-    "spark bigquery": "UNIX_MICROS(CAST({x} AS TIMESTAMP))",
-    "snowflake": "DATE_PART(epoch_microsecond, {x})",
-    "trino": "CAST(TO_UNIXTIME({x}) * 1000000 AS BIGINT)",
-}
-_SECONDS = {"duckdb": "EPOCH({x})", "postgres": "EXTRACT(EPOCH FROM {x})", "trino": "TO_UNIXTIME({x})"}
-_BOUNDARIES = {
-    "duckdb": "DATE_DIFF('{unit}', {a}, {b})",
-    "snowflake": "DATEDIFF({unit}, {a}, {b})",
-    "bigquery": "DATETIME_DIFF(CAST({b} AS DATETIME), CAST({a} AS DATETIME), {UNIT})",
-}
-_ELAPSED = {
-    "duckdb": "DATE_SUB('{unit}', {a}, {b})",
-    "spark": "TIMESTAMPDIFF({UNIT}, {a}, {b})",
-    "trino": "DATE_DIFF('{unit}', {a}, {b})",
-    "postgres": "CAST(DIV(EXTRACT(EPOCH FROM {b}) - EXTRACT(EPOCH FROM {a}), {seconds}) AS BIGINT)",
-    "bigquery": "DIV(DATETIME_DIFF(CAST({b} AS DATETIME), CAST({a} AS DATETIME), MICROSECOND), {micros})",
-    "snowflake": "TRUNC(CAST(DATEDIFF(microsecond, {a}, {b}) AS DOUBLE) / {micros})",
-}
 
 
 def micros_of(time: exp.Expr, route: Route) -> str:
-    return route.form(_MICROS).format(x=route.sql(time))
+    x = route.sql(time)
+    return route.forms.micros.format(x=x, epoch=spelling.to_epoch(x, route.dialect))
+
+
+def shift_form(route: Route) -> str:
+    return route.forms.shift or route.record.spelling.shift
 
 
 def in_common_unit(unit: str) -> tuple[int, str]:
@@ -70,13 +40,13 @@ def in_common_unit(unit: str) -> tuple[int, str]:
     return {"week": (7, "day"), "quarter": (3, "month")}.get(unit, (1, unit))
 
 
-def interval(count: object, unit: str, route: Route) -> str:
-    return route.form(_INTERVALS).format(n=count, unit=unit, UNIT=unit.upper())
-
-
 def as_time(operand: _Time, route: Route, kind: str = "TIMESTAMP") -> _Time | exp.Expr:
     """DuckDB's date functions take no text, so what may be text is cast."""
-    if route.runs and isinstance(operand, exp.Expr) and (operand.is_string or route.family in _TAKE_TEXT):
+    if (
+        route.runs
+        and isinstance(operand, exp.Expr)
+        and (operand.is_string or route.source_values.functions_take_text)
+    ):
         return exp.cast(operand, kind)
     return operand
 
@@ -93,7 +63,7 @@ def spelled(reading: Operand, node: exp.Expr, route: Route) -> str:
             return _truncated(spelled(operand, node, route), unit, node, route)
         case Shift(operand, amount, unit, sign):
             is_text = isinstance(operand, exp.Expr) and operand.is_string
-            if is_text or (route.family == "redshift" and isinstance(node, exp.Anonymous)):
+            if is_text or (route.source_values.shifts_take_text and isinstance(node, exp.Anonymous)):
                 operand = as_time(operand, route)
             return _shifted(spelled(operand, node, route), amount, unit, sign, route)
         case Difference(later, earlier, unit, counts_boundaries):
@@ -114,33 +84,31 @@ def _shifted(x: str, amount: exp.Expr, unit: str, sign: int, route: Route) -> st
         if is_whole
         else f"({route.sql(amount * scale if scale > 1 else amount)})"
     )
-    mark = "-" if sign < 0 else "+"
-    if is_whole and route.dialect in ("postgres", "spark"):
-        return f"{x} {mark} {interval(n, unit, route)}"
-    names = {"unit": unit, "UNIT": unit.upper(), "one": interval(1, unit, route)}
-    # DuckDB's INTERVAL (n) would drop the fraction that PostgreSQL's intervals keep.
-    scales = route.dialect == "duckdb" and route.family == "postgres" and not is_whole
-    form = _SCALED_SHIFT if scales else route.form(_SHIFTS)
-    return form.format(x=x, sign=mark, n=n, signed=f"-{n}" if sign < 0 else n, **names)
+    form = shift_form(route)
+    if is_whole and form == SCALED_SHIFT:
+        form = route.record.spelling.shift
+    elif not is_whole and route.dialect == "duckdb" and route.source_values.fractional_intervals:
+        form = SCALED_SHIFT  # DuckDB's INTERVAL (n) would drop the fraction.
+    return spelling.shifted(form, x, sign, n, unit, route.dialect)
 
 
 def _truncated(x: str, unit: Unit, node: exp.Expr, route: Route) -> str:
-    if unit == "week" and route.family in ("bigquery", "tsql") and "isoweek" not in node.sql().lower():
+    if (
+        unit == "week"
+        and not route.source_values.weeks_start_on_monday
+        and "isoweek" not in node.sql().lower()
+    ):
         raise InexactError(node, f"weeks in {route.source} need not start on Monday, as they do elsewhere.")
     if unit == "day" and "trunc" not in node.name.lower():
         return f"CAST({x} AS DATE)"
-    return route.form(_TRUNCATIONS).format(x=x, unit=unit, UNIT=unit.upper().replace("WEEK", "ISOWEEK"))
+    return route.forms.truncation.format(x=x, unit=unit, UNIT=unit.upper().replace("WEEK", "ISOWEEK"))
 
 
 def _boundaries(a: str, b: str, unit: Unit, node: exp.Expr, route: Route) -> str:
     if unit == "week":
         raise InexactError(node, "engines count the weeks between two times differently. Count days instead.")
-    if form := route.form(_BOUNDARIES):
+    if form := route.forms.boundaries or (unit == "day" and route.forms.day_boundaries):
         return form.format(a=a, b=b, unit=unit, UNIT=unit.upper())
-    if unit == "day" and route.dialect != "trino":
-        return (
-            f"DATEDIFF({b}, {a})" if route.dialect == "spark" else f"(CAST({b} AS DATE) - CAST({a} AS DATE))"
-        )
     if unit in _MONTHS:
         last, first = (_period_number(x, unit) for x in (b, a))
         return f"CAST(({last}) - ({first}) AS BIGINT)"
@@ -155,11 +123,11 @@ def _period_number(x: str, unit: Unit) -> str:
 
 def elapsed(a: str, b: str, unit: Unit, node: exp.Expr, route: Route) -> str:
     if route.runs:
-        return route.form(_ELAPSED).format(a=a, b=b, unit=unit)
+        return route.forms.elapsed.format(a=a, b=b, unit=unit)
     if unit not in MICROS:
         raise InexactError(node, f"engines disagree on when a whole {unit} has passed.")
     sizes = {"micros": MICROS[unit], "seconds": f"{MICROS[unit] / 10**6:g}"}
-    return route.form(_ELAPSED).format(a=a, b=b, unit=unit, UNIT=unit.upper(), **sizes)
+    return route.forms.elapsed.format(a=a, b=b, unit=unit, UNIT=unit.upper(), **sizes)
 
 
 def counted(time: exp.Expr, unit: str, route: Route) -> str:
@@ -167,7 +135,8 @@ def counted(time: exp.Expr, unit: str, route: Route) -> str:
         return f"({counted(span.this, unit, route)} - {counted(span.expression, unit, route)})"
     if unit == "microsecond":
         return micros_of(time, route)
-    if unit == "second" and route.family in FRACTIONAL_EPOCHS:
-        form = route.form(_SECONDS)
-        return form.format(x=route.sql(time)) if form else f"({micros_of(time, route)} / 1e6)"
+    if unit == "second" and route.source_values.fractional_epochs:
+        if route.target_values.fractional_epochs:
+            return spelling.to_epoch(route.sql(time), route.dialect)
+        return f"({micros_of(time, route)} / 1e6)"
     return f"CAST(FLOOR({micros_of(time, route)} / {MICROS[unit]}.0) AS {route.target.whole})"

@@ -3,8 +3,9 @@
 from sqlglot import exp
 
 from pitlint.sql.dates.meaning import read_interval
+from pitlint.sql.dialects.spelling import interval
 from pitlint.translation.route import InexactError, Route, grouped, is_present, written
-from pitlint.translation.times import MICROS, in_common_unit, interval, micros_of
+from pitlint.translation.times import MICROS, in_common_unit, micros_of
 
 _MICROS_MARK = "microseconds since 1970"
 _EDGES = ("start", "end")
@@ -29,7 +30,7 @@ def lower_frame(window: exp.Window, route: Route) -> None:
     if spec := window.args.get("spec"):
         _lower_spec(window, spec, route)
     is_framed = not isinstance(window.this, exp.RowNumber | exp.Rank | exp.DenseRank | exp.Lag | exp.Lead)
-    if route.dialect == "bigquery" and is_framed and (order := window.args.get("order")):
+    if route.target.ranges_sort_nulls_first and is_framed and (order := window.args.get("order")):
         _place_nulls(order, window.args.get("spec") or exp.WindowSpec())
 
 
@@ -38,7 +39,7 @@ def _lower_spec(window: exp.Window, spec: exp.WindowSpec, route: Route) -> None:
     if spec.args.get("end") is None:
         spec.set("end", "CURRENT ROW")
     by_ticks = _mixes_intervals(spec, route)
-    if route.dialect not in ("duckdb", "postgres") and excluded:
+    if not route.target.has_frame_exclusion and excluded:
         by_ticks |= _without_exclusion(window, spec, route)
     elif kind == "GROUPS" and not route.target.has_groups:
         by_ticks = _without_groups(spec)
@@ -66,24 +67,23 @@ def make_explicit(window: exp.Window, route: Route) -> None:
         and call.text("offset") in ("", "1")
         and not call.args.get("default")
     )
-    if ignores_nulls and is_next and route.dialect in ("postgres", "bigquery"):
+    if ignores_nulls and is_next and not route.target.lag_ignores_nulls:
         ahead = {"start": "1", "start_side": "FOLLOWING", "end": "UNBOUNDED", "end_side": "FOLLOWING"}
         is_lag = isinstance(call, exp.Lag)
         call.replace((exp.LastValue if is_lag else exp.FirstValue)(this=call.this))
         window.set("spec", exp.WindowSpec(kind="ROWS", **(_UP_TO_HERE | _JUST_BEFORE if is_lag else ahead)))
     elif isinstance(call, exp.LastValue | exp.FirstValue | exp.NthValue) and window.args.get("order"):
-        # Without a frame, Snowflake reads the whole partition, and the others stop at the current row.
-        if not window.args.get("spec") and route.source == "snowflake":
+        if not window.args.get("spec") and route.source_values.frames_default_to_partition:
             window.set(
                 "spec",
                 exp.WindowSpec(kind="ROWS", **_UP_TO_HERE | {"end": "UNBOUNDED", "end_side": "FOLLOWING"}),
             )
-        elif not window.args.get("spec") and route.dialect == "snowflake":
+        elif not window.args.get("spec") and route.target_values.frames_default_to_partition:
             window.set("spec", exp.WindowSpec(kind="RANGE", **_UP_TO_HERE))
 
 
 def _place_nulls(order: exp.Order, spec: exp.WindowSpec) -> None:
-    """In a RANGE frame, BigQuery always takes NULL for the least value."""
+    """Keep NULL where it was, in a dialect whose RANGE frames take it for the least value."""
     edges = {spec.text(edge).upper() if isinstance(spec.args.get(edge), str) else "" for edge in _EDGES}
     has_offset = spec.text("kind").upper() == "RANGE" and not edges <= {"UNBOUNDED", "CURRENT ROW"}
     keys = []
@@ -100,7 +100,7 @@ def _place_nulls(order: exp.Order, spec: exp.WindowSpec) -> None:
 
 
 def _mixes_intervals(spec: exp.WindowSpec, route: Route) -> bool:
-    """BigQuery takes no interval in a frame, and Spark only those of one unit."""
+    """Whether a frame has intervals of more units than the target takes."""
     sizes = (spec.args.get(edge) for edge in _EDGES)
     units = {
         unit
@@ -108,7 +108,7 @@ def _mixes_intervals(spec: exp.WindowSpec, route: Route) -> bool:
         if isinstance(size, exp.Expr)
         for _, unit in read_interval(size, route.source) or ()
     }
-    return len(units) > {"bigquery": 0, "spark": 1}.get(route.dialect, len(units))
+    return route.target.frame_units is not None and len(units) > route.target.frame_units
 
 
 def _without_exclusion(window: exp.Window, spec: exp.WindowSpec, route: Route) -> bool:
@@ -161,8 +161,8 @@ def _distance(size: exp.Expr, lengths: tuple[tuple[exp.Expr, str], ...], by_tick
     if len(lengths) == 1 and not by_ticks:
         [(amount, unit)] = lengths
         scale, unit = in_common_unit(unit)
-        return interval(int(amount.sql()) * scale, unit, route)
+        return interval(int(amount.sql()) * scale, unit, route.dialect)
     if any(unit not in MICROS for _, unit in lengths):
         raise InexactError(size, "its frames cannot count calendar months here. Use a number of days.")
     micros = sum(int(amount.sql()) * MICROS[unit] for amount, unit in lengths)
-    return str(micros) if by_ticks else interval(micros, "microsecond", route)
+    return str(micros) if by_ticks else interval(micros, "microsecond", route.dialect)

@@ -11,6 +11,10 @@ import pitlint
 from pitlint.config import Config, Samples, Table
 from pitlint.engines import remote as remote_module
 from pitlint.engines.remote import connect
+from pitlint.replay.checkpoints import Time
+from pitlint.replay.remote_stage import RemoteStage
+from pitlint.sql.dialects.clocks import STANDARD_CLOCKS
+from pitlint.sql.dialects.registry import DIALECTS
 from tests.conformance import engines
 
 NUMBERS = {"numbers": pa.table({"n": [1, 2, 0]})}
@@ -138,3 +142,21 @@ class TestSpark:
     def test_a_server_that_is_down_gives_one_clear_error(self):
         with pytest.raises(pitlint.PitlintError, match="Cannot reach Spark"):
             connect(f"sc://127.0.0.1:{engines.free_port()}", CONFIG)
+
+
+@pytest.mark.engines
+def test_replay_winds_back_every_clock(remote):
+    clocks = {"current_timestamp": "TIMESTAMPTZ", "current_date": "DATE"} | DIALECTS[
+        remote.dialect
+    ].dates.clocks
+    clocks |= {
+        "postgres": STANDARD_CLOCKS | {"'now'::timestamp": "TIMESTAMP", "'tomorrow'::date - 1": "DATE"},
+        "spark": {"localtimestamp()": "TIMESTAMP", "from_unixtime(unix_timestamp())": "TIMESTAMP"},
+    }[remote.dialect]
+    shown = {"DATE": "2001-02-03", "TIME": "04:05:06", "TIMESTAMP": "2001-02-03 04:05:06"}
+    with connect(remote.engine, CONFIG) as engine:
+        for call, kind in clocks.items():
+            stage = RemoteStage(engine, CONFIG, f"SELECT CAST({call} AS VARCHAR(40)) AS x")
+            query = stage.run(stage.statements, {}, Time.of("2001-02-03 04:05:06", "TIMESTAMP"))
+            assert stage.may_read_clock, call
+            assert shown[kind.removesuffix("TZ")] in engine.fetch(query)[0][0].as_py(), call

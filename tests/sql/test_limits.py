@@ -74,7 +74,7 @@ def damaged(text, chance):
 def test_damaged_scripts_never_crash(rounds=400, seed=0):
     chance = random.Random(seed)
     for _ in range(rounds):
-        dialect, text = chance.choice([*SCRIPTS, (chance.choice(DIALECTS), QUERY)])
+        dialect, text = chance.choice([*SCRIPTS, (chance.choice(list(DIALECTS)), QUERY)])
         text = damaged(text, chance)
         script = parse_script(text, dialect=dialect)
         nodes = [node for tree in script.statements for node in tree.walk()]

@@ -2,16 +2,15 @@
 
 from typing import NamedTuple
 
-from pitlint.durations import DAY, HOUR, MINUTE, SECOND, Duration
+from pitlint.durations import DAY, HOUR
 from pitlint.join.emit.schema import data_type, kind_of
 from pitlint.join.plan import Step
-from pitlint.sql.dialects.spelling import string_literal
-from pitlint.sql.dialects.targets import Target
+from pitlint.sql.dialects.registry import DIALECTS
+from pitlint.sql.dialects.spelling import in_largest_unit, shifted, string_literal
+from pitlint.sql.dialects.writing import Target
 
-_UNITS = {DAY.seconds: "day", HOUR.seconds: "hour", MINUTE.seconds: "minute", 1: "second"}
 
-
-class Time(NamedTuple):
+class TimeSql(NamedTuple):
     sql: str
     zoned: bool | None
     """None when the type is not known: such a time is written so that either type will do."""
@@ -23,14 +22,14 @@ class Clock:
         self.target, self.forms, self.timezone = target, target.times, timezone
         self.zone = string_literal(timezone, target.name)
 
-    def column(self, sql: str, spelled_type: str) -> Time:
+    def column(self, sql: str, spelled_type: str) -> TimeSql:
         kind = kind_of(data_type(spelled_type)) if spelled_type else None
         if kind == "date":
-            return Time(f"CAST({sql} AS {self.forms.naive_type})", False)
+            return TimeSql(f"CAST({sql} AS {self.forms.naive_type})", False)
         zoned = {"zoned": True, "naive": False}.get(kind or "")
-        return Time(sql if zoned else self.forms.plain.format(x=sql), zoned, spelled_type.endswith("_NS"))
+        return TimeSql(sql if zoned else self.forms.plain.format(x=sql), zoned, spelled_type.endswith("_NS"))
 
-    def moved(self, time: Time, steps: tuple[Step, ...]) -> Time:
+    def moved(self, time: TimeSql, steps: tuple[Step, ...]) -> TimeSql:
         """`time` after the steps of a `Moment`."""
         was_zoned = time.zoned
         for step in steps:
@@ -43,22 +42,22 @@ class Clock:
                 time = self._after_seconds(self.instant(time) if was_zoned else time, step.seconds)
         return self.instant(time) if was_zoned else time
 
-    def beside(self, time: Time, other: Time) -> Time:
+    def beside(self, time: TimeSql, other: TimeSql) -> TimeSql:
         """`time` in a form that can be compared with `other`."""
         return self.instant(time) if other.zoned else time
 
-    def instant(self, time: Time) -> Time:
+    def instant(self, time: TimeSql) -> TimeSql:
         if time.zoned is not False:
             return time
         wall = f"CAST({time.sql} AS {self.forms.naive_type})" if time.sql.endswith("AS DATE)") else time.sql
-        found = Time(self.forms.instant.format(x=wall, zone=self.zone), True)
+        found = TimeSql(self.forms.instant.format(x=wall, zone=self.zone), True)
         if self.forms.takes_later or self.timezone == "UTC":
             return found
         later = self._after_seconds(found, HOUR.seconds)
         again = self._on_the_wall(later).sql
-        return Time(f"CASE WHEN {again} = {wall} THEN {later.sql} ELSE {found.sql} END", True)
+        return TimeSql(f"CASE WHEN {again} = {wall} THEN {later.sql} ELSE {found.sql} END", True)
 
-    def tile(self, time: Time, seconds: int) -> str:
+    def tile(self, time: TimeSql, seconds: int) -> str:
         """The number of the tile, so many seconds long, that holds a time."""
         if self.forms.days and not time.zoned and seconds % DAY.seconds == 0:
             return self.target.tile.format(
@@ -66,37 +65,28 @@ class Clock:
             )
         return self.target.tile.format(x=f"{self.ticks(time)} / {seconds * self.forms.per_second}")
 
-    def seconds_between(self, earlier: Time, later: Time) -> str:
+    def seconds_between(self, earlier: TimeSql, later: TimeSql) -> str:
         earlier, later = self.beside(earlier, later), self.beside(later, earlier)
-        if self.target.name == "duckdb" and (earlier.nanoseconds or later.nanoseconds):
-            return f"(EPOCH_NS({later.sql}) - EPOCH_NS({earlier.sql})) / 1e9"
+        if (finer := self.forms.nanoseconds) and (earlier.nanoseconds or later.nanoseconds):
+            return f"({finer.format(x=later.sql)} - {finer.format(x=earlier.sql)}) / 1e9"
         ticks = f"CAST({self.ticks(later)} - {self.ticks(earlier)} AS {self.target.double})"
-        if self.target.name == "trino":  # Its seconds are floats, good to the microsecond.
+        if self.forms.ticks_are_floats:  # They are good to the microsecond.
             return f"ROUND({ticks}, 6)"
         return ticks if self.forms.per_second == 1 else f"{ticks} / {self.forms.per_second}"
 
-    def ticks(self, time: Time) -> str:
-        return (self.forms.zoned_ticks if time.zoned else self.forms.ticks).format(x=time.sql)
+    def ticks(self, time: TimeSql) -> str:
+        return ((time.zoned and self.forms.zoned_ticks) or self.forms.ticks).format(x=time.sql)
 
-    def _on_the_wall(self, time: Time) -> Time:
-        return Time(self.forms.wall.format(x=time.sql, zone=self.zone), False) if time.zoned else time
+    def _on_the_wall(self, time: TimeSql) -> TimeSql:
+        return TimeSql(self.forms.wall.format(x=time.sql, zone=self.zone), False) if time.zoned else time
 
-    def _after_seconds(self, time: Time, seconds: int) -> Time:
+    def _after_seconds(self, time: TimeSql, seconds: int) -> TimeSql:
         # With a zone, an engine's day is 23 or 25 hours long when the clocks change.
-        size = next(
-            size for size in _UNITS if seconds % size == 0 and (size < DAY.seconds or time.zoned is False)
-        )
-        return self._shifted(time, seconds // size, _UNITS[size], SECOND.times(seconds))
+        count, unit = in_largest_unit(seconds, days=time.zoned is False)
+        return self._shifted(time, count, unit, abs(seconds) * 10**6)
 
-    def _shifted(self, time: Time, count: int, unit: str, length: Duration | None = None) -> Time:
-        form = (time.zoned and self.forms.zoned_shift) or self.forms.shift
-        sql = form.format(
-            x=time.sql,
-            sign="-" if count < 0 else "+",
-            count=abs(count),
-            signed=count,
-            unit=unit,
-            UNIT=unit.upper(),
-            micros=length and abs(length.seconds) * 10**6,
-        )
-        return time._replace(sql=sql)
+    def _shifted(self, time: TimeSql, count: int, unit: str, micros: int | None = None) -> TimeSql:
+        dialect = self.target.name
+        form = (time.zoned and self.forms.zoned_shift) or self.forms.naive_shift
+        form = form or DIALECTS[dialect].spelling.shift
+        return time._replace(sql=shifted(form, time.sql, count, abs(count), unit, dialect, micros=micros))

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from pitlint.join.aggregates import AGGREGATES
-from pitlint.join.emit.clock import Clock, Time
+from pitlint.join.emit.clock import Clock, TimeSql
 from pitlint.join.emit.query import Query, clause, indented, lines, named, only_if, select
 from pitlint.join.emit.schema import Kind, Schema
 from pitlint.join.emit.windows import Range, Window, distance
 from pitlint.join.plan import Aggregation, Limit, Moment, Plan, Rows, Source
-from pitlint.sql.dialects.targets import Target
+from pitlint.sql.dialects.writing import Target
 
 SAMPLE_TIME, ROW_TIME = "sample_time", "row_time"
 POINT_TIME = f"p.{SAMPLE_TIME}"
@@ -35,7 +35,7 @@ class Job(NamedTuple):
     def of_sample(self, column: str) -> str:
         return f"s.{self.schema.column(self.plan.samples, column)}"
 
-    def moment(self, moment: Moment, base: str | None = None) -> Time:
+    def moment(self, moment: Moment, base: str | None = None) -> TimeSql:
         """A moment of the sample `s`, or of whichever row has its sample time in `base`."""
         spelled_type = self.schema.type(self.plan.samples, moment.column)
         return self.clock.moved(
@@ -68,14 +68,14 @@ class Scan:
     def of_row(self, column: str) -> str:
         return f"r.{self.job.schema.column(self.source.table, column)}"
 
-    def time(self, column: str | None = None, sql: str | None = None) -> Time:
+    def time(self, column: str | None = None, sql: str | None = None) -> TimeSql:
         """A time of the row, comparable with the sample's. `sql` names a later copy of that."""
         column = column or self.source.time or ""
         own = self.clock.column(self.of_row(column), self.job.schema.type(self.source.table, column))
         time = self.clock.beside(own, self.job.moment(self.job.plan.now))
         return time._replace(sql=sql or time.sql)
 
-    def edge(self, limit: Limit, base: str | None = POINT_TIME) -> Time:
+    def edge(self, limit: Limit, base: str | None = POINT_TIME) -> TimeSql:
         return self.clock.beside(self.job.moment(limit.moment, base), self.time(limit.column))
 
     def holds(self, limit: Limit, base: str | None = POINT_TIME, time: str | None = None) -> str:
@@ -97,11 +97,9 @@ class Scan:
         sql = self.job.schema.sql(
             self.source.table, expression, lambda c: only_if(late.get(c.lower(), ()), self.of_row(c))
         )
-        if (
-            self.job.target.name == "postgres"
-            and self.job.schema.kind(self.source.table, expression) == "text"
-        ):
-            return f'({sql}) COLLATE "C"'
+        collation = self.job.target.byte_collation
+        if collation and self.job.schema.kind(self.source.table, expression) == "text":
+            return f"({sql}) COLLATE {collation}"
         return sql
 
     def wanted(self, rows: Rows) -> list[str]:

@@ -13,7 +13,8 @@ from pitlint.engines.base import Engine
 from pitlint.errors import PitlintError
 from pitlint.join.planning import Describe
 from pitlint.sql.dialects.spelling import quote_identifier
-from pitlint.sql.dialects.targets import Target
+from pitlint.sql.dialects.targets import TARGETS
+from pitlint.sql.dialects.writing import Target
 from pitlint.translation import translate_value
 
 Kind = Literal["date", "naive", "zoned", "boolean", "integer", "float", "decimal", "text"]
@@ -52,11 +53,12 @@ def table_name(dotted: str, dialect: str) -> str:
 
 
 def name_in(dialect: str, name: str, *, keep_case: bool = False) -> str:
-    """The name as it would be typed. With `keep_case`, PostgreSQL is kept from lower-casing it."""
-    if keep_case and dialect == "postgres" and name != name.lower():
+    """The name as it would be typed. With `keep_case`, the engine is kept from lower-casing it."""
+    folds = TARGETS[dialect].folds_names
+    if keep_case and folds == "lower" and name != name.lower():
         return exp.to_identifier(name, quoted=True).sql(dialect)
-    # Quotes that only protect a keyword must not turn off Snowflake's upper-casing.
-    is_word = dialect == "snowflake" and name.isascii() and name.isidentifier()
+    # Quotes that only protect a keyword must not turn off the upper-casing.
+    is_word = folds == "upper" and name.isascii() and name.isidentifier()
     quoted = quote_identifier(name, dialect)
     return quoted.upper() if is_word and quoted != name else quoted
 

@@ -42,7 +42,8 @@ class Part(NamedTuple):
         return f"{self._function(scan)}({only_if(only, part)})"
 
     def _function(self, scan: Scan) -> str:
-        if scan.job.target.name == "postgres" and self.value.kind == "boolean" and self.state.lift == "value":
+        is_boolean = self.value.kind == "boolean" and self.state.lift == "value"
+        if is_boolean and not scan.job.target.has_boolean_extremes:
             return {"min": "BOOL_AND", "max": "BOOL_OR"}[self.state.combine]
         return "SUM" if self.state == SPREAD else self.state.combine.upper()
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from pitlint.errors import PitlintError
 from pitlint.join.checking import check_types
-from pitlint.join.emit.clock import Clock, Time
+from pitlint.join.emit.clock import Clock, TimeSql
 from pitlint.join.emit.passes import source_features
 from pitlint.join.emit.query import Query, comment, lines, named
 from pitlint.join.emit.scans import OWN_NAMES, Job, Scan
@@ -13,9 +13,9 @@ from pitlint.join.emit.schema import Schema, name_in
 from pitlint.join.plan import Derived, Plan, Ripeness, Source
 from pitlint.join.planning import Describe
 from pitlint.sql.dialects.targets import target_named
+from pitlint.sql.dialects.writing import Target
 
 _LONGEST_FORMULA = 1_000_000
-_POSTGRES_NAME_BYTES = 63
 
 
 def emit_sql(
@@ -43,7 +43,7 @@ def emit_sql(
     features |= {ripeness.name: _is_ripe(job, ripeness) for ripeness in plan.ripeness}
     for derived in plan.derived:
         features[derived.name] = _formula(job, derived, features)
-    columns = [named(features[name], _output_name(target.name, name)) for name in plan.outputs]
+    columns = [named(features[name], _output_name(target, name)) for name in plan.outputs]
     typed = all(describe(name) for name in tables)
     return query.text(_header(plan, typed), ["s.*", *columns], job.samples)
 
@@ -60,7 +60,7 @@ def _header(plan: Plan, typed: bool) -> str:
 def _is_ripe(job: Job, ripeness: Ripeness) -> str:
     scan, limit = Scan(job, Source(ripeness.table, (), ripeness.reached.column)), ripeness.reached
     if ripeness.until:
-        last = Time(f"CAST('{ripeness.until}' AS {job.target.times.naive_type})", False)
+        last = TimeSql(f"CAST('{ripeness.until}' AS {job.target.times.naive_type})", False)
         end = job.moment(limit.moment)
         reached = f"{job.clock.beside(last, end).sql} {limit.operator} {end.sql}"
     else:
@@ -82,7 +82,8 @@ def _formula(job: Job, derived: Derived, features: dict[str, str]) -> str:
     return sql
 
 
-def _output_name(dialect: str, name: str) -> str:
-    if dialect == "postgres" and len(name.encode()) > _POSTGRES_NAME_BYTES:
-        raise PitlintError(f"PostgreSQL would cut `{name}` at 63 bytes. Give its entry a shorter `name`.")
-    return name_in(dialect, name, keep_case=True)
+def _output_name(target: Target, name: str) -> str:
+    if target.longest_name and len(name.encode()) > target.longest_name:
+        problem = f"{target.name} would cut `{name}` at {target.longest_name} bytes"
+        raise PitlintError(f"{problem}. Give its entry a shorter `name`.")
+    return name_in(target.name, name, keep_case=True)

@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from pitlint.sql.dates.readings import Operand, Reading, Shift, Unit
+from pitlint.sql.dates.readings import Operand, Reading, Shift
+from pitlint.sql.dates.synonyms import common_call
 from pitlint.sql.dates.units import Lengths, read_unit
+from pitlint.sql.dialects.record import Dates, Unit
+from pitlint.sql.dialects.registry import DIALECTS
 
 SCALES: dict[int | None, Unit] = {0: "second", 3: "millisecond", 6: "microsecond", 9: "nanosecond"}
 EPOCH_PARTS: dict[str, Unit] = {"epoch": "second", **{f"epoch_{unit}": unit for unit in SCALES.values()}}
@@ -23,21 +26,25 @@ _ARGUMENTS_WITH_UNIT = {
 }
 
 
-class Call(NamedTuple):
+class DateCall(NamedTuple):
     name: str
     arguments: list[exp.Expr]
     dialect: str
 
     @classmethod
-    def of(cls, node: exp.Anonymous, dialect: str) -> Call:
-        return cls(node.name.lower(), node.expressions, dialect)
+    def of(cls, node: exp.Anonymous, dialect: str) -> DateCall:
+        return cls(*common_call(node, dialect), dialect)
+
+    @property
+    def rules(self) -> Dates:
+        return DIALECTS[self.dialect].dates
 
     def unit_position(self) -> int | None:
         """Which argument names a unit. A quoted unit wins over a column that is called `day`."""
         if len(self.arguments) < _ARGUMENTS_WITH_UNIT.get(self.name, math.inf):
             return None
         last = _ARGUMENTS_WITH_UNIT[self.name] - 1
-        comes_last = self.dialect in ("bigquery", "maxcompute") or self.name in ("trunc", "last_day")
+        comes_last = self.rules.unit_comes_last or self.name in ("trunc", "last_day")
         order = (last, 0) if comes_last else (0, last)
         found = [at for at in order if self.unit(at) or self.arguments[at].name.lower() in _OTHER_PARTS]
         return min(found, key=lambda at: not self.arguments[at].is_string, default=None)
@@ -51,7 +58,7 @@ class Call(NamedTuple):
 
     @property
     def folds_case(self) -> bool:
-        return self.dialect not in ("spark", "databricks", "tsql") and self.name.startswith(("to_", "try_to"))
+        return self.rules.formats_ignore_case and self.name.startswith(("to_", "try_to"))
 
 
 def shifted(operand: Operand, lengths: Lengths, sign: int = 1) -> Reading:

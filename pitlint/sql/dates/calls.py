@@ -8,28 +8,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 from sqlglot import exp
 
 from pitlint.sql.dates import conversions
-from pitlint.sql.dates.arguments import EPOCH_PARTS, Call, shifted
-from pitlint.sql.dates.readings import (
-    Clock,
-    Count,
-    Difference,
-    FromCount,
-    Operand,
-    Reading,
-    Shift,
-    Truncate,
-    Unit,
-)
+from pitlint.sql.dates.arguments import EPOCH_PARTS, DateCall, shifted
+from pitlint.sql.dates.readings import Clock, Count, Difference, FromCount, Operand, Reading, Shift, Truncate
 from pitlint.sql.dates.units import bare, number, read_interval, read_length_text, read_unit, whole_number
+from pitlint.sql.dialects.clocks import CLOCKS, STANDARD_CLOCKS, clock_type
+from pitlint.sql.dialects.record import Unit
+from pitlint.sql.dialects.registry import DIALECTS
 
-HIVE_FAMILY = frozenset({"hive", "maxcompute", "spark", "databricks"})
-_ELAPSED_DIFFERENCES = frozenset({"spark", "databricks", "trino", "presto", "athena", "mysql"})
 TODAY = Truncate(Clock(), "day")
+_CLOCK_READINGS: dict[str | None, Reading] = {"TIMESTAMPTZ": Clock(), "TIMESTAMP": Clock(), "DATE": TODAY}
+
+
+def read_clock(node: exp.Expr) -> Reading | None:
+    """None for a time of day alone, which is no point in time."""
+    return _CLOCK_READINGS.get(clock_type(node))
 
 
 def read_part(part: exp.Expr, source: exp.Expr, dialect: str) -> Reading | None:
@@ -38,7 +35,7 @@ def read_part(part: exp.Expr, source: exp.Expr, dialect: str) -> Reading | None:
     counted = EPOCH_PARTS.get(part.name.lower())
     if isinstance(inner, exp.Anonymous) and inner.name.lower() == "age" and inner.expressions:
         whole = counted or (unit if unit == "year" else None)
-        return _age(Call.of(inner, dialect), whole) if whole else None
+        return _age(DateCall.of(inner, dialect), whole) if whole else None
     if counted:
         return Count(source, counted)
     if unit == "day" and isinstance(inner, exp.Sub) and not read_interval(inner.expression, dialect):
@@ -46,7 +43,7 @@ def read_part(part: exp.Expr, source: exp.Expr, dialect: str) -> Reading | None:
     return Truncate(source, "year") if unit == "year" else None
 
 
-def _add(call: Call, sign: int = 1) -> Reading | None:
+def _add(call: DateCall, sign: int = 1) -> Reading | None:
     position = call.unit_position()
     if unit := call.unit(position):
         operand, amount = call.arguments[2 if position == 0 else 0], call.arguments[1]
@@ -58,7 +55,7 @@ def _add(call: Call, sign: int = 1) -> Reading | None:
         return shifted(operand, lengths, sign)
     if isinstance(amount, exp.Interval):
         return None
-    return Shift(Truncate(operand, "day") if call.dialect in HIVE_FAMILY else operand, amount, "day", sign)
+    return Shift(Truncate(operand, "day") if call.rules.shifts_drop_time else operand, amount, "day", sign)
 
 
 def _period_start(origin: exp.Expr, amount: exp.Expr, unit: Unit, dialect: str) -> Reading | None:
@@ -71,17 +68,17 @@ def _period_start(origin: exp.Expr, amount: exp.Expr, unit: Unit, dialect: str) 
     return None
 
 
-def _subtract(call: Call) -> Reading | None:
-    is_difference = call.dialect == "duckdb" and len(call.arguments) == 3
+def _subtract(call: DateCall) -> Reading | None:
+    is_difference = call.rules.date_sub_is_difference and len(call.arguments) == 3
     return _difference(call) if is_difference else _add(call, -1)
 
 
-def _add_months(call: Call) -> Reading | None:
+def _add_months(call: DateCall) -> Reading | None:
     operand, months = call.arguments
-    return Shift(Truncate(operand, "day") if call.dialect in HIVE_FAMILY else operand, months, "month")
+    return Shift(Truncate(operand, "day") if call.rules.shifts_drop_time else operand, months, "month")
 
 
-def _difference(call: Call) -> Reading | None:
+def _difference(call: DateCall) -> Reading | None:
     if len(call.arguments) == 2:
         return Difference(call.arguments[0], call.arguments[1], "day", counts_boundaries=True)
     position = call.unit_position()
@@ -89,29 +86,44 @@ def _difference(call: Call) -> Reading | None:
         return None
     if position:
         return Difference(call.arguments[0], call.arguments[1], unit, call.name != "timestamp_diff")
-    elapsed = call.dialect in _ELAPSED_DIFFERENCES or call.name in ("date_sub", "datesub")
+    elapsed = call.rules.differences_elapse or call.name in ("date_sub", "datesub")
     return Difference(call.arguments[2], call.arguments[1], unit, not elapsed)
 
 
-def _age(call: Call, unit: Unit = "second") -> Reading:
+def _age(call: DateCall, unit: Unit = "second") -> Reading:
     later = call.arguments[0] if len(call.arguments) > 1 else TODAY
     return Difference(later, call.arguments[-1], unit, counts_boundaries=False)
 
 
-def _truncate(call: Call) -> Reading | None:
+def _truncate(call: DateCall) -> Reading | None:
     position = call.unit_position()
-    unit = call.unit(position)
-    return unit and Truncate(call.arguments[0 if position else 1], unit)
+    if position is None:
+        return None
+    unit = call.rules.truncations.get(call.arguments[position].name.lower()) or call.unit(position)
+    operand = call.arguments[0 if position else 1]
+    return Truncate(operand, unit) if unit and not _is_number(operand, call.dialect) else None
 
 
-def _bucket(call: Call) -> Reading | None:
+def _is_number(node: exp.Expr, dialect: str) -> bool:
+    """Where TRUNC needs no unit for a date, it takes numbers too."""
+    node = bare(node)
+    reading = read_call(node, dialect) if isinstance(node, exp.Anonymous) else None
+    return isinstance(node, exp.Mul | exp.Div) or node.is_number or isinstance(reading, Difference)
+
+
+def _ago(call: DateCall) -> Reading | None:
+    lengths = read_interval(call.arguments[0], call.dialect) or read_length_text(call.arguments[0])
+    return shifted(Clock(), lengths, -1) if lengths else None
+
+
+def _bucket(call: DateCall) -> Reading | None:
     lengths = read_interval(call.arguments[0], call.dialect) or read_length_text(call.arguments[0])
     if lengths and len(lengths) == 1 and whole_number(lengths[0][0]) == 1 and len(call.arguments) == 2:
         return Truncate(call.arguments[1], lengths[0][1])
     return None
 
 
-def _last_day(call: Call) -> Reading | None:
+def _last_day(call: DateCall) -> Reading | None:
     operand: Operand = call.arguments[0]
     unit: Unit | None = "month"
     if len(call.arguments) > 1 and call.name == "eomonth":
@@ -121,13 +133,15 @@ def _last_day(call: Call) -> Reading | None:
     return unit and Shift(Shift(Truncate(operand, unit), number(1), unit), number(1), "day", -1)
 
 
-_READERS: dict[str, Callable[[Call], Reading | None]] = {
+_READERS: dict[str, Callable[[DateCall], Reading | None]] = {
     "date_add dateadd adddate timestamp_add timestampadd datetime_add timeadd": _add,
     "date_sub datesub subdate timestamp_sub datetime_sub date_subtract": _subtract,
     "add_months": _add_months,
     "datediff date_diff datediff_big timestampdiff timestamp_diff datetime_diff": _difference,
     "months_between": lambda call: Difference(call.arguments[0], call.arguments[1], "month", False),
     "age": _age,
+    "ago": _ago,
+    "yesterday": lambda call: Shift(TODAY, number(1), "day", -1),
     "date_trunc datetrunc timestamp_trunc datetime_trunc trunc": _truncate,
     "time_bucket": _bucket,
     "last_day eomonth last_day_of_month lastday": _last_day,
@@ -147,8 +161,7 @@ _READERS: dict[str, Callable[[Call], Reading | None]] = {
     "epoch_us unix_micros": partial(conversions.count, "microsecond"),
     "epoch_ns": partial(conversions.count, "nanosecond"),
     "julianday julian unix_date": partial(conversions.count, "day"),
-    "to_days": partial(conversions.mysql_count, "day"),
-    "to_seconds": partial(conversions.mysql_count, "second"),
+    "period_number": conversions.period_number,
     "from_unixtime timestamp_seconds": partial(conversions.from_count, "second"),
     "timestamp_millis make_timestamp_ms": partial(conversions.from_count, "millisecond"),
     "timestamp_micros": partial(conversions.from_count, "microsecond"),
@@ -158,17 +171,21 @@ _READERS: dict[str, Callable[[Call], Reading | None]] = {
     "month": lambda call: None,  # kept as written for `from_parts`
     "convert_timezone convert_tz from_utc_timestamp to_utc_timestamp timezone": conversions.convert_zone,
     "at_timezone with_timezone switchoffset todatetimeoffset": conversions.convert_zone,
-    "now getdate getutcdate sysdate sysdatetime sysutcdatetime sysdatetimeoffset systimestamp "
-    "utc_timestamp get_current_timestamp clock_timestamp statement_timestamp "
-    "transaction_timestamp current_localtimestamp": lambda call: Clock(),
-    "today curdate utc_date": lambda call: TODAY,
 }
-CALLS = {name: reader for names, reader in _READERS.items() for name in names.split()}
+_CALLS = {name: reader for names, reader in _READERS.items() for name in names.split()}
+
+
+@cache
+def call_names(dialect: str) -> frozenset[str]:
+    """The functions that are read here, and not by sqlglot."""
+    own = (name.partition("/")[0] for name in DIALECTS[dialect].dates.calls)
+    return frozenset({*_CALLS, *own, *CLOCKS.keys() - STANDARD_CLOCKS.keys()})
 
 
 def read_call(node: exp.Anonymous, dialect: str) -> Reading | None:
-    reader = CALLS.get(node.name.lower())
+    call = DateCall.of(node, dialect)
+    reader = _CALLS.get(call.name)
     try:
-        return reader(Call.of(node, dialect)) if reader else None
+        return reader(call) if reader else read_clock(node)
     except (IndexError, ValueError):  # too few arguments, or no such date: the engine will refuse it too
         return None

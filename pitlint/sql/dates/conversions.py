@@ -6,20 +6,11 @@ from datetime import datetime
 
 from sqlglot import exp
 
-from pitlint.sql.dates.arguments import SCALES, Call, shifted
+from pitlint.sql.dates.arguments import SCALES, DateCall, shifted
 from pitlint.sql.dates.formats import finest_unit, parse_formatted
-from pitlint.sql.dates.readings import (
-    Clock,
-    Convert,
-    Count,
-    FromCount,
-    Moment,
-    Operand,
-    Reading,
-    Truncate,
-    Unit,
-)
+from pitlint.sql.dates.readings import Clock, Convert, Count, FromCount, Moment, Operand, Reading, Truncate
 from pitlint.sql.dates.units import read_length_text, read_unit, whole_number
+from pitlint.sql.dialects.record import Unit
 
 
 def _formatted(operand: Operand, pattern: str | None, folds_case: bool = False) -> Reading | None:
@@ -29,14 +20,14 @@ def _formatted(operand: Operand, pattern: str | None, folds_case: bool = False) 
     return unit and (Convert(operand) if unit == "second" else Truncate(operand, unit))
 
 
-def _with_modifiers(arguments: list[exp.Expr]) -> Operand | None:
+def _with_modifiers(arguments: list[exp.Expr], dialect: str) -> Operand | None:
     """SQLite's time value followed by modifiers."""
     operand: Operand = arguments[0] if arguments else Clock()
     for modifier in arguments[1:]:
         text = modifier.name.strip().lower() if modifier.is_string else ""
         if lengths := read_length_text(modifier):
             operand = shifted(operand, lengths)
-        elif text.startswith("start of ") and (unit := read_unit(exp.var(text[9:]), "sqlite")):
+        elif text.startswith("start of ") and (unit := read_unit(exp.var(text[9:]), dialect)):
             operand = Truncate(operand, unit)
         elif text in ("unixepoch", "julianday"):
             operand = FromCount(operand, "second" if text == "unixepoch" else "day")
@@ -45,10 +36,10 @@ def _with_modifiers(arguments: list[exp.Expr]) -> Operand | None:
     return operand
 
 
-def construct(call: Call) -> Reading | None:
+def construct(call: DateCall) -> Reading | None:
     """`date(...)`, `datetime(...)` and `timestamp(...)`."""
-    if call.dialect == "sqlite":
-        operand = _with_modifiers(call.arguments)
+    if call.rules.modifiers:
+        operand = _with_modifiers(call.arguments, call.dialect)
     elif len(call.arguments) > 2:
         return from_parts(call)
     elif len(call.arguments) == 2 and (call.text(1) is None or read_length_text(call.arguments[1])):
@@ -60,7 +51,7 @@ def construct(call: Call) -> Reading | None:
     return Truncate(operand, "day") if call.name == "date" else Convert(operand)
 
 
-def from_parts(call: Call) -> Reading | None:
+def from_parts(call: DateCall) -> Reading | None:
     parts = [whole_number(argument) for argument in call.arguments]
     if len(parts) == 1 and call.name == "make_timestamp":
         return FromCount(call.arguments[0], "microsecond")
@@ -76,56 +67,52 @@ def from_parts(call: Call) -> Reading | None:
     return None
 
 
-def format_time(call: Call) -> Reading | None:
-    if call.dialect == "sqlite":
-        operand = _with_modifiers(call.arguments[1:])
+def format_time(call: DateCall) -> Reading | None:
+    if call.rules.modifiers:
+        operand = _with_modifiers(call.arguments[1:], call.dialect)
         return _formatted(operand, call.text(0)) if operand else None
     if len(call.arguments) == 1:
         return Convert(call.arguments[0])
-    pattern_first = call.name.startswith("format_") and call.dialect == "bigquery"
-    value, pattern = (1, 0) if pattern_first or call.text(1) is None else (0, 1)
-    if call.dialect == "mysql" and call.text(pattern) == "%s":
+    value, pattern = (1, 0) if call.text(1) is None else (0, 1)
+    if not call.rules.formats_epoch and call.text(pattern) == "%s":
         return None
     return _formatted(call.arguments[value], call.text(pattern), call.folds_case)
 
 
-def parse_time(call: Call) -> Reading | None:
-    pattern_first = call.name.startswith("parse_") and call.dialect == "bigquery"
-    value, pattern = (1, 0) if pattern_first else (0, 1)
-    text, layout, operand = call.text(value), call.text(pattern), call.arguments[value]
+def parse_time(call: DateCall) -> Reading | None:
+    text, layout, operand = call.text(0), call.text(1), call.arguments[0]
     if text and layout and (moment := parse_formatted(text, layout, call.folds_case)):
         return moment
-    keeps_time = call.dialect in ("hive", "maxcompute") and layout and "mi" in layout.lower()
+    keeps_time = call.rules.to_date_keeps_time and layout and "hh" in layout.lower()
     if call.name.endswith(("to_date", "parse_date")) and call.name != "str_to_date" and not keeps_time:
         return Truncate(operand, "day")
     return Convert(operand)
 
 
-def to_timestamp(call: Call) -> Reading | None:
-    if len(call.arguments) == 1 and call.dialect in ("duckdb", "postgres", "redshift"):
-        return FromCount(call.arguments[0], "second")
+def to_timestamp(call: DateCall) -> Reading | None:
     if len(call.arguments) == 2 and (unit := SCALES.get(whole_number(call.arguments[1]))):
         return FromCount(call.arguments[0], unit)
     return parse_time(call)
 
 
-def count(unit: Unit, call: Call) -> Reading | None:
-    if call.dialect == "sqlite" or not call.arguments:
-        operand = _with_modifiers(call.arguments)
+def count(unit: Unit, call: DateCall) -> Reading | None:
+    if call.rules.modifiers or not call.arguments:
+        operand = _with_modifiers(call.arguments, call.dialect)
         return Count(operand, unit) if operand else None
     moment = parse_time(call)
     return Count(moment if isinstance(moment, Moment) else call.arguments[0], unit)
 
 
-def from_count(unit: Unit, call: Call) -> Reading | None:
+def from_count(unit: Unit, call: DateCall) -> Reading | None:
     instant = FromCount(call.arguments[0], unit)
-    has_format = len(call.arguments) > 1 and call.dialect not in ("trino", "presto", "athena")
-    return _formatted(instant, call.text(1)) if has_format else instant
+    return _formatted(instant, call.text(1)) if len(call.arguments) > 1 else instant
 
 
-def mysql_count(unit: Unit, call: Call) -> Reading | None:
-    return Count(Truncate(call.arguments[0], unit), unit) if call.dialect == "mysql" else None
+def period_number(call: DateCall) -> Reading | None:
+    """A number that grows by one with each period, or that is written like 202501."""
+    unit = call.unit(0)
+    return unit and Count(Truncate(call.arguments[1], unit), unit)
 
 
-def convert_zone(call: Call) -> Reading:
+def convert_zone(call: DateCall) -> Reading:
     return Convert(call.arguments[-1 if call.name in ("convert_timezone", "timezone") else 0])

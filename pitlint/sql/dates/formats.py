@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from datetime import UTC, datetime
 
-from pitlint.sql.dates.readings import Moment, Unit
+from pitlint.sql.dates.readings import Moment
+from pitlint.sql.dialects.record import Unit
 
 _MOMENT = re.compile(
     r"([0-9]{4})(?:([-/.])([0-9]{1,2})\2([0-9]{1,2})|([0-9]{2})([0-9]{2}))"
@@ -13,9 +14,9 @@ _MOMENT = re.compile(
     r"|([0-9]{6}))?"
 )
 _COMPACT_YEARS = range(1900, 2200)
-_FIELD = re.compile(r"%E?[*0-9]?[A-Za-z]|(?i:hh24|ff[0-9]?)|[Mm][Ii]|'T'|\"T\"|([A-Za-z])\1*")
+_FIELD = re.compile(r"%E?[*0-9]?[A-Za-z]|(?i:hh24|ff[0-9]?|month|mon)|[Mm][Ii]|'T'|\"T\"|([A-Za-z])\1*")
 _STRPTIME = {
-    **dict.fromkeys(("%Y", "%E4Y", "yyyy", "YYYY", "uuuu"), "%Y"),
+    **dict.fromkeys(("%Y", "%E4Y", "yyyy", "YYYY", "RRRR", "uuuu"), "%Y"),
     **dict.fromkeys(("%m", "MM"), "%m"),
     **dict.fromkeys(("%d", "dd", "DD"), "%d"),
     **dict.fromkeys(("%H", "HH", "hh24", "HH24"), "%H"),
@@ -23,6 +24,8 @@ _STRPTIME = {
     **dict.fromkeys(("%S", "%s", "ss", "SS"), "%S"),
     **dict.fromkeys(("%f", "%g", "SSS", "SSSSSS", "fff", "FF", "FF3", "FF6", "MS", "US"), "%f"),
     **dict.fromkeys(("T", "'T'", '"T"'), "T"),
+    "MON": "%b",
+    "MONTH": "%B",
     "%F": "%Y-%m-%d",
     "%T": "%H:%M:%S",
 }

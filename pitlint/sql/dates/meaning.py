@@ -9,14 +9,29 @@ from typing import Any
 
 from sqlglot import exp
 
+from pitlint import names
 from pitlint.sql.dates.arguments import shifted
-from pitlint.sql.dates.calls import TODAY, read_call, read_part
+from pitlint.sql.dates.calls import TODAY, read_call, read_clock, read_part
 from pitlint.sql.dates.formats import parse_moment
-from pitlint.sql.dates.readings import Clock, Convert, Count, Moment, Reading, Shift, Truncate, Unit
+from pitlint.sql.dates.readings import (
+    Clock,
+    Convert,
+    Count,
+    Difference,
+    FromCount,
+    Moment,
+    Operand,
+    Reading,
+    Shift,
+    Truncate,
+)
 from pitlint.sql.dates.units import bare, number, read_interval, read_length_text, whole_number
+from pitlint.sql.dialects.clocks import CLOCK_NODES, clock_type
+from pitlint.sql.dialects.record import Unit
+from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.holes import HOLE, hole_in, masked_text
 
-__all__ = ["parse_moment", "read_interval", "read_time"]
+__all__ = ["parse_moment", "read_interval", "read_time", "reads_clock"]
 
 _WORDS: dict[str, Reading] = {
     "now": Clock(),
@@ -26,8 +41,8 @@ _WORDS: dict[str, Reading] = {
     "infinity": Moment(datetime(9999, 12, 31), date_only=False),
     "-infinity": Moment(datetime.min, date_only=False),
 }
-_WORD_DIALECTS = ("postgres", "redshift", "duckdb", "sqlite", "spark", "databricks")
-_BARE_CLOCKS = ("sysdate", "systimestamp", "localtimestamp", "current_timestamp", "utc_timestamp")
+_TAKE_CATEGORIES = (exp.EQ, exp.NEQ, exp.In, exp.If)
+_ORDERINGS = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
 _HOLE_AND_TIME = re.compile(
     rf"({HOLE.pattern})[ T]([0-9]{{2}}):([0-9]{{2}})(?::([0-9]{{2}})(?:\.[0-9]+)?)? ?(?:Z|UTC|\+00(?::?00)?)?"
 )
@@ -45,6 +60,30 @@ def read_time(node: exp.Expr, dialect: str) -> Reading | None:
     return reader(node, dialect) if reader else None
 
 
+def reads_clock(node: exp.Expr, dialect: str) -> bool:
+    """Whether the node itself, whatever its operands, gives another value on another day."""
+    if node.is_string:
+        # 'today' is a word like any other, unless it is used as a time.
+        parent = node.parent
+        if not parent or not (isinstance(parent, _ORDERINGS) or _is_date_operation(parent, dialect)):
+            return False
+    return bool(clock_type(node)) or _holds_clock(read_time(node, dialect))
+
+
+def _is_date_operation(node: exp.Expr, dialect: str) -> bool:
+    if isinstance(node, exp.Cast):
+        return node.to.this in _INSTANT_TYPES
+    return isinstance(node, exp.Anonymous) and read_call(node, dialect) is not None
+
+
+def _holds_clock(reading: Operand | None) -> bool:
+    if isinstance(reading, Difference):
+        return _holds_clock(reading.later) or _holds_clock(reading.earlier)
+    if isinstance(reading, Shift | Truncate | Convert | Count | FromCount):
+        return _holds_clock(reading.operand)
+    return isinstance(reading, Clock)
+
+
 def _read_literal(node: exp.Literal, dialect: str) -> Reading | None:
     if not node.is_string:
         return None
@@ -54,14 +93,9 @@ def _read_literal(node: exp.Literal, dialect: str) -> Reading | None:
         return Shift(day, number(seconds), "second") if seconds else Convert(day)
     word = _WORDS.get(node.name.lower())
     # Compared with a column, 'today' may as well be a category.
-    if word and dialect in _WORD_DIALECTS and not isinstance(node.parent, exp.EQ | exp.NEQ | exp.In | exp.If):
+    if word and DIALECTS[dialect].dates.time_words and not isinstance(node.parent, _TAKE_CATEGORIES):
         return word
     return parse_moment(node.name)
-
-
-def _read_column(node: exp.Column, dialect: str) -> Reading | None:
-    is_clock = node.name.lower() in _BARE_CLOCKS and not node.table and not node.this.args.get("quoted")
-    return Clock() if is_clock else None
 
 
 def _read_sum(node: exp.Add | exp.Sub, dialect: str) -> Reading | None:
@@ -70,9 +104,29 @@ def _read_sum(node: exp.Add | exp.Sub, dialect: str) -> Reading | None:
     if lengths:
         is_interval = isinstance(bare(left), exp.Interval)
         return None if is_interval else shifted(left, lengths, -1 if isinstance(node, exp.Sub) else 1)
+    if DIALECTS[dialect].dates.numbers_are_days and _is_amount(right) and _is_time(left, dialect):
+        return Shift(left, right, "day", -1 if isinstance(node, exp.Sub) else 1)
     if isinstance(node, exp.Add) and not isinstance(left, exp.Add | exp.Sub):
         lengths = read_interval(left, dialect)
     return shifted(right, lengths) if lengths else None
+
+
+def _is_amount(node: exp.Expr) -> bool:
+    """A number such as 30 or 1/24."""
+    return all(
+        isinstance(part, exp.Paren | exp.Mul | exp.Div | exp.Neg) or part.is_number for part in node.walk()
+    )
+
+
+def _is_time(node: exp.Expr, dialect: str) -> bool:
+    node = bare(node)
+    while isinstance(node, exp.Add | exp.Sub) and _is_amount(node.expression):
+        node = bare(node.this)
+    if isinstance(node, exp.Column | exp.Placeholder):
+        return names.is_time(node.name.lower())
+    if isinstance(node, exp.Add | exp.Sub):
+        return read_interval(node.expression, dialect) is not None
+    return _is_date_operation(node, dialect) and isinstance(read_time(node, dialect), Shift | Convert)
 
 
 def _read_cast(node: exp.Cast, dialect: str) -> Reading | None:
@@ -83,7 +137,7 @@ def _converted(operand: exp.Expr, to: exp.Expr | None, dialect: str) -> Reading 
     if to is None:
         return None
     if to.this in (exp.DType.DATE, exp.DType.DATE32):
-        return Truncate(operand, "day")
+        return Convert(operand) if DIALECTS[dialect].dates.date_has_time else Truncate(operand, "day")
     if to.this in _INSTANT_TYPES:
         return Convert(operand)
     if to.this in exp.DataType.TEXT_TYPES:
@@ -129,7 +183,6 @@ def _read_replace(node: exp.Replace | exp.RegexpReplace, dialect: str) -> Readin
 _READERS: dict[type[exp.Expr], Callable[[Any, str], Reading | None]] = {
     exp.Anonymous: read_call,
     exp.Literal: _read_literal,
-    exp.Column: _read_column,
     exp.Add: _read_sum,
     exp.Sub: _read_sum,
     exp.Cast: _read_cast,
@@ -142,10 +195,8 @@ _READERS: dict[type[exp.Expr], Callable[[Any, str], Reading | None]] = {
     exp.RegexpReplace: _read_replace,
     exp.AtTimeZone: lambda node, _: Convert(node.this),
     exp.FromTimeZone: lambda node, _: Convert(node.this),
-    exp.CurrentDate: lambda *_: TODAY,
-    exp.CurrentTimestamp: lambda *_: Clock(),
-    exp.CurrentTimestampLTZ: lambda *_: Clock(),
-    exp.CurrentDatetime: lambda *_: Clock(),
-    exp.Localtimestamp: lambda *_: Clock(),
-    exp.Systimestamp: lambda *_: Clock(),
+    # sqlglot's nodes for `DATE '...'` and `TIMESTAMP '...'` in some grammars.
+    exp.DateStrToDate: lambda node, _: Truncate(node.this, "day"),
+    exp.StrToTime: lambda node, _: Convert(node.this) if node.this.is_string else None,
+    **dict.fromkeys((exp.Column, *CLOCK_NODES), lambda node, _: read_clock(node)),
 }

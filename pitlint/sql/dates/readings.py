@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 from msgspec import Struct
 from sqlglot import exp
 
-Unit = Literal[
-    "nanosecond", "microsecond", "millisecond", "second", "minute", "hour",
-    "day", "week", "month", "quarter", "year",
-]  # fmt: skip
+from pitlint.sql.dialects.record import Unit
 
 
 class Clock(Struct, frozen=True):

@@ -8,7 +8,9 @@ from typing import TypeAlias
 
 from sqlglot import exp
 
-from pitlint.sql.dates.readings import Unit
+from pitlint.sql.dates.synonyms import common_call
+from pitlint.sql.dialects.record import Unit
+from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.holes import HOLE, hole_in, masked_text
 
 Lengths: TypeAlias = tuple[tuple[exp.Expr, Unit], ...]
@@ -27,7 +29,6 @@ _SPELLINGS: dict[Unit, str] = {
     "year": "y yy yyyy yr yrs",
 }
 _UNITS = {word: unit for unit, short in _SPELLINGS.items() for word in (unit, f"{unit}s", *short.split())}
-_TSQL_UNITS: dict[str, Unit] = {**_UNITS, "m": "month", "y": "day", "dy": "day", "w": "day"}
 _LENGTH = re.compile(
     rf"\s*([-+]?)\s*([0-9]{{1,18}}(?:\.[0-9]{{1,9}})?|{HOLE.pattern})\s*([a-z_]+)[\s,]*", re.I
 )
@@ -35,8 +36,9 @@ _CLOCK_LENGTH = re.compile(
     r"\s*(-?)(?:([0-9]{1,9}) )?([0-9]{1,9}):([0-9]{2})(?::([0-9]{2}(?:\.[0-9]+)?))?\s*"
 )
 _CLOCK_UNITS: tuple[Unit, ...] = ("day", "hour", "minute", "second")
-_POSITIONAL_UNITS: tuple[Unit, ...] = ("year", "month", "week", "day", "hour", "minute", "second")
-INTERVAL_CALLS = frozenset({"make_interval", "make_dt_interval", *(f"to_{unit}s" for unit in _SPELLINGS)})
+INTERVAL_CALLS = frozenset(
+    {"make_interval", "make_dt_interval", "to_interval", *(f"to_{unit}s" for unit in _SPELLINGS)}
+)
 
 
 def bare(node: exp.Expr) -> exp.Expr:
@@ -60,7 +62,7 @@ def read_unit(node: exp.Expr | None, dialect: str) -> Unit | None:
     if isinstance(node, exp.Anonymous | exp.Week | exp.WeekStart):  # BigQuery's WEEK(MONDAY)
         return "week" if not isinstance(node, exp.Anonymous) or node.name.lower() == "week" else None
     if isinstance(node, exp.Literal | exp.Var) or (isinstance(node, exp.Column) and not node.table):
-        return (_TSQL_UNITS if dialect == "tsql" else _UNITS).get(node.name.lower())
+        return DIALECTS[dialect].dates.units.get(word := node.name.lower()) or _UNITS.get(word)
     return None
 
 
@@ -81,7 +83,7 @@ def read_interval(node: exp.Expr, dialect: str) -> Lengths | None:
         right = _negated(right) if isinstance(node, exp.Sub) else right
         left = right and read_interval(node.this, dialect)
         return left + right if left and right else None
-    if isinstance(node, exp.Anonymous) and node.name.lower() in INTERVAL_CALLS:
+    if isinstance(node, exp.Anonymous):
         return _read_interval_call(node, dialect)
     return None
 
@@ -115,7 +117,8 @@ def _read_interval_literal(node: exp.Interval, dialect: str) -> Lengths | None:
         return read_length_text(amount)
     if isinstance(unit_node, exp.IntervalSpan):  # '1 02:00:00' DAY TO SECOND
         return read_length_text(amount) if read_unit(unit_node.this, dialect) in ("day", "hour") else None
-    unit = read_unit(unit_node, dialect)
+    # sqlglot reads the unit and precision of `'100' DAY(3)` as a call.
+    unit = read_unit(unit_node, dialect) or _UNITS.get(unit_node.key)
     if unit is None:
         return None
     if not amount.is_string:
@@ -155,13 +158,15 @@ def _read_concatenation(node: exp.Expr) -> Lengths | None:
 
 
 def _read_interval_call(call: exp.Anonymous, dialect: str) -> Lengths | None:
-    name, arguments = call.name.lower(), call.expressions
+    name, arguments = common_call(call, dialect)
+    if name not in INTERVAL_CALLS:
+        return None
+    if name == "to_interval":
+        named = read_unit(arguments[1], dialect) if len(arguments) == 2 else None
+        return ((arguments[0], named),) if named else None
     if name.startswith("to_"):
-        # MySQL's TO_DAYS and TO_SECONDS count from year 0 instead.
-        return ((arguments[0], _UNITS[name[3:]]),) if len(arguments) == 1 and dialect != "mysql" else None
-    order = _CLOCK_UNITS if name == "make_dt_interval" else _POSITIONAL_UNITS
-    if dialect == "bigquery":
-        order = tuple(unit for unit in order if unit != "week")
+        return ((arguments[0], _UNITS[name[3:]]),) if len(arguments) == 1 else None
+    order = _CLOCK_UNITS if name == "make_dt_interval" else DIALECTS[dialect].dates.interval_fields
     lengths = []
     for argument, unit in zip(arguments, order, strict=False):
         if isinstance(argument, exp.Kwarg | exp.PropertyEQ):

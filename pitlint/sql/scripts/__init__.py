@@ -1,1 +1,1 @@
-"""Plain SQL to statements and trees, with the tokens that each node came from."""
+"""A script, statement by statement: its queries, its variables, and the SQL that it keeps in strings."""

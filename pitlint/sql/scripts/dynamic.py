@@ -9,8 +9,8 @@ from sqlglot.tokenizer_core import Token
 from pitlint.limits import MAX_EXPANSION
 from pitlint.sourcemap import Mapped, Part, quotation
 from pitlint.sql.holes import HOLE, Hole
-from pitlint.sql.scripts.splitting import STRINGS, closing, separated, words_of
-from pitlint.sql.scripts.tokens import Source
+from pitlint.sql.syntax.splitting import STRINGS, closing, separated, words_of
+from pitlint.sql.syntax.tokens import TokenSource
 
 _OPENING_QUOTE = re.compile(r"""[A-Za-z]{0,2}(\$\w*\$|"{3}|'{3}(?=[^'])|["'])""")
 _FORMAT_FIELD = re.compile("%[sdtTIL]")
@@ -20,7 +20,7 @@ _MAX_PARTS = 10_000
 class Strings:
     """Works out string expressions from the script's literals and variables."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: TokenSource) -> None:
         self._source = source
         self._held: dict[str, list[Part]] = {}
 
@@ -81,7 +81,7 @@ class Strings:
         opening = _OPENING_QUOTE.match(self._source.text, token.start, token.end + 1)
         if opening is None:
             return []
-        quote = opening[1] if self._source.dialect == "bigquery" or "$" in opening[1] else opening[1][0]
+        quote = opening[1] if self._source.syntax.triple_quotes or "$" in opening[1] else opening[1][0]
         position, end = opening.start(1) + len(quote), token.end + 1 - len(quote)
         parts = []
         escapes = re.compile(rf"{quote * 2}|\\['\"n]" if len(quote) == 1 else "(?!)")

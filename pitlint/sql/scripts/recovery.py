@@ -8,8 +8,8 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import Token
 
 from pitlint.sql.holes import Hole
-from pitlint.sql.scripts.splitting import closing, top_level, words_of
-from pitlint.sql.scripts.tokens import Source
+from pitlint.sql.syntax.splitting import closing, top_level, words_of
+from pitlint.sql.syntax.tokens import TokenSource
 
 _STORAGE_CLAUSES = (
     ["LIFECYCLE"], ["DISTRIBUTED"], ["WITH", "DATA"], ["WITH", "NO"], ["WITH", "CHECK"], ["OPTION", "("],
@@ -32,7 +32,7 @@ def query_start(words: list[str]) -> int | None:
     return None
 
 
-def simplified(tokens: list[Token], words: list[str], source: Source) -> Iterator[list[Token]]:
+def simplified(tokens: list[Token], words: list[str], source: TokenSource) -> Iterator[list[Token]]:
     """The statement without what only says how its result is stored."""
     if "ML" in words:  # ML.EVALUATE(MODEL m, TABLE t)
         yield [token for token, word in zip(tokens, words, strict=True) if word != "MODEL"]
@@ -79,7 +79,7 @@ def unfinished(tokens: list[Token], words: list[str]) -> Token | None:
     return None
 
 
-def hiding_holes(tree: exp.Expr, source: Source) -> Iterator[exp.Expr]:
+def hiding_holes(tree: exp.Expr, source: TokenSource) -> Iterator[exp.Expr]:
     """The holes that stand for a condition, a clause or a query, and not for a value or a name."""
     for node in tree.walk():
         hole = node.meta_get("hole") or source.holes.get(node.meta_get("masked"))
@@ -95,7 +95,7 @@ def unnamed_outputs(tree: exp.Expr) -> Iterator[Hole]:
                 yield hole
 
 
-def _hides(node: exp.Expr, hole: Hole, source: Source) -> bool:
+def _hides(node: exp.Expr, hole: Hole, source: TokenSource) -> bool:
     if isinstance(node, exp.Identifier):
         at = source.index(node.meta["start"])
         is_alias = isinstance(node.parent, exp.TableAlias) or node.arg_key == "alias"

@@ -13,7 +13,8 @@ from pitlint.sourcemap import Mapped
 from pitlint.sql.script import Function, Problem, Step
 from pitlint.sql.scripts.dynamic import Strings
 from pitlint.sql.scripts.recovery import hiding_holes, query_start, simplified, unfinished, unnamed_outputs
-from pitlint.sql.scripts.splitting import (
+from pitlint.sql.scripts.variables import Variables
+from pitlint.sql.syntax.splitting import (
     DEPTH_CHANGE,
     STRINGS,
     Piece,
@@ -23,8 +24,7 @@ from pitlint.sql.scripts.splitting import (
     top_level,
     words_of,
 )
-from pitlint.sql.scripts.tokens import Source, UnreadableError
-from pitlint.sql.scripts.variables import Variables
+from pitlint.sql.syntax.tokens import TokenSource, UnreadableError
 from pitlint.sql.templates.bindings import Bindings
 from pitlint.sql.templates.placeholders import mask
 
@@ -47,12 +47,11 @@ _STATEMENT_TYPES = (
 )  # fmt: skip
 _ONLY_MENTION_QUERIES = ("DENY", "DESC", "DESCRIBE", "EXPLAIN", "GRANT", "REVOKE", "SUMMARIZE")
 _QUERY_TEXT = re.compile(r"\s*(?:select|with)\s.*\bfrom\b", re.I | re.S)
-_DECLARE_IN_LISTS = ("postgres", "redshift", "snowflake")
 
 
 class Reader:
     def __init__(self, dialect: str, bindings: Bindings) -> None:
-        self.source = Source(dialect, bindings.holes)
+        self.source = TokenSource(dialect, bindings.holes)
         self.steps: list[Step] = []
         self.functions: dict[str, Function] = {}
         self.problems: list[Problem] = []
@@ -76,9 +75,8 @@ class Reader:
             pieces.pop()
         declaring = False
         for piece in pieces:
-            # In PL/pgSQL one DECLARE opens a list of variables that runs up to BEGIN.
             declaring = (
-                self.source.dialect in _DECLARE_IN_LISTS
+                self.source.syntax.declares_in_lists
                 and piece.kind == "statement"
                 and (declaring or "DECLARE" in piece.words)
             )

@@ -11,20 +11,18 @@ from sqlglot.tokenizer_core import Token
 
 from pitlint.sql.dates.formats import parse_moment
 from pitlint.sql.scripts.dynamic import Strings
-from pitlint.sql.scripts.splitting import Piece, closing, separated, top_level, words_of
-from pitlint.sql.scripts.tokens import Source, UnreadableError
+from pitlint.sql.syntax.splitting import Piece, closing, separated, top_level, words_of
+from pitlint.sql.syntax.tokens import TokenSource, UnreadableError
 
 _ASSIGNS = ("=", ":=", "DEFAULT")
 _MODIFIERS = frozenset({"IN", "INOUT", "OR", "OUT", "REPLACE", "VAR", "VARIABLE"})
 _INNER_BLOCKS = frozenset({"CASE", "CATCH", "FOR", "IF", "LOOP", "REPEAT", "TRY", "WHILE"})
 _HIVE_SETTING = re.compile(r"(?is)set\s+(?:hivevar:|hiveconf:)?([\w.]+)\s*=\s*(.*)")
 _ENGINE_SETTINGS = ("hive.", "mapred", "odps.", "spark.", "tez.")
-# Elsewhere a variable is read through a sigil or a call, and a bare name is always a column.
-_BARE_NAME_DIALECTS = ("bigquery", "databricks", "duckdb", "mysql", "postgres", "redshift", "spark")
 
 
 class Variables:
-    def __init__(self, source: Source, strings: Strings) -> None:
+    def __init__(self, source: TokenSource, strings: Strings) -> None:
         self._source, self._strings = source, strings
         self._assigned: dict[str, list[exp.Expr | None]] = {}
         self._spellings: dict[str, str] = {}
@@ -67,7 +65,7 @@ class Variables:
         inside = slice(opening + 1, closing(header.words, opening))
         for item in separated(header.words[inside], (",",)):
             tokens = [token for token in header.tokens[inside][item] if token.text.upper() not in _MODIFIERS]
-            if len(tokens) > 1 or (tokens and self._source.dialect == "duckdb"):  # else only a type
+            if len(tokens) > 1 or (tokens and self._source.syntax.untyped_parameters):
                 self.declare(tokens[0], is_bare=True)
 
     def read_statement(self, piece: Piece) -> None:
@@ -112,7 +110,7 @@ class Variables:
         hole = self._source.holes.get(token.text)
         name = hole.name if hole else self._source.holes.restore(token.text)
         name = self._spellings.setdefault(name.lower(), name)
-        if is_bare and not hole and self._source.dialect in _BARE_NAME_DIALECTS:
+        if is_bare and not hole and self._source.syntax.bare_variables:
             self._source.variables = {**self._source.variables, name.lower(): name}
         elif hole:
             self._source.variables = {**self._source.variables, f"@{name.lower()}": name}
@@ -123,7 +121,7 @@ class Variables:
         if into and len(query.expressions) == 1 and isinstance(into.this, exp.Table):
             written = into.this.name
             return written[1:] if written.startswith("@") else self._source.variables.get(written.lower())
-        if isinstance(selected, exp.Alias) and self._source.dialect == "tsql":
+        if isinstance(selected, exp.Alias) and self._source.syntax.at_variables:
             return self._source.variables.get(selected.alias.lower()) if selected.alias[:1] == "@" else None
         is_assignment = isinstance(selected, exp.PropertyEQ)
         return selected.this.name.lstrip("@") if is_assignment else None

@@ -15,9 +15,8 @@ from jinja2 import FunctionLoader, TemplateNotFound, TemplateSyntaxError, nodes
 
 from pitlint.files import read_text
 from pitlint.limits import MAX_EXPANSION
-from pitlint.sourcemap import Builder, Mapped, Span
+from pitlint.sourcemap import Builder, Mapped, Problem, Span
 from pitlint.sql.holes import TAG
-from pitlint.sql.script import Problem
 from pitlint.sql.templates.bindings import Bindings
 from pitlint.sql.templates.dbt import Project
 from pitlint.sql.templates.macros import Macros

@@ -47,7 +47,7 @@ _PORTABLE: dict[str, Callable[..., Any]] = {
 }
 
 
-class Relation(str):
+class DbtRelation(str):
     """What `ref` and `source` give."""
 
     @property
@@ -74,8 +74,8 @@ class Macros:
         sandbox.filters["default"] = sandbox.filters["d"] = self._default
         sandbox.filters["_kept"] = self._kept
         self._functions: dict[str, Callable[..., Any]] = {
-            "ref": lambda *names, **version: Relation(names[-1]),
-            "source": lambda schema, table: Relation(f"{schema}.{table}"),
+            "ref": lambda *names, **version: DbtRelation(names[-1]),
+            "source": lambda schema, table: DbtRelation(f"{schema}.{table}"),
             "var": self._var,
             "env_var": self._var,  # the real environment holds secrets, and differs between machines
             "is_incremental": lambda: False,
@@ -89,7 +89,7 @@ class Macros:
         }
         known = {name: value for name, value in bindings.variables.items() if bindings.fills(name)}
         # Models hide their `run_query` loops behind `execute`; were it false, those columns would go unread.
-        sandbox.globals.update({"this": Relation(path.stem), "execute": True, **known})
+        sandbox.globals.update({"this": DbtRelation(path.stem), "execute": True, **known})
 
     def look_up(self, path: str, seconds: int = 0) -> Any:
         name = self.bindings.name_of(path)
@@ -125,7 +125,7 @@ class Macros:
         """Keeps the arguments that look like columns; none if one is a table that the macro may query."""
         self.lacks_macros = True
         flat = [item for value in arguments for item in (value if isinstance(value, list) else [value])]
-        texts = [] if any(isinstance(item, Relation) for item in flat) else [str(item) for item in flat]
+        texts = [] if any(isinstance(item, DbtRelation) for item in flat) else [str(item) for item in flat]
         columns = [text for text in texts if _COLUMN_LIKE.fullmatch(text) or HOLE.fullmatch(text)]
         return UnknownCall(self, path, columns)
 

@@ -8,6 +8,7 @@ from typing import Any
 from pitlint.sourcemap import Builder, Mapped
 from pitlint.sql.comments import comment_pattern, quoted_pattern
 from pitlint.sql.dates.formats import parse_moment
+from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.dialects.spelling import string_literal
 from pitlint.sql.holes import CLOSE, Hole
 from pitlint.sql.templates.bindings import Bindings
@@ -45,12 +46,14 @@ _BEFORE_TABLE = ("from", "join", "into", "table", "update", "view")
 
 
 def mask(code: Mapped, dialect: str, bindings: Bindings) -> Mapped:
-    return _Masker(code, dialect, bindings).run() if _MAY_NEED_MASKING.search(code.text) else code
+    may_need = DIALECTS[dialect].syntax.placeholder or _MAY_NEED_MASKING.search(code.text)
+    return _Masker(code, dialect, bindings).run() if may_need else code
 
 
 class _Masker:
     def __init__(self, code: Mapped, dialect: str, bindings: Bindings) -> None:
         self._text, self._dialect, self._bindings = code.text, dialect, bindings
+        self._syntax = DIALECTS[dialect].syntax
         self._builder = Builder(code)
         self._copied = 0
         self._positional = 0
@@ -62,6 +65,7 @@ class _Masker:
             rf"(?P<end>-- COMMAND -+|{re.escape(delimiter[1]) if delimiter else '(?!)'})"
             rf"|(?P<client>{_CLIENT_LINE})|(?P<comment>{comment_pattern(self._dialect)})"
             rf"|(?P<quoted>{quoted_pattern(self._dialect)})|{_ANYWHERE}|{_IN_CODE}"
+            rf"|{self._syntax.placeholder or '(?!)'}"
         )
         for match in re.finditer(pattern, self._text, re.M):
             if match.lastgroup in ("end", "client"):
@@ -81,6 +85,12 @@ class _Masker:
             name = self._next_position() if whole[0] in _POSITIONAL else name
             self._mask_text(name, *whole.span(), quoted=True, is_certain=before in _ORDERINGS)
             return
+        own = self._syntax.placeholder and re.fullmatch(
+            self._syntax.placeholder, self._text[start + 1 : end - 1]
+        )
+        if own:
+            self._mask_text(own["own"], start + 1, end - 1, quoted=True)
+            return
         for match in re.compile(_ANYWHERE).finditer(self._text, start, end):
             self._mask_text(match[match.lastgroup or 0], *match.span(), quoted=True)
 
@@ -93,7 +103,7 @@ class _Masker:
         )
         if style in ("percent", "question") and follows_value and not in_name:
             return  # modulo, or PostgreSQL's test for a JSON key
-        if self._dialect == "snowflake" and ((style == "at" and before in _BEFORE_TABLE) or name.isdigit()):
+        if self._syntax.stages and ((style == "at" and before in _BEFORE_TABLE) or name.isdigit()):
             return  # a stage, or one of its columns
         if not name or match[0] in _POSITIONAL:
             name = self._next_position()

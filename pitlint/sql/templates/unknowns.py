@@ -4,30 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from jinja2 import Undefined
 
 from pitlint.sql.holes import Hole
-
-if TYPE_CHECKING:
-    from pitlint.sql.templates.macros import Macros
+from pitlint.sql.templates.bindings import Bindings
 
 _PROBED_BY_JINJA = ("jinja_pass_arg", "unsafe_callable", "alters_data")
+
+
+class Resolver(Protocol):
+    """Whom an unknown asks for its attributes and calls, and tells what was assumed of it."""
+
+    bindings: Bindings
+    assumptions: dict[str, str]
+
+    def look_up(self, path: str, seconds: int = 0) -> Any: ...
+
+    def assume(self, path: str, consequence: str) -> None: ...
+
+    def call(self, path: str, seconds: int, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any: ...
 
 
 class Unknown(Undefined):
     """Renders as a hole. Its own attributes start with an underscore, since all others are the template's."""
 
-    __slots__ = ("_macros", "_path", "_seconds")
+    __slots__ = ("_path", "_resolver", "_seconds")
 
-    def __init__(self, macros: Macros, path: str, seconds: int = 0) -> None:
+    def __init__(self, resolver: Resolver, path: str, seconds: int = 0) -> None:
         super().__init__(name=path)
-        self._macros, self._path, self._seconds = macros, path, seconds
+        self._resolver, self._path, self._seconds = resolver, path, seconds
 
     def __str__(self) -> str:
-        name = self._macros.bindings.name_of(self._path)
-        return self._macros.bindings.holes.mark(Hole(name, f"{{{{ {self._path} }}}}", "text", self._seconds))
+        name = self._resolver.bindings.name_of(self._path)
+        return self._resolver.bindings.holes.mark(
+            Hole(name, f"{{{{ {self._path} }}}}", "text", self._seconds)
+        )
 
     __repr__ = __str__
 
@@ -39,23 +52,23 @@ class Unknown(Undefined):
     def __getitem__(self, key: object) -> Any:
         if not isinstance(key, str):
             return self._derived(f"[{key}]")
-        return self._macros.look_up(f"{self._path}.{key}", self._seconds)
+        return self._resolver.look_up(f"{self._path}.{key}", self._seconds)
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        return self._macros.call(self._path, self._seconds, arguments, options)
+        return self._resolver.call(self._path, self._seconds, arguments, options)
 
     def __iter__(self) -> Iterator[Any]:
-        self._macros.assume(self._path, "its loop was read once")
-        yield Unknown(self._macros, f"{self._path}_item")
+        self._resolver.assume(self._path, "its loop was read once")
+        yield Unknown(self._resolver, f"{self._path}_item")
 
     def __bool__(self) -> bool:
-        if self._macros.bindings.keeps(self._macros.bindings.name_of(self._path)):
+        if self._resolver.bindings.keeps(self._resolver.bindings.name_of(self._path)):
             return True
-        self._macros.assume(self._path, "conditions on it were taken as false")
+        self._resolver.assume(self._path, "conditions on it were taken as false")
         return False
 
     def __eq__(self, other: object) -> bool:
-        self._macros.assume(self._path, "it was taken to equal nothing that it is compared with")
+        self._resolver.assume(self._path, "it was taken to equal nothing that it is compared with")
         return False
 
     __lt__ = __le__ = __gt__ = __ge__ = __eq__  # type: ignore[assignment]
@@ -63,7 +76,7 @@ class Unknown(Undefined):
 
     def __add__(self, other: object) -> Any:
         if isinstance(other, timedelta):
-            return Unknown(self._macros, self._path, self._seconds + int(other.total_seconds()))
+            return Unknown(self._resolver, self._path, self._seconds + int(other.total_seconds()))
         return f"{self}{other}" if isinstance(other, str) else self._derived(f" + {other}")
 
     def __radd__(self, other: object) -> Any:
@@ -82,8 +95,8 @@ class Unknown(Undefined):
 
     def _derived(self, operation: str) -> Unknown:
         """Another unknown: arithmetic on the cutoff must not pass for the cutoff."""
-        bindings = self._macros.bindings
-        return Unknown(self._macros, f"{bindings.name_of(self._path)}{bindings.holes.restore(operation)}")
+        bindings = self._resolver.bindings
+        return Unknown(self._resolver, f"{bindings.name_of(self._path)}{bindings.holes.restore(operation)}")
 
 
 class UnknownCall(Unknown):
@@ -91,13 +104,13 @@ class UnknownCall(Unknown):
 
     __slots__ = ("_columns",)
 
-    def __init__(self, macros: Macros, path: str, columns: list[str]) -> None:
-        super().__init__(macros, path)
+    def __init__(self, resolver: Resolver, path: str, columns: list[str]) -> None:
+        super().__init__(resolver, path)
         self._columns = columns
 
     def __str__(self) -> str:
-        self._macros.assumptions[self._path] = (
+        self._resolver.assumptions[self._path] = (
             f"The macro `{self._path}` was not found, and was read as a function of its arguments."
         )
-        mark = self._macros.bindings.holes.mark(Hole(self._path, self._path, "macro"))
+        mark = self._resolver.bindings.holes.mark(Hole(self._path, self._path, "macro"))
         return f"{mark}({', '.join(self._columns)})"

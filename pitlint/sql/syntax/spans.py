@@ -12,8 +12,8 @@ from itertools import accumulate, islice
 
 from sqlglot import exp
 
-from pitlint.sql.scripts.splitting import DEPTH_CHANGE, words_of
-from pitlint.sql.scripts.tokens import Source, UnreadableError
+from pitlint.sql.syntax.splitting import DEPTH_CHANGE, words_of
+from pitlint.sql.syntax.tokens import TokenSource, UnreadableError
 
 # What has to stand around a node's own text to make it a statement.
 _FRAMES: dict[type[exp.Expr], tuple[str, str]] = {
@@ -39,7 +39,7 @@ _MAX_ATTEMPTS = 400
 
 
 class SpanFinder:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: TokenSource) -> None:
         self._source = source
         self._found: dict[int, tuple[exp.Expr, range | None]] = {}
         self._anchors_by_root: dict[int, tuple[exp.Expr, set[int]]] = {}

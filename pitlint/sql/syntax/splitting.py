@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from sqlglot.tokenizer_core import Token, TokenType
 
+from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.holes import HOLE
 
 STRINGS = frozenset(
@@ -81,7 +82,8 @@ def split(tokens: list[Token], dialect: str) -> Iterator[Piece]:
 
 class _Splitter:
     def __init__(self, tokens: list[Token], dialect: str) -> None:
-        self._tokens, self._words, self._dialect = tokens, words_of(tokens), dialect
+        self._tokens, self._words = tokens, words_of(tokens)
+        self._needs_separators = DIALECTS[dialect].syntax.needs_separators
 
     def pieces(self) -> Iterator[Piece]:
         start = 0
@@ -169,7 +171,7 @@ class _Splitter:
         is_setting = head == "SET" and before == "ON"
         if (before in _UNFINISHED and not is_setting) or following in (",", ".", "=", "AS", "FROM", ")"):
             return word == "DELETE" and following == "FROM" and "SELECT" in verbs
-        if not self._opens_line(at) and self._dialect != "tsql":
+        if not self._opens_line(at) and self._needs_separators:
             return False
         awaits_query = head in _TAKE_A_QUERY and not verbs & {"SELECT", "VALUES", "UPDATE", "DELETE"}
         if word == "SELECT":
@@ -181,7 +183,7 @@ class _Splitter:
         if word == "SET":
             return head not in ("ALTER", "MERGE") and ("UPDATE" not in verbs or "SET" in verbs)
         if word == "IF":
-            return self._dialect == "tsql" and before not in _OBJECTS
+            return not self._needs_separators and before not in _OBJECTS
         if word in _CURSOR_VERBS:
             return "CURSOR" in verbs or head in _CURSOR_VERBS
         if word in ("ALTER", "DROP"):

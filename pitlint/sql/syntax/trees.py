@@ -9,13 +9,12 @@ from sqlglot import exp
 from sqlglot.errors import ParseError, UnsupportedError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from pitlint.sql.dates.arguments import Call
-from pitlint.sql.dates.calls import CALLS
+from pitlint.sql.dates.arguments import DateCall
+from pitlint.sql.dates.calls import call_names
 from pitlint.sql.dates.units import INTERVAL_CALLS
-from pitlint.sql.dialects.registry import grammar
+from pitlint.sql.dialects.registry import DIALECTS, grammar
 from pitlint.sql.holes import AS_WRITTEN, HOLE, OPEN, Holes
 
-_KEPT_CALLS = frozenset({*CALLS, *INTERVAL_CALLS})
 _SIZED_TYPES = ("timestamp", "datetime")
 _COMPARISONS = ("<", "<=", "=", ">=", ">", "between", "and")
 _QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
@@ -25,7 +24,7 @@ _POSITION = ("start", "end", "line", "col")
 def parse_as_written(statement: str, dialect: str) -> exp.Expr:
     """One statement of any kind that holds no template. Raises sqlglot's errors."""
     tokens = grammar(dialect).tokenize(statement)
-    keep_calls_as_written(tokens)
+    keep_calls_as_written(tokens, dialect)
     trees = grammar(dialect).parser().parse(tokens, statement)
     if len(trees) != 1 or trees[0] is None:
         raise UnsupportedError("It is not one statement.")
@@ -37,18 +36,20 @@ def reason_for(error: Exception) -> str:
     return str(error.errors[0]["description"] if isinstance(error, ParseError) and error.errors else error)
 
 
-def keep_calls_as_written(tokens: list[Token]) -> None:
+def keep_calls_as_written(tokens: list[Token], dialect: str) -> None:
     """Disguise the names of date functions, so that sqlglot parses them as calls that it does not know."""
+    kept = call_names(dialect)
     for at, token in enumerate(tokens):
         if token.text[:1] == OPEN and token.token_type is TokenType.VAR:
             token.token_type = _type_of_hole([before.text.lower() for before in tokens[max(at - 2, 0) : at]])
         if token.token_type is not TokenType.L_PAREN or at == 0:
             continue
         name = tokens[at - 1]
-        if name.text.lower() not in _KEPT_CALLS or name.token_type in _QUOTED:
+        word = name.text.lower()
+        if (word not in kept and word not in INTERVAL_CALLS) or name.token_type in _QUOTED:
             continue
         inside = [following.token_type for following in tokens[at + 1 : at + 3]]
-        if name.text.lower() not in _SIZED_TYPES or inside != [TokenType.NUMBER, TokenType.R_PAREN]:
+        if word not in _SIZED_TYPES or inside != [TokenType.NUMBER, TokenType.R_PAREN]:
             name.text += AS_WRITTEN
             name.token_type = TokenType.VAR
 
@@ -71,7 +72,7 @@ def finish(tree: exp.Expr, dialect: str, holes: Holes, variables: Mapping[str, s
             _finish_column(node, holes, variables)
         elif kind is exp.Anonymous:
             _finish_call(node, dialect, holes)
-        elif kind in (exp.Max, exp.Min) and dialect == "sqlite":
+        elif kind in (exp.Max, exp.Min) and DIALECTS[dialect].queries.max_of_two_is_scalar:
             node.meta["scalar"] = True
         elif type(text) is str and not text.isascii():
             _finish_text(node, text, holes)
@@ -109,8 +110,9 @@ def _finish_call(node: Any, dialect: str, holes: Holes) -> None:
         return
     if name.endswith(AS_WRITTEN):
         node.set("this", name[:-1])
-        position = Call.of(node, dialect).unit_position()
-        if position is not None and isinstance(unit := node.expressions[position], exp.Column):
+        call = DateCall.of(node, dialect)
+        position = call.unit_position()
+        if position is not None and isinstance(unit := call.arguments[position], exp.Column):
             _replace(unit, exp.var(unit.name), unit.this)
     elif HOLE.search(name):
         node.set("this", holes[name].name if name in holes else holes.restore(name))

@@ -15,9 +15,9 @@ from sqlglot.tokens import Tokenizer
 
 from pitlint.limits import MAX_NODES_PER_TOKEN
 from pitlint.sourcemap import Mapped, Span
-from pitlint.sql.dialects.registry import grammar
+from pitlint.sql.dialects.registry import DIALECTS, grammar
 from pitlint.sql.holes import Holes
-from pitlint.sql.scripts.trees import finish, keep_calls_as_written
+from pitlint.sql.syntax.trees import finish, keep_calls_as_written
 
 _SQLGLOT_LOG = logging.getLogger("sqlglot")
 
@@ -28,11 +28,12 @@ class UnreadableError(Exception):
         self.token = token
 
 
-class Source:
+class TokenSource:
     """The texts are laid end to end, so that one offset names a place in any of them."""
 
     def __init__(self, dialect: str, holes: Holes) -> None:
         self.dialect = dialect
+        self.syntax = DIALECTS[dialect].syntax
         self.holes = holes
         self.tokens: list[Token] = []
         self.variables: Mapping[str, str] = {}
@@ -118,7 +119,7 @@ def tokenize(text: str, dialect: str) -> tuple[list[Token], bool]:
     for token in tokens:
         if token.comments:
             token.comments = []
-    keep_calls_as_written(tokens)
+    keep_calls_as_written(tokens, dialect)
     return tokens, is_whole
 
 

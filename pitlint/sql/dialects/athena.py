@@ -1,0 +1,7 @@
+"""Amazon Athena."""
+
+from msgspec.structs import replace
+
+from pitlint.sql.dialects import presto
+
+DIALECT = replace(presto.DIALECT, name="athena", grammar="trino")

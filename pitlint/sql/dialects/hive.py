@@ -1,0 +1,30 @@
+"""Hive, and what Spark and MaxCompute have from it."""
+
+from pitlint.sql.dialects.record import Dates, Dialect, Guessing, Queries, Spelling, Syntax, Values
+
+FORMS = """date_sub/plain date_add/plain datediff/plain add_months months_between unix_timestamp from_unixtime
+    date_format to_date"""
+VALUES = Values(
+    cast_to_whole="truncate",
+    cast_parses_as_try=True,
+    extremes_skip_nulls=True,
+    quantile_interpolates=True,
+    functions_take_text=True,
+    dates_are_often_text=True,
+    sunday=1,
+)
+
+DIALECT = Dialect(
+    name="hive",
+    guessing=Guessing(without_sign=True, backticks=True, forms=FORMS),
+    syntax=Syntax(backslash_escapes=True),
+    dates=Dates(shifts_drop_time=True, to_date_keeps_time=True),
+    spelling=Spelling(
+        day_shift="DATE_{VERB}({x}, {count})",
+        date="TO_DATE({x})",
+        epoch="UNIX_TIMESTAMP({x})",
+        yyyymmdd="DATE_FORMAT({x}, 'yyyyMMdd')",
+    ),
+    queries=Queries(has_filter=False, lateral=None, range_offsets="numbers", lists_skip_nulls=True),
+    values=VALUES,
+)

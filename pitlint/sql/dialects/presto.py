@@ -1,0 +1,8 @@
+"""Presto."""
+
+from msgspec.structs import replace
+
+from pitlint.sql.dialects import trino
+from pitlint.sql.dialects.record import Guessing
+
+DIALECT = replace(trino.DIALECT, name="presto", guessing=Guessing(), target=None)
