@@ -27,7 +27,7 @@ _ISO = re.compile(r"\d{4}-\d\d?-\d\d?.*|-?infinity")
 
 
 def used_as_stored(statements: Iterable[str]) -> set[tuple[str, Coding]]:
-    """Case-folded column names, each with the codings under which its use is one of the stored value."""
+    """Lower-case column names, each with the codings under which its use is one of the stored value."""
     uses: set[tuple[str, Coding]] = set()
     origins: list[tuple[str, str]] = []
     for statement in statements:
@@ -48,7 +48,7 @@ def used_as_stored(statements: Iterable[str]) -> set[tuple[str, Coding]]:
 
 
 def cast_to_time(statements: Iterable[str]) -> set[str]:
-    """Case-folded column names. DuckDB binds such a cast of a number, and fails only on the first row."""
+    """Lower-case column names. DuckDB binds such a cast of a number, and fails only on the first row."""
     names: set[str] = set()
     for statement in statements:
         with suppress(sqlglot.errors.SqlglotError, RecursionError):

@@ -1,6 +1,5 @@
 """Which file defines which table. Found from the text alone, so that it needs no parser."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,19 +11,7 @@ from pitlint.errors import PitlintError
 from pitlint.files import read_text
 from pitlint.linting.discovery import SQL_ENDINGS, discover
 from pitlint.linting.stamps import content_stamp
-
-_PART = r"""(?:[\w$]++|"[^"\n]++"|`[^`\n]++`|\[[^\]\n]++\])"""
-_DEFINITION = re.compile(
-    rf"""--[^\n]*+ | /\*.*?(?:\*/|\Z)
-    | \b(?: create \s+ (?:or\s+(?:replace|alter)\s+)?
-            (?:(?:materialized|external|transient|dynamic|secure|unlogged)\s+)*
-            (?:table|view) \s+ (?:if\s+not\s+exists\s+)?
-          | insert \s+ (?:into|overwrite) \s+ (?:table\s+)?
-    ) ({_PART}(?:\.{_PART})*+)
-    (?!\s*+(?:\([^()]*+\)\s*+)?values\b) (?=[^;]{{0,20000}}?\b(?:select|from)\b)""",
-    re.IGNORECASE | re.DOTALL | re.VERBOSE,
-)
-_QUOTES = str.maketrans("", "", '"`[]')
+from pitlint.sql.write_scan import defined_tables
 
 
 class _Definition(NamedTuple):
@@ -89,5 +76,5 @@ class Lineage:
 
 def _tables_in(file: Path) -> list[str]:
     with suppress(PitlintError):  # An unreadable file is reported when it is linted itself.
-        return [name.translate(_QUOTES).lower() for name in _DEFINITION.findall(read_text(file).text) if name]
+        return defined_tables(read_text(file).text)
     return []

@@ -1,6 +1,6 @@
 """Cutting large inputs down to the rows that the checked samples need.
 
-A cut is never taken on trust. It must give today's rows, and a leak found on it is replayed without it.
+A subset must give the same rows as the full data, and a leak found on it is confirmed on the full data.
 """
 
 import re
@@ -17,7 +17,7 @@ def narrowed(
     replayer: Replayer,
     whole: Inputs,
     checkpoints: Sequence[Checkpoint],
-    is_faithful: Callable[[Inputs], bool],
+    gives_same_rows: Callable[[Inputs], bool],
 ) -> Inputs:
     anchor = replayer.anchor
     if not isinstance(anchor, SampleTable):
@@ -26,19 +26,19 @@ def narrowed(
     if len(checkpoints) == anchor.times:
         # Every sample is checked, so there is no row to cut, but each replay can try its own samples alone.
         return Inputs(whole.views, own) if own else whole
-    for inputs in _cuts(replayer, anchor, own, whole, checkpoints):
+    for inputs in _subsets(replayer, anchor, own, whole, checkpoints):
         try:
-            if is_faithful(inputs):
+            if gives_same_rows(inputs):
                 return inputs
         except PitlintError:
-            continue  # The script needs rows that the cut took away.
+            continue  # The script needs rows that the subset lacks.
     return whole
 
 
-def _cuts(
+def _subsets(
     replayer: Replayer, anchor: SampleTable, own: str | None, whole: Inputs, checkpoints: Sequence[Checkpoint]
 ) -> Iterator[Inputs]:
-    """The deepest first. `own` is the input that holds the samples, if one does."""
+    """The smallest first. `own` is the input that holds the samples, if one does."""
     stage = replayer.stage
     checked = stage.keep(f"SELECT * FROM {anchor.relation.view} WHERE {held(anchor.time, checkpoints)}")
     by_key = dict(whole.views)

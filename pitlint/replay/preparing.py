@@ -1,6 +1,5 @@
 """From a script and its config to a replayer: finding the samples, and their rows in the output."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -16,7 +15,8 @@ from pitlint.replay.replayer import LABEL_MARKER, OWN_VIEW, Replayer
 from pitlint.replay.rewinding import Labels, Rewinder
 from pitlint.replay.stages import Relation, Stage
 from pitlint.replay.tracing import Tracer, constants
-from pitlint.sql.references import dotted
+from pitlint.sql.structure import dotted
+from pitlint.sql.write_scan import plain_name, write_at
 
 
 def prepare(stage: Stage) -> Replayer:
@@ -74,9 +74,9 @@ class _Preparation:
     def _defined(self, table: str) -> Relation:
         stage = self._stage
         query = self._tracer.samples_query()
-        if query is None and re.search(
-            rf"(?i)\bCREATE\b[^(]*\b{re.escape(table)}\b", "\n".join(stage.statements)
-        ):
+        # sqlglot may not parse the statement that creates them, or later ones may fill the table.
+        writes = filter(None, map(write_at, stage.statements))
+        if query is None and any(same_table(plain_name(write.name), table) for write in writes):
             query = f"SELECT * FROM {table}"
         if query is None:
             raise PitlintError(
@@ -109,15 +109,15 @@ class _Preparation:
         own_id = anchor.relation.find(self._samples.id)
         if output_id and own_id and anchor.match_by_id(own_id, output_id):
             return
-        carrier = tracer.carry(self._time) or self._outputs.find(self._time)
-        if not carrier or (
+        time_column = tracer.carry(self._time) or self._outputs.find(self._time)
+        if not time_column or (
             tracer.regrouped and self._count(self._stage.statements) != self._count(tracer.statements())
         ):
             raise PitlintError(
                 f"Cannot tell which sample each output row is for. Select `{self._time}` of "
                 f"`{anchor.relation.name}` in the output, or a column that `samples.id` names."
             )
-        anchor.match_by_time(self._time, self._outputs.find(carrier) or carrier)
+        anchor.match_by_time(self._time, self._outputs.find(time_column) or time_column)
 
     def _defined_labels(self) -> Labels | None:
         relation = self._anchor.relation

@@ -266,7 +266,6 @@ def test_one_column_settles_another(read):
     ],
 )
 def test_numbers_in_a_time_column(column, cell, settings):
-    """field fault 9"""
     assert column(cell, times=["x"], **settings) == [datetime(2025, 1, 31, 9, 30)]
 
 

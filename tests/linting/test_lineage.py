@@ -26,6 +26,12 @@ def test_cause_is_found_in_the_file_that_defines_the_table(opening):
     assert leaks("features.sql") == [("staging/make.sql", ("n",))]
 
 
+def test_select_into_defines_a_table():
+    write("make.sql", TOTALS.replace(" FROM ", " INTO totals FROM ", 1))
+    write("features.sql", READS_TOTALS)
+    assert leaks("features.sql") == [("make.sql", ("n",))]
+
+
 @pytest.mark.parametrize("opening", ["-- CREATE TABLE totals AS\n", "CREATE TEMP TABLE totals AS"])
 def test_what_defines_no_table_for_others(opening):
     write("make.sql", f"{opening} {TOTALS}")
