@@ -78,7 +78,7 @@ def test_empty_tables(empty):
 
 @pytest.mark.parametrize("size", [63, 64, 65])
 def test_both_sides_of_duckdbs_loop_join_threshold(size):
-    """Field fault 21."""
+    """DuckDB plans an as-of join differently for few samples."""
     data = tables(3)
     assert compare(QUERIES["two as-of joins"][1], data | {"samples": data["samples"][:size]})[0] == 2
 

@@ -1,4 +1,9 @@
-"""One aggregate call of a query, as features of each sample."""
+"""One aggregate call of a query, as features of each sample.
+
+    sum(CASE WHEN e.ts > s.ts - INTERVAL 7 DAY THEN e.amount ELSE 0 END)
+
+is a sum of `e.amount` over a window of 7 days, and a 0 for each joined row outside that window.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,11 +12,12 @@ from sqlglot import exp
 
 from pitlint.join import types
 from pitlint.join.aggregates import AGGREGATES
-from pitlint.join.lift.anchor import Anchor, Events
 from pitlint.join.lift.calls import assuming, branches, first_test, read_call
 from pitlint.join.lift.conditions import Conditions, is_inequality, read_conditions
+from pitlint.join.lift.plan_builder import Events, PlanBuilder
 from pitlint.join.lift.scope import owners
-from pitlint.join.lift.syntax import Unliftable, conjuncts, raw, sql
+from pitlint.join.lift.syntax import Unliftable, raw, sql
+from pitlint.sql.structure import flat_conjuncts
 
 _COMBINING = ("count", "sum", "avg", "min", "max")
 
@@ -35,17 +41,19 @@ class _Extra(NamedTuple):
 
 
 class CallLifter:
-    def __init__(self, anchor: Anchor, events: Events, aliases: frozenset[str], *, padded: bool) -> None:
+    def __init__(
+        self, builder: PlanBuilder, events: Events, aliases: frozenset[str], *, padded: bool
+    ) -> None:
         """With `padded`, a sample that meets no row still has one, of NULLs."""
-        self._anchor, self._events, self._aliases, self._padded = anchor, events, aliases, padded
+        self._builder, self._events, self._aliases, self._padded = builder, events, aliases, padded
 
     def lift(self, calls: list[exp.Expr]) -> list[Lifted]:
         calls = [self._events.scope.qualified(call) for call in calls]
-        kinds = self._anchor.types_of(self._events, calls) if calls else []
+        kinds = self._builder.types_of(self._events, calls) if calls else []
         return [self._cast(self._lift(call), kind) for call, kind in zip(calls, kinds, strict=True)]
 
     def matches(self) -> str:
-        return self._anchor.aggregate(self._events, "count")
+        return self._builder.aggregate(self._events, "count")
 
     def _cast(self, lifted: Lifted, kind: str) -> Lifted:
         merged = lifted.merged and f"CAST({lifted.merged} AS {kind})"
@@ -53,7 +61,9 @@ class CallLifter:
 
     def _lift(self, whole: exp.Expr) -> Lifted:
         call, kept = (
-            (whole.this, [*conjuncts(whole.expression)]) if isinstance(whole, exp.Filter) else (whole, [])
+            (whole.this, [*flat_conjuncts(whole.expression)])
+            if isinstance(whole, exp.Filter)
+            else (whole, [])
         )
         function, value, parameter, time = read_call(call)
         if function == "count_if" and value is not None:
@@ -66,14 +76,14 @@ class CallLifter:
             return self._combining(function, value, within, extra)
         if extra:
             raise Unliftable(f"{call.name} also takes in rows outside the window")
-        feature = self._anchor.aggregate(self._events, function, value, parameter, within, time)
+        feature = self._builder.aggregate(self._events, function, value, parameter, within, time)
         return Lifted(feature, None, function in ("count_distinct", "first", "last") or parameter == 0.5)
 
     def _combining(
         self, function: str, value: exp.Expr | None, within: Conditions, extra: _Extra | None
     ) -> Lifted:
         def part(name: str) -> str:
-            feature = self._anchor.aggregate(self._events, name, value, None, within)
+            feature = self._builder.aggregate(self._events, name, value, None, within)
             if not extra:
                 return feature
             others, constant = extra
@@ -109,8 +119,8 @@ class CallLifter:
     ) -> Lifted:
         """The rows for which the guard holds, and the others, each as a feature that no longer tests it."""
         bounds = read_conditions([guard], self._aliases).bounds
-        bounding = [bound.moment for bound in self._events.conditions.bounds if not bound.null_passes]
-        if len(bounds) != 1 or bounds[0].moment not in bounding:
+        bounding = [bound.sample_time for bound in self._events.conditions.bounds if not bound.null_passes]
+        if len(bounds) != 1 or bounds[0].sample_time not in bounding:
             raise Unliftable("an aggregate's value reads the sample")
         cases = []
         for holds, bound in ((True, bounds[0]), (False, bounds[0].opposite())):
@@ -119,7 +129,9 @@ class CallLifter:
             )
             self._check_type(function, shown)
             cases.append((shown, within._replace(bounds=[*within.bounds, bound]), extra))
-        if not self._is_null_padded(bounds[0].clock) or any(w.bounds[:-1] and extra for _, w, extra in cases):
+        if not self._is_null_padded(bounds[0].event_time) or any(
+            w.bounds[:-1] and extra for _, w, extra in cases
+        ):
             raise Unliftable("an aggregate's value reads the sample")
         # The row of NULLs that a LEFT JOIN adds is among the others.
         cases[0] = (*cases[0][:2], None)
@@ -134,21 +146,21 @@ class CallLifter:
 
     def _count_if(self, test: exp.Expr, kept: list[exp.Expr]) -> Lifted:
         """NULL, in DuckDB, when the test is NULL for every row."""
-        within = read_conditions(conjuncts(test), self._aliases)
-        if not within.anchors:
+        within = read_conditions(flat_conjuncts(test), self._aliases)
+        if not within.sample_aliases:
             as_number = exp.Cast(this=exp.cast(test, "BOOLEAN"), to=exp.DataType.build("INT"))
             return self._combining("sum", *self._split(as_number, kept))
         joined = self._events.conditions.bounds
         known = {
             column
             for bound in joined
-            for side in (bound.clock, bound.moment)
+            for side in (bound.event_time, bound.sample_time)
             for column in side.find_all(exp.Column)
         }
         bare = (
             side.this if isinstance(side, exp.Add | exp.Sub) else side
             for b in within.bounds
-            for side in (b.clock, b.moment)
+            for side in (b.event_time, b.sample_time)
         )
         if (
             kept
@@ -157,7 +169,7 @@ class CallLifter:
             or not set(bare) <= known
         ):
             raise Unliftable("count_if tests more than the window's own times")
-        count = self._anchor.aggregate(self._events, "count", None, None, within)
+        count = self._builder.aggregate(self._events, "count", None, None, within)
         alone = f"CASE WHEN {self.matches()} > 0 THEN {count} END"
         return Lifted(alone, f"sum({alone})")
 
@@ -172,17 +184,17 @@ class CallLifter:
                 otherwise is not None and (kept or not otherwise.is_number)
             ):
                 raise Unliftable("an aggregate's value reads the sample")
-            kept = [*kept, *conjuncts(test)]
+            kept = [*kept, *flat_conjuncts(test)]
         within = read_conditions(kept, self._aliases)
         if (
             self._padded
             and within.bounds
-            and not any(not b.null_passes and self._is_null_padded(b.clock) for b in within.bounds)
+            and not any(not b.null_passes and self._is_null_padded(b.event_time) for b in within.bounds)
         ):
             raise Unliftable("a window may hold the row of NULLs that a LEFT JOIN adds")
         if otherwise is not None:
             total = f"greatest({self.matches()}, 1)" if self._padded else self.matches()
-            inside = self._anchor.aggregate(self._events, "count", None, None, within)
+            inside = self._builder.aggregate(self._events, "count", None, None, within)
             return value, within, _Extra(f"({total} - {inside})", sql(otherwise))
         shown = exp.true() if value is None else value
         shown = exp.case().when(exp.and_(*kept), shown) if kept and not within.bounds else shown
@@ -206,7 +218,7 @@ class CallLifter:
         return sql(value.transform(blank))
 
     def _check_type(self, function: str, value: exp.Expr | None) -> None:
-        kind = "BOOLEAN" if value is None else self._anchor.type_of(self._events, value)
+        kind = "BOOLEAN" if value is None else self._builder.type_of(self._events, value)
         if function == "quantile":
             fits = kind in types.INTEGERS or kind == "DOUBLE"
         else:

@@ -1,10 +1,16 @@
-"""Reading the aggregate calls of a query."""
+"""Reading the aggregate calls of a query as the sweep's functions.
+
+count(DISTINCT e.shop)      -- count_distinct of e.shop
+median(e.amount)            -- quantile 0.5 of e.amount
+arg_max(e.amount, e.ts)     -- last of e.amount, by e.ts
+"""
 
 from collections.abc import Iterator
 
 from sqlglot import exp
 
-from pitlint.join.lift.syntax import Unliftable, call_name, own_nodes
+from pitlint.join.lift.syntax import Unliftable, call_name
+from pitlint.sql.structure import is_windowed, own_nodes
 
 FUNCTIONS = {
     **{name: name for name in ("count", "sum", "avg", "min", "max", "variance", "stddev", "count_if")},
@@ -25,12 +31,6 @@ def aggregate_calls(root: exp.Expr) -> Iterator[exp.Expr]:
     for node in list(own_nodes(root)):
         if call_name(node) in FUNCTIONS and not is_windowed(node) and not isinstance(node.parent, exp.Dot):
             yield node.parent if isinstance(node.parent, exp.Filter) and node.arg_key == "this" else node
-
-
-def is_windowed(call: exp.Expr) -> bool:
-    while isinstance(call.parent, exp.Filter | exp.IgnoreNulls) and call.arg_key == "this":
-        call = call.parent
-    return isinstance(call.parent, exp.Window) and call.arg_key == "this"
 
 
 def read_call(call: exp.Expr) -> tuple[str, exp.Expr | None, float | None, exp.Expr | None]:

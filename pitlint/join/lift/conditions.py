@@ -1,4 +1,9 @@
-"""Reading a join's conditions as keys, bounds and filters. All expressions here are qualified."""
+"""Reading a join's conditions as keys, bounds and filters. All expressions here are qualified.
+
+e.id = s.id                     -- a key
+AND s.ts > e.ts                 -- a bound, turned around to e.ts < s.ts
+AND e.channel = 'web'           -- a filter
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import permutations
@@ -22,29 +27,29 @@ _SECONDS = {
 _MIRRORED: dict[Operator, Operator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
-class Bound(NamedTuple):
-    """`clock operator moment`: an expression of the event against one of the sample."""
+class TimeCondition(NamedTuple):
+    """`event_time operator sample_time`: an expression of the event against one of the sample."""
 
-    clock: exp.Expr
+    event_time: exp.Expr
     operator: Operator
-    moment: exp.Expr
+    sample_time: exp.Expr
     null_passes: bool = False
 
-    def opposite(self) -> "Bound":
-        """Holds wherever this one does not, provided that the moment is not NULL."""
-        return Bound(self.clock, OPPOSITE[self.operator], self.moment, not self.null_passes)
+    def opposite(self) -> "TimeCondition":
+        """Holds wherever this one does not, provided that the sample time is not NULL."""
+        return TimeCondition(self.event_time, OPPOSITE[self.operator], self.sample_time, not self.null_passes)
 
 
 class Conditions(NamedTuple):
     keys: list[tuple[exp.Expr, exp.Expr]]
     """Pairs of (the event's, the sample's)."""
-    bounds: list[Bound]
+    bounds: list[TimeCondition]
     filters: list[exp.Expr]
     """These read only the event."""
 
     @property
-    def anchors(self) -> set[str]:
-        sides = [*(theirs for _, theirs in self.keys), *(bound.moment for bound in self.bounds)]
+    def sample_aliases(self) -> set[str]:
+        sides = [*(theirs for _, theirs in self.keys), *(bound.sample_time for bound in self.bounds)]
         return {alias for side in sides for alias in owners(side)}
 
 
@@ -73,21 +78,21 @@ def is_inequality(node: exp.Expr) -> bool:
     return type(node) in _OPERATORS or isinstance(node, exp.Between)
 
 
-def _bounds(condition: exp.Expr, events: frozenset[str]) -> Iterator[Bound]:
+def _bounds(condition: exp.Expr, events: frozenset[str]) -> Iterator[TimeCondition]:
     if isinstance(condition, exp.Or):
         yield _open_ended(condition, events)
         return
     for left, operator, right in _comparisons(condition):
-        clock, moment, swapped = _sides(left, right, events, condition)
-        yield Bound(clock, _MIRRORED[operator] if swapped else operator, moment)
+        event_time, sample_time, swapped = _sides(left, right, events, condition)
+        yield TimeCondition(event_time, _MIRRORED[operator] if swapped else operator, sample_time)
 
 
-def _open_ended(either: exp.Or, events: frozenset[str]) -> Bound:
+def _open_ended(either: exp.Or, events: frozenset[str]) -> TimeCondition:
     """`valid_to IS NULL OR valid_to > t`."""
     for test, other in permutations(side.unnest() for side in (either.this, either.expression)):
         if isinstance(test, exp.Is) and isinstance(test.expression, exp.Null) and type(other) in _OPERATORS:
             [bound] = _bounds(other, events)
-            if bound.clock == test.this and not test.args.get("negate"):
+            if bound.event_time == test.this and not test.args.get("negate"):
                 return bound._replace(null_passes=True)
     raise Unliftable(f"{_shown(either)} is neither an equality nor a bound")
 
@@ -107,7 +112,7 @@ def _comparisons(condition: exp.Expr) -> Iterator[tuple[exp.Expr, Operator, exp.
 def _rearranged(left: exp.Expr, operator: Operator, right: exp.Expr) -> tuple[exp.Expr, Operator, exp.Expr]:
     """`date_diff('day', a, b) <= 30` counts midnights, so it is `b::DATE - 30 <= a::DATE`.
 
-    Likewise `b - a <= length` is `b - length <= a`, for those types that `Anchor` then lets through.
+    Likewise `b - a <= length` is `b - length <= a`, for those types that `PlanBuilder` then lets through.
     """
     call = left.unnest()
     is_length = fixed_seconds(right) is not None or sql(right).isdecimal()

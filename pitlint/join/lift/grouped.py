@@ -1,4 +1,9 @@
-"""A range join under GROUP BY."""
+"""A range join under GROUP BY.
+
+SELECT s.id, max(e.amount) FROM samples s LEFT JOIN events e ON e.id = s.id AND e.ts <= s.ts GROUP BY 1
+-- becomes, without the GROUP BY if each group is one sample,
+SELECT s.id, max(s._pitlint0_a0) FROM _pitlint0 AS s GROUP BY 1
+"""
 
 from collections.abc import Callable
 
@@ -7,12 +12,13 @@ from sqlglot import exp
 from pitlint.engines.quoting import identifier
 from pitlint.join import types
 from pitlint.join.lift.aggregating import CallLifter, Lifted
-from pitlint.join.lift.anchor import Anchor
-from pitlint.join.lift.calls import aggregate_calls, is_windowed
-from pitlint.join.lift.joins import NewAnchor, Taken, keep_only, substitute, take_join
-from pitlint.join.lift.scope import Item, Scope
-from pitlint.join.lift.syntax import Unliftable, call_name, has_only, own_nodes, raw, sql, standalone
+from pitlint.join.lift.calls import aggregate_calls
+from pitlint.join.lift.joins import BuilderFor, RemovedJoin, keep_only, remove_join, substitute
+from pitlint.join.lift.plan_builder import PlanBuilder
+from pitlint.join.lift.scope import TypedItem, TypedScope
+from pitlint.join.lift.syntax import Unliftable, call_name, has_only, raw, sql
 from pitlint.join.sweep.arrays import numbers, whole
+from pitlint.sql.structure import is_windowed, joins_of, own_nodes
 
 _IGNORE_REPEATS = frozenset({"min", "max", "any_value", "first", "last", "arbitrary", "bool_and", "bool_or"})
 _AGGREGATE_NAMES = r"""
@@ -23,27 +29,27 @@ _AGGREGATE_NAMES = r"""
 """
 
 
-def lift_grouped(scope: Scope, item: Item, new_anchor: NewAnchor) -> Callable[[], None]:
+def lift_grouped(scope: TypedScope, item: TypedItem, builder_for: BuilderFor) -> Callable[[], None]:
     """The rewrite ends with the returned function, which can look at the samples."""
     select, group = scope.select, scope.select.args["group"]
     if not has_only(group, "expressions", "all") or group.find(exp.Rollup, exp.Cube, exp.GroupingSets):
         raise Unliftable("it has grouping sets")
     if item.join and item.join.method:
         raise Unliftable("it is an as-of join")
-    taken = take_join(scope, item, new_anchor)
+    removed = remove_join(scope, item, builder_for)
     calls = [call for call in aggregate_calls(select) if _must_lift(scope, item, call)]
-    lifter = CallLifter(taken.anchor, taken.events, frozenset({item.alias}), padded=not taken.inner)
+    lifter = CallLifter(removed.builder, removed.events, frozenset({item.alias}), padded=not removed.inner)
     lifted = lifter.lift(calls)
     slots = [call.replace(raw(f"any_value({one.alone})")) for call, one in zip(calls, lifted, strict=True)]
-    _replace_keys(scope, item, taken)
+    _replace_keys(scope, item, removed)
     # Those that stay with DuckDB no longer see a sample once for each of its events.
     others = other_aggregate_calls(scope)
     if counting := [call for call in others if not _ignores_repeats(call)]:
         raise Unliftable(f"the sweep does not have {counting[0].name}")
-    matches = lifter.matches() if taken.inner else None
+    matches = lifter.matches() if removed.inner else None
 
     def finish() -> None:
-        _regroup(scope, taken, list(zip(slots, lifted, strict=True)), keep_groups=bool(others))
+        _regroup(scope, removed, list(zip(slots, lifted, strict=True)), keep_groups=bool(others))
         # Only now: the groups were probed while every feature was still NULL.
         if matches:
             keep_only(select, f"{matches} > 0")
@@ -51,7 +57,7 @@ def lift_grouped(scope: Scope, item: Item, new_anchor: NewAnchor) -> Callable[[]
     return finish
 
 
-def _must_lift(scope: Scope, item: Item, call: exp.Expr) -> bool:
+def _must_lift(scope: TypedScope, item: TypedItem, call: exp.Expr) -> bool:
     inner = call.this if isinstance(call, exp.Filter) else call
     reads_events = any(scope.owner(column) is item for column in call.find_all(exp.Column))
     return reads_events or not _ignores_repeats(inner)
@@ -63,9 +69,9 @@ def _ignores_repeats(call: exp.Expr) -> bool:
     )
 
 
-def _replace_keys(scope: Scope, item: Item, taken: Taken) -> None:
+def _replace_keys(scope: TypedScope, item: TypedItem, removed: RemovedJoin) -> None:
     """Outside an aggregate, only a key of the events can be read: an inner join makes it the sample's."""
-    equal = {own: theirs for own, theirs in taken.events.conditions.keys if taken.inner}
+    equal = {own: theirs for own, theirs in removed.events.conditions.keys if removed.inner}
     for column in list(scope.uses(item)):
         kind, twin = scope.type_of(column), equal.get(scope.qualified(column))
         if twin is None or kind in types.FLOATS:
@@ -73,7 +79,7 @@ def _replace_keys(scope: Scope, item: Item, taken: Taken) -> None:
         substitute(column, f"CAST({sql(twin)} AS {kind})")
 
 
-def other_aggregate_calls(scope: Scope) -> list[exp.Expr]:
+def other_aggregate_calls(scope: TypedScope) -> list[exp.Expr]:
     calls = [node for node in own_nodes(scope.select) if call_name(node) and not is_windowed(node)]
     names = {name for (name,) in scope.engine.rows(_AGGREGATE_NAMES)} if calls else set()
     parsed = [
@@ -82,16 +88,18 @@ def other_aggregate_calls(scope: Scope) -> list[exp.Expr]:
     return [*parsed, *(call for call in calls if call_name(call) in names)]
 
 
-def _regroup(scope: Scope, taken: Taken, slots: list[tuple[exp.Expr, Lifted]], *, keep_groups: bool) -> None:
+def _regroup(
+    scope: TypedScope, removed: RemovedJoin, slots: list[tuple[exp.Expr, Lifted]], *, keep_groups: bool
+) -> None:
     select = scope.select
-    if _grouped_by_rising_id(scope, taken.anchor) or not _any_group(scope, "count(*) > 1"):
+    if _grouped_by_rising_id(scope, removed.builder) or not _any_group(scope, "count(*) > 1"):
         if not keep_groups and not select.args.get("having"):
             select.set("group", None)
             for slot, lifted in slots:
                 slot.set("this", lifted.alone)
         return
     holistic = [lifted for _, lifted in slots if lifted.merged is None]
-    inputs = f"row({', '.join(taken.anchor.inputs())})"
+    inputs = f"row({', '.join(removed.builder.inputs())})"
     if holistic and (
         not all(lifted.ignores_repeats for lifted in holistic)
         or _any_group(scope, f"min({inputs}) <> max({inputs})")
@@ -101,20 +109,20 @@ def _regroup(scope: Scope, taken: Taken, slots: list[tuple[exp.Expr, Lifted]], *
         slot.set("this", lifted.merged or slot.this)
 
 
-def _grouped_by_rising_id(scope: Scope, anchor: Anchor) -> bool:
+def _grouped_by_rising_id(scope: TypedScope, builder: PlanBuilder) -> bool:
     """A quick proof that no group holds two samples."""
     keys = [key for key in scope.select.args["group"].expressions if isinstance(key, exp.Column)]
-    for key in keys if not scope.select.args.get("joins") else ():
-        if scope.owner(key) is anchor.item and scope.type_of(key) in types.SMALL_INTEGERS:
-            ids = whole(scope.engine.fetch(f"SELECT {identifier(key.name)} FROM {anchor.name}_samples")[0])
+    for key in keys if not joins_of(scope.select) else ():
+        if scope.owner(key) is builder.item and scope.type_of(key) in types.SMALL_INTEGERS:
+            ids = whole(scope.engine.fetch(f"SELECT {identifier(key.name)} FROM {builder.name}_samples")[0])
             if not ids.null_count and (numbers(ids)[1:] > numbers(ids)[:-1]).all():
                 return True
     return False
 
 
-def _any_group(scope: Scope, condition: str) -> bool:
+def _any_group(scope: TypedScope, condition: str) -> bool:
     probe = scope.select.copy()
     for clause in ("with_", "distinct", "order", "limit", "offset", "qualify"):
         probe.set(clause, None)
     probe.set("having", exp.Having(this=raw(condition)))
-    return bool(scope.engine.rows(standalone(f"SELECT 1 FROM ({sql(probe)}) LIMIT 1", scope.select)))
+    return bool(scope.engine.rows(scope.standalone(f"SELECT 1 FROM ({sql(probe)}) LIMIT 1")))

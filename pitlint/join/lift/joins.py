@@ -1,31 +1,37 @@
-"""What the shapes that join a table of events have in common."""
+"""Taking the join of a table of events out of its SELECT.
+
+FROM samples s JOIN events e ON e.id = s.id WHERE e.ts <= s.ts AND s.country = 'NL'
+-- leaves this, and hands on both conditions that read e
+FROM samples s WHERE s.country = 'NL'
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from sqlglot import exp
 
-from pitlint.join.lift.anchor import Anchor, Events
 from pitlint.join.lift.conditions import is_inequality, read_conditions
-from pitlint.join.lift.scope import Item, Scope, column_of, owners
-from pitlint.join.lift.syntax import Unliftable, conjuncts, raw, set_where, sql
+from pitlint.join.lift.plan_builder import Events, PlanBuilder
+from pitlint.join.lift.scope import TypedItem, TypedScope, column_of, owners
+from pitlint.join.lift.syntax import Unliftable, raw, set_where, sql
+from pitlint.sql.structure import flat_conjuncts
 
-NewAnchor = Callable[[Item], Anchor]
+BuilderFor = Callable[[TypedItem], PlanBuilder]
 
 
-class Taken(NamedTuple):
+class RemovedJoin(NamedTuple):
     """A join that has been taken out of its SELECT."""
 
-    anchor: Anchor
+    builder: PlanBuilder
     events: Events
     inner: bool
     """Whether samples that meet no row are dropped."""
 
 
-def take_join(scope: Scope, item: Item, new_anchor: NewAnchor) -> Taken:
+def remove_join(scope: TypedScope, item: TypedItem, builder_for: BuilderFor) -> RemovedJoin:
     """Remove `item` from the FROM clause, with its conditions in ON and, but for an as-of join, in WHERE."""
     join = item.join or _swap(scope)
-    conditions = [*map(scope.qualified, conjuncts(join.args.get("on"))), *_using(scope, item, join)]
+    conditions = [*map(scope.qualified, flat_conjuncts(join.args.get("on"))), *_using(scope, item, join)]
     inner = not join.side
     if not join.method:
         moved = _take_where(scope, item)
@@ -34,13 +40,13 @@ def take_join(scope: Scope, item: Item, new_anchor: NewAnchor) -> Taken:
         conditions, inner = conditions + moved, inner or bool(moved)
     apart = [condition for condition in conditions if inner and item.alias not in owners(condition)]
     read = read_conditions((c for c in conditions if c not in apart), frozenset({item.alias}))
-    anchor = new_anchor(sole_anchor(scope, read.anchors))
+    builder = builder_for(sample_item(scope, read.sample_aliases))
     join.pop()
-    set_where(scope.select, [*conjuncts(scope.select.args.get("where")), *apart])
-    return Taken(anchor, Events(scope, sql(item.node), read), inner)
+    set_where(scope.select, [*flat_conjuncts(scope.select.args.get("where")), *apart])
+    return RemovedJoin(builder, Events(scope, sql(item.node), read), inner)
 
 
-def sole_anchor(scope: Scope, aliases: set[str]) -> Item:
+def sample_item(scope: TypedScope, aliases: set[str]) -> TypedItem:
     found = [item for item in scope.items if item.alias in aliases]
     if len(aliases) != 1 or not found:
         raise Unliftable("its keys and times do not come from one table")
@@ -48,7 +54,7 @@ def sole_anchor(scope: Scope, aliases: set[str]) -> Item:
 
 
 def keep_only(select: exp.Select, condition: str) -> None:
-    set_where(select, [*conjuncts(select.args.get("where")), raw(condition)])
+    set_where(select, [*flat_conjuncts(select.args.get("where")), raw(condition)])
 
 
 def substitute(node: exp.Expr, text: str) -> None:
@@ -59,7 +65,7 @@ def substitute(node: exp.Expr, text: str) -> None:
     node.replace(exp.alias_(raw(text), node.name, quoted=True) if named else raw(text))
 
 
-def _swap(scope: Scope) -> exp.Join:
+def _swap(scope: TypedScope) -> exp.Join:
     """The events come first: put the other table of an inner join in their place."""
     second = scope.items[1]
     if second.join is None or not second.is_inner or second.join.method or second.using:
@@ -68,7 +74,7 @@ def _swap(scope: Scope) -> exp.Join:
     return second.join
 
 
-def _using(scope: Scope, item: Item, join: exp.Join) -> list[exp.Expr]:
+def _using(scope: TypedScope, item: TypedItem, join: exp.Join) -> list[exp.Expr]:
     conditions: list[exp.Expr] = []
     for name in item.using:
         kind = exp.GTE if join.method and name == item.using[-1] else exp.EQ
@@ -76,9 +82,9 @@ def _using(scope: Scope, item: Item, join: exp.Join) -> list[exp.Expr]:
     return conditions
 
 
-def _take_where(scope: Scope, item: Item) -> list[exp.Expr]:
+def _take_where(scope: TypedScope, item: TypedItem) -> list[exp.Expr]:
     moved, rest = [], []
-    for condition in conjuncts(scope.select.args.get("where")):
+    for condition in flat_conjuncts(scope.select.args.get("where")):
         columns = [] if condition.find(exp.Query) else condition.find_all(exp.Column)
         if any(scope.owner(column) is item for column in columns):
             moved.append(scope.qualified(condition))
@@ -88,7 +94,7 @@ def _take_where(scope: Scope, item: Item) -> list[exp.Expr]:
     return moved
 
 
-def _rejects_padding(condition: exp.Expr, item: Item) -> bool:
+def _rejects_padding(condition: exp.Expr, item: TypedItem) -> bool:
     compares = is_inequality(condition) or isinstance(condition, exp.EQ | exp.NEQ)
     sides = condition.this, condition.expression
     return compares and any(isinstance(side, exp.Column) and side.table == item.alias for side in sides)

@@ -1,37 +1,43 @@
-"""Joins that keep only each sample's latest row: ASOF JOIN, and ROW_NUMBER() = 1."""
+"""Joins that keep only each sample's latest row. Both of these become one lookup:
+
+FROM samples s ASOF LEFT JOIN scores r ON r.id = s.id AND r.ts <= s.ts
+
+FROM samples s LEFT JOIN scores r ON r.id = s.id AND r.ts <= s.ts
+QUALIFY row_number() OVER (PARTITION BY s.n ORDER BY r.ts DESC) = 1
+"""
 
 from collections.abc import Iterator
 
 from sqlglot import exp
 
-from pitlint.join.lift.calls import is_windowed
-from pitlint.join.lift.joins import NewAnchor, Taken, keep_only, substitute, take_join
-from pitlint.join.lift.scope import Item, Scope, owners
-from pitlint.join.lift.syntax import Unliftable, call_name, conjuncts, has_only, own_nodes, raw, sql
+from pitlint.join.lift.joins import BuilderFor, RemovedJoin, keep_only, remove_join, substitute
+from pitlint.join.lift.scope import TypedItem, TypedScope, owners
+from pitlint.join.lift.syntax import Unliftable, call_name, has_only, raw, sql
+from pitlint.sql.structure import cte_of, flat_conjuncts, is_windowed, joins_of, own_nodes
 
 
-def lift_asof(scope: Scope, item: Item, new_anchor: NewAnchor) -> None:
-    taken = take_join(scope, item, new_anchor)
-    _, bounds, filters = taken.events.conditions
+def lift_asof(scope: TypedScope, item: TypedItem, builder_for: BuilderFor) -> None:
+    removed = remove_join(scope, item, builder_for)
+    _, bounds, filters = removed.events.conditions
     if filters or len(bounds) != 1 or bounds[0].operator not in ("<", "<=") or bounds[0].null_passes:
         raise Unliftable("an as-of join is lifted when it has only keys and one bound, which looks back")
-    _substitute_latest(scope, item, taken, [bounds[0].clock])
+    _substitute_latest(scope, item, removed, [bounds[0].event_time])
 
 
-def lift_ranked(scope: Scope, item: Item, new_anchor: NewAnchor) -> None:
+def lift_ranked(scope: TypedScope, item: TypedItem, builder_for: BuilderFor) -> None:
     """A partition's first row is the latest of one of its samples, so the window need see only those."""
     window = first_row_window(scope.select)
     assert window is not None
     order = greatest_first(scope, window.args["order"], frozenset({item.alias}))
-    taken = take_join(scope, item, new_anchor)
-    keys = [own for own, _ in taken.events.conditions.keys]
+    removed = remove_join(scope, item, builder_for)
+    keys = [own for own, _ in removed.events.conditions.keys]
     for part in map(scope.qualified, window.args.get("partition_by") or ()):
         if item.alias in owners(part) and part not in keys:
             raise Unliftable("the rows are ranked within a column of the events")
-    _substitute_latest(scope, item, taken, order)
+    _substitute_latest(scope, item, removed, order)
 
 
-def greatest_first(scope: Scope, order: exp.Order, events: frozenset[str]) -> list[exp.Expr]:
+def greatest_first(scope: TypedScope, order: exp.Order, events: frozenset[str]) -> list[exp.Expr]:
     """An ORDER BY as expressions whose greatest row is its first, NULL being the least."""
     keys: list[exp.Expr] = []
     for term in order.expressions:
@@ -53,8 +59,7 @@ def first_row_window(select: exp.Select) -> exp.Window | None:
     if not isinstance(window, exp.Window) or not window.args.get("order") or window.args.get("alias"):
         return None
     name = window.parent.alias.lower() if isinstance(window.parent, exp.Alias) else None
-    qualify = select.args.get("qualify")
-    for tested in map(_tested_to_be_first, conjuncts(qualify.this if qualify else None)):
+    for tested in map(_tested_to_be_first, flat_conjuncts(select.args.get("qualify"))):
         if tested is window or (isinstance(tested, exp.Column) and _is_named(tested, name, "")):
             return window
     if name and has_only(select, "expressions", "from_", "joins", "where", "with_", "order"):
@@ -64,14 +69,16 @@ def first_row_window(select: exp.Select) -> exp.Window | None:
     return None
 
 
-def _substitute_latest(scope: Scope, item: Item, taken: Taken, order: list[exp.Expr]) -> None:
+def _substitute_latest(
+    scope: TypedScope, item: TypedItem, removed: RemovedJoin, order: list[exp.Expr]
+) -> None:
     uses = list(scope.uses(item))
     columns = list(dict.fromkeys(map(scope.qualified, uses)))
-    marker = [raw("true")] if taken.inner or not columns else []
-    features = taken.anchor.latest(taken.events, order, [*columns, *marker])
+    marker = [raw("true")] if removed.inner or not columns else []
+    features = removed.builder.latest(removed.events, order, [*columns, *marker])
     for use in uses:
         substitute(use, features[columns.index(scope.qualified(use))])
-    if taken.inner:
+    if removed.inner:
         keep_only(scope.select, features[-1])
 
 
@@ -93,17 +100,17 @@ def _readers(select: exp.Select) -> Iterator[exp.Expr]:
         yield parent
     elif isinstance(parent, exp.CTE) and not parent.alias_column_names:
         tables = select.root().find_all(exp.Table)
-        yield from (table for table in tables if table.name.lower() == parent.alias.lower())
+        yield from (table for table in tables if cte_of(table, forward=False) is parent)
 
 
 def _reads_only_first(reader: exp.Expr, name: str) -> bool:
     place, outer = reader.parent, reader.parent_select
     if outer is None or not isinstance(place, exp.From | exp.Join) or reader.alias_column_names:
         return False
-    joins = outer.args.get("joins") or ()
+    joins = joins_of(outer)
     if reader.args.get("sample") or any(
         join.method or join.side not in ("", "LEFT") or join.kind in ("ANTI", "SEMI") for join in joins
     ):
         return False
-    tests = map(_tested_to_be_first, [*conjuncts(outer.args.get("where")), *conjuncts(place.args.get("on"))])
+    tests = map(_tested_to_be_first, flat_conjuncts(outer.args.get("where"), place.args.get("on")))
     return any(isinstance(test, exp.Column) and _is_named(test, name, reader.alias_or_name) for test in tests)

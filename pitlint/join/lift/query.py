@@ -1,4 +1,10 @@
-"""Lifting all that can be lifted from one query."""
+"""Lifting all that can be lifted from one query, each SELECT after those that it reads.
+
+WITH f AS (SELECT s.id, count(e.ts) AS n FROM samples s LEFT JOIN events e ON ... GROUP BY 1)
+SELECT id, ln(n + 1) FROM f
+-- becomes
+WITH f AS (SELECT s.id, s._pitlint0_a0 AS n FROM _pitlint0 AS s) SELECT id, ln(n + 1) FROM f
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,21 +18,16 @@ from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
 from pitlint.engines.statements import Program
 from pitlint.errors import PitlintError
-from pitlint.join.lift.anchor import Anchor
 from pitlint.join.lift.placing import picked_columns, prepare
-from pitlint.join.lift.scope import Item, Scope
+from pitlint.join.lift.plan_builder import PlanBuilder
+from pitlint.join.lift.scope import TypedItem, TypedScope
 from pitlint.join.lift.shapes import Shape, join_shapes, row_shapes
-from pitlint.join.lift.syntax import (
-    Unliftable,
-    call_name,
-    parse,
-    sql,
-    standalone,
-    visible_ctes,
-)
+from pitlint.join.lift.syntax import Unliftable, call_name, parse, sql, standalone
 from pitlint.join.results import Built, Columns, Result, Settings, needs_no_sql, with_features
 from pitlint.join.sweep.run import Sweep
 from pitlint.join.types import KeyMismatchError
+from pitlint.sql.structure import visible_ctes
+from pitlint.sql.write_scan import write_at
 
 _UNUSUAL_SETTINGS = """
     SELECT current_setting('TimeZone'),
@@ -34,11 +35,6 @@ _UNUSUAL_SETTINGS = """
            OR current_setting('default_null_order') <> 'NULLS_LAST' OR current_setting('integer_division')
            OR EXISTS (FROM duckdb_tables() WHERE sql ILIKE '% COLLATE %')
 """
-_CREATES = re.compile(
-    r'(?P<head>CREATE\s[\w\s]*?\b(?:TABLE|(?P<view>VIEW))\s+[\w."]+\s+AS)\s+'
-    r"(?P<query>[(\s]*(?:SELECT|WITH|FROM)\b.*)",
-    re.IGNORECASE | re.DOTALL,
-)
 _UNSTABLE_CALLS = re.compile(
     r"random|uuid|nextval|now|any_value|first|last|arbitrary|arg_?m|_by$|list$|_agg$|^mode$"
 )
@@ -60,11 +56,12 @@ class ScriptEngine(DuckEngine):
         return super().run_steps(program)
 
     def execute(self, sql: str) -> duckdb.DuckDBPyConnection:
-        if self._lifter and sql in self._steps and (created := _CREATES.fullmatch(sql)):
+        created = write_at(sql) if sql in self._steps else None
+        if self._lifter and created and created.verb == "CREATE" and (start := created.query_start):
             # A view must follow later changes to its tables, which stored features would not.
-            later = self._steps[self._steps.index(sql) :]
-            if not created["view"] or all((more := _CREATES.match(step)) and more["view"] for step in later):
-                sql = f"{created['head']} {self._lifter.rewrite(created['query'], direct=False)}"
+            later = map(write_at, self._steps[self._steps.index(sql) :])
+            if created.kind == "TABLE" or all(w and (w.verb, w.kind) == ("CREATE", "VIEW") for w in later):
+                sql = f"{sql[:start]}{self._lifter.rewrite(sql[start:], direct=False)}"
         return super().execute(sql)
 
 
@@ -72,13 +69,15 @@ class _Lifter:
     def __init__(self, engine: DuckEngine, settings: Settings) -> None:
         self._engine, self._settings = engine, settings
         self._names = (f"_pitlint{number}" for number in count())
-        self._done: list[tuple[Anchor, Sweep]] = []
+        self._done: list[tuple[PlanBuilder, Sweep]] = []
         self._left: dict[int, str] = {}
         self._outputs: list[str] | None = None
         self._direct: Columns | None = None
 
     def explain(self) -> list[str]:
-        lifted = [a.describe(anchor.labels[a.table]) for anchor, sweep in self._done for a in sweep.accounts]
+        lifted = [
+            a.describe(builder.labels[a.table]) for builder, sweep in self._done for a in sweep.accounts
+        ]
         return [*lifted, *self._left.values()] or [
             "DuckDB runs the whole query: it has no anchored window or as-of lookup."
         ]
@@ -136,7 +135,7 @@ class _Lifter:
         """Rewrite a copy in the SELECT's place, and put the original back if anything is amiss."""
         copy = select
         try:
-            self._settle_ctes(select)
+            self._store_unstable_ctes(select)
             before = self._kinds(select)
             copy = select.replace(select.copy())
             self._lift(copy, shapes, before)
@@ -158,42 +157,42 @@ class _Lifter:
     def _lift(self, select: exp.Select, shapes: Sequence[Shape], before: list[str]) -> None:
         if select.args.get("sample"):
             raise Unliftable("its rows are sampled")
-        scope, anchors = Scope(self._engine, select), list[Anchor]()
+        scope, builders = TypedScope(self._engine, select), list[PlanBuilder]()
         scope.expand_stars()
 
-        def new_anchor(item: Item) -> Anchor:
-            if not anchors:
-                anchors.append(Anchor(scope, item, next(self._names), self._engine.config.timezone))
-            if anchors[0].item is not item:
+        def builder_for(item: TypedItem) -> PlanBuilder:
+            if not builders:
+                builders.append(PlanBuilder(scope, item, next(self._names), self._engine.config.timezone))
+            if builders[0].item is not item:
                 raise Unliftable("it has another sample table")
-            return anchors[0]
+            return builders[0]
 
         was_grouped = bool(select.args.get("group"))
-        finishes = [shape.lift(scope, new_anchor) for shape in shapes]
-        anchor = anchors[0]
-        sweep = prepare(anchor, self._settings.resources)
+        finishes = [shape.lift(scope, builder_for) for shape in shapes]
+        builder = builders[0]
+        sweep = prepare(builder, self._settings.resources)
         for finish in filter(None, finishes):
             finish()
         if self._kinds(select) != before:
             raise Unliftable("the types of its columns would change")
         is_whole = select.depth == 1 and needs_no_sql(before)
-        if self._outputs and is_whole and (picked := picked_columns(anchor, sweep)):
+        if self._outputs and is_whole and (picked := picked_columns(builder, sweep)):
             picks = list(zip(self._outputs, picked, strict=True))
             self._direct = Columns(sweep, picks, ordered=not was_grouped)
         else:
             measured = with_features(
-                self._engine, sweep, f"{anchor.name}_samples", on_disk=self._settings.limited
+                self._engine, sweep, f"{builder.name}_samples", on_disk=self._settings.limited
             )
-            self._engine.define(anchor.name, measured)
-        self._done.append((anchor, sweep))
+            self._engine.define(builder.name, measured)
+        self._done.append((builder, sweep))
 
     def _kinds(self, select: exp.Select) -> list[str]:
-        return [kind for _, kind in self._engine.describe(standalone(sql(select), select.parent or select))]
+        return [kind for _, kind in self._engine.describe(standalone(sql(select), select))]
 
-    def _settle_ctes(self, select: exp.Select) -> None:
+    def _store_unstable_ctes(self, select: exp.Select) -> None:
         """DuckDB runs a CTE once, and lifting runs it again. So one that could differ is stored."""
         needed, unstable = _table_names(select), []
-        for cte in (cte for level in visible_ctes(select) for cte in reversed(level)):
+        for cte in visible_ctes(select.expressions[0]):
             if cte.alias.lower() in needed:
                 needed |= _table_names(cte)
                 unstable += [cte] if any(map(_is_unstable, cte.walk())) else []

@@ -1,4 +1,9 @@
-"""What the names in one SELECT mean. DuckDB is asked for every column and type."""
+"""What the names in one SELECT mean. DuckDB is asked for every column and type.
+
+    SELECT amount, s.* FROM samples s JOIN events e USING (id)
+
+The `owner` of `amount` is e, `qualified` makes it `"e"."amount"`, and `expand_stars` spells out `s.*`.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -7,14 +12,15 @@ from sqlglot import exp
 
 from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
-from pitlint.join.lift.syntax import Unliftable, has_only, own_nodes, sql, standalone
+from pitlint.join.lift.syntax import Unliftable, has_only, sql, standalone
+from pitlint.sql.structure import from_items, joins_of, own_nodes, using_names
 
 
-class Item(NamedTuple):
+class TypedItem(NamedTuple):
     """One table or subquery of a FROM clause."""
 
     alias: str
-    """Case-folded, as are the keys of `columns`."""
+    """In lower case, as are the keys of `columns`."""
     node: exp.Expr
     join: exp.Join | None
     columns: dict[str, tuple[str, str]]
@@ -22,38 +28,43 @@ class Item(NamedTuple):
 
     @property
     def using(self) -> list[str]:
-        return [name.name.lower() for name in self.join.args.get("using") or ()] if self.join else []
+        return using_names(self.join)
 
     @property
     def is_inner(self) -> bool:
         return self.join is None or not self.join.side
 
 
-class Scope:
-    def __init__(self, engine: DuckEngine, select: exp.Select, outer: "Scope | None" = None) -> None:
+class TypedScope:
+    def __init__(self, engine: DuckEngine, select: exp.Select, outer: "TypedScope | None" = None) -> None:
         self.engine, self.select, self.outer = engine, select, outer
-        self.items: list[Item] = []
-        joins = select.args.get("joins") or []
-        if not select.args.get("from_") or not all(map(_is_ordinary, joins)):
+        self.items: list[TypedItem] = []
+        items, joins = from_items(select), joins_of(select)
+        if not items or not all(map(_is_ordinary, joins)):
             raise Unliftable("only inner, left and as-of joins are lifted")
+        if any(join and join.this is not node for node, join in items):
+            raise Unliftable("it joins a join")
         self.from_sql = ""
-        for number, part in enumerate([select.args["from_"], *joins]):
-            node = part.this
+        for number, (node, join) in enumerate(items):
             if not node.alias_or_name and isinstance(node, exp.Subquery | exp.Lateral):
                 node.set("alias", exp.TableAlias(this=exp.to_identifier(f"_unnamed{number}")))
-            self.from_sql += f" {sql(part)}" if number else sql(node)
+            self.from_sql += f" {sql(join)}" if join else sql(node)
             described = self.describe(f"{identifier(node.alias_or_name)}.*", self.from_sql)
             columns = {name.lower(): (name, kind) for name, kind in described}
-            self.items.append(Item(node.alias_or_name.lower(), node, part if number else None, columns))
+            self.items.append(TypedItem(node.alias_or_name.lower(), node, join, columns))
 
     def describe(self, columns: str, from_sql: str) -> list[tuple[str, str]]:
-        return self.engine.describe(standalone(f"SELECT {columns} FROM {from_sql}", self.select))
+        return self.engine.describe(self.standalone(f"SELECT {columns} FROM {from_sql}"))
 
-    def item(self, alias: str) -> Item | None:
+    def standalone(self, query: str) -> str:
+        """`query` with the CTEs that this SELECT can read, its own included."""
+        return standalone(query, self.select.args["from_"])
+
+    def item(self, alias: str) -> TypedItem | None:
         own = next((item for item in self.items if item.alias == alias.lower()), None)
         return own or (self.outer.item(alias) if self.outer else None)
 
-    def owner(self, column: exp.Column) -> Item | None:
+    def owner(self, column: exp.Column) -> TypedItem | None:
         """None for the name of a select item."""
         if column.args.get("db") or (column.table and not self.item(column.table)):
             raise Unliftable(f"{sql(column)} is a field of a struct, or has a schema")
@@ -79,7 +90,7 @@ class Scope:
         assert item is not None
         return item.columns[column.name.lower()][1]
 
-    def uses(self, item: Item) -> Iterator[exp.Column]:
+    def uses(self, item: TypedItem) -> Iterator[exp.Column]:
         """The references to an item's columns from this SELECT and from the queries inside it."""
         aliases = {projection.alias.lower() for projection in self.select.expressions}
         for node in list(own_nodes(self.select)):
@@ -109,7 +120,7 @@ class Scope:
             if name not in dropped and (table or name not in item.using)
         ]
 
-    def _reads(self, column: exp.Column, item: Item, aliases: set[str]) -> bool:
+    def _reads(self, column: exp.Column, item: TypedItem, aliases: set[str]) -> bool:
         if not column.table and column.name.lower() in aliases:
             clause = column.parent.parent if isinstance(column.parent, exp.Ordered) else None
             if (clause and clause.parent is self.select) or column.find_ancestor(
@@ -118,7 +129,7 @@ class Scope:
                 return False
         return self.owner(column) is item
 
-    def _check_uncorrelated(self, query: exp.Query, item: Item) -> None:
+    def _check_uncorrelated(self, query: exp.Query, item: TypedItem) -> None:
         """A bare name that loses its table could quietly bind to a select item of the same name."""
         if not isinstance(query.parent, exp.From | exp.Join):
             aliases = {projection.alias.lower() for projection in self.select.expressions}
@@ -127,7 +138,7 @@ class Scope:
                 raise Unliftable("a subquery may read the joined table")
 
 
-def column_of(item: Item, name: str) -> exp.Column:
+def column_of(item: TypedItem, name: str) -> exp.Column:
     return exp.column(item.columns[name][0], item.alias, quoted=True)
 
 
@@ -136,7 +147,7 @@ def owners(expression: exp.Expr) -> set[str]:
     return {column.table for column in expression.find_all(exp.Column)}
 
 
-def aliases_of(items: Sequence[Item]) -> frozenset[str]:
+def aliases_of(items: Sequence[TypedItem]) -> frozenset[str]:
     return frozenset(item.alias for item in items)
 
 

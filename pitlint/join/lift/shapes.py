@@ -1,4 +1,9 @@
-"""Finding, by syntax alone, the parts of a SELECT that may be liftable."""
+"""Finding, by syntax alone, the parts of a SELECT that may be liftable.
+
+ASOF JOIN events e ON ...                                   -- row_shapes
+(SELECT count(*) FROM events e WHERE e.ts <= s.ts)          -- row_shapes, also under LATERAL or EXISTS
+JOIN events e ON e.ts <= s.ts ... GROUP BY s.id             -- join_shapes, also under ROW_NUMBER() = 1
+"""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -6,14 +11,14 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from pitlint.join.lift.grouped import lift_grouped
-from pitlint.join.lift.joins import NewAnchor
+from pitlint.join.lift.joins import BuilderFor
 from pitlint.join.lift.latest import first_row_window, lift_asof, lift_ranked
-from pitlint.join.lift.scope import Item, Scope
+from pitlint.join.lift.scope import TypedItem, TypedScope
 from pitlint.join.lift.subqueries import bounded_select, compares_columns, lift_lateral, lift_scalar
-from pitlint.join.lift.syntax import own_nodes
+from pitlint.sql.structure import joins_of, own_nodes
 
 Finish = Callable[[], None] | None
-ItemLifter = Callable[[Scope, Item, NewAnchor], Finish]
+ItemLifter = Callable[[TypedScope, TypedItem, BuilderFor], Finish]
 
 
 class Shape(NamedTuple):
@@ -24,18 +29,18 @@ class Shape(NamedTuple):
     mark: int
     label: str
 
-    def lift(self, scope: Scope, new_anchor: NewAnchor) -> Finish:
+    def lift(self, scope: TypedScope, builder_for: BuilderFor) -> Finish:
         if self.lifter:
             item = next(item for item in scope.items if item.node.meta.get("mark") == self.mark)
-            return self.lifter(scope, item, new_anchor)
+            return self.lifter(scope, item, builder_for)
         node = next(node for node in own_nodes(scope.select) if node.meta.get("mark") == self.mark)
-        lift_scalar(scope, node, new_anchor)
+        lift_scalar(scope, node, builder_for)
         return None
 
 
 def row_shapes(select: exp.Select) -> Iterator[Shape]:
     """Those that add columns to each sample. Several can be lifted at once."""
-    for join in select.args.get("joins") or ():
+    for join in joins_of(select):
         if join.method == "ASOF":
             yield _shape(lift_asof, join.this)
         elif bounded_select(join.this) and _is_correlated(join.this):
@@ -50,7 +55,7 @@ def row_shapes(select: exp.Select) -> Iterator[Shape]:
 
 def join_shapes(select: exp.Select) -> Iterator[Shape]:
     """Each table that may hold the events of a range join, the likeliest first."""
-    joins = select.args.get("joins") or []
+    joins = joins_of(select)
     if not joins or not any(map(compares_columns, own_nodes(select))):
         return
     lifter = lift_grouped if select.args.get("group") else lift_ranked if first_row_window(select) else None

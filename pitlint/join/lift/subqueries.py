@@ -1,16 +1,22 @@
-"""Subqueries that are run for each sample: scalar ones, EXISTS and LATERAL."""
+"""Subqueries that are run for each sample: scalar ones, EXISTS and LATERAL.
+
+SELECT (SELECT count(*) FROM events e WHERE e.id = s.id AND e.ts <= s.ts) FROM samples s
+-- becomes
+SELECT s._pitlint0_a0 FROM _pitlint0 AS s
+"""
 
 from sqlglot import exp
 
 from pitlint.join.lift.aggregating import CallLifter
-from pitlint.join.lift.anchor import Anchor, Events
 from pitlint.join.lift.calls import aggregate_calls
 from pitlint.join.lift.conditions import is_inequality, read_conditions
 from pitlint.join.lift.grouped import other_aggregate_calls
-from pitlint.join.lift.joins import NewAnchor, keep_only, sole_anchor, substitute
+from pitlint.join.lift.joins import BuilderFor, keep_only, sample_item, substitute
 from pitlint.join.lift.latest import greatest_first
-from pitlint.join.lift.scope import Item, Scope, aliases_of, owners
-from pitlint.join.lift.syntax import Unliftable, conjuncts, has_only, raw, sql
+from pitlint.join.lift.plan_builder import Events, PlanBuilder
+from pitlint.join.lift.scope import TypedItem, TypedScope, aliases_of, owners
+from pitlint.join.lift.syntax import Unliftable, has_only, raw, sql
+from pitlint.sql.structure import flat_conjuncts
 
 
 def bounded_select(node: exp.Expr) -> exp.Select | None:
@@ -19,30 +25,30 @@ def bounded_select(node: exp.Expr) -> exp.Select | None:
         node = node.this
     if not isinstance(node, exp.Select):
         return None
-    return node if any(map(compares_columns, conjuncts(node.args.get("where")))) else None
+    return node if any(map(compares_columns, flat_conjuncts(node.args.get("where")))) else None
 
 
 def compares_columns(condition: exp.Expr) -> bool:
     return is_inequality(condition) and len(list(condition.find_all(exp.Column))) > 1
 
 
-def lift_scalar(scope: Scope, node: exp.Expr, new_anchor: NewAnchor) -> None:
-    anchor, events = _open(scope, node, new_anchor)
+def lift_scalar(scope: TypedScope, node: exp.Expr, builder_for: BuilderFor) -> None:
+    builder, events = _open(scope, node, builder_for)
     select = events.scope.select
     if not isinstance(node, exp.Exists):
-        substitute(node, _row(anchor, events, needs_row=False)[0][0])
+        substitute(node, _row(builder, events, needs_row=False)[0][0])
     elif has_only(select, "expressions", "from_", "joins", "where") and not select.expressions[0].find(
         exp.Func
     ):
-        substitute(node, f"({anchor.aggregate(events, 'count')} > 0)")
+        substitute(node, f"({builder.aggregate(events, 'count')} > 0)")
     else:
         raise Unliftable("EXISTS tests more than whether there is a row")
 
 
-def lift_lateral(scope: Scope, item: Item, new_anchor: NewAnchor) -> None:
-    if item.join is None or item.using or item.join.method or any(conjuncts(item.join.args.get("on"))):
+def lift_lateral(scope: TypedScope, item: TypedItem, builder_for: BuilderFor) -> None:
+    if item.join is None or item.using or item.join.method or any(flat_conjuncts(item.join.args.get("on"))):
         raise Unliftable("the lateral join has a condition of its own")
-    values, found = _row(*_open(scope, item.node, new_anchor), needs_row=item.is_inner)
+    values, found = _row(*_open(scope, item.node, builder_for), needs_row=item.is_inner)
     item.join.pop()
     if len(values) != len(item.columns):
         raise Unliftable("the subquery's columns repeat a name")
@@ -53,21 +59,21 @@ def lift_lateral(scope: Scope, item: Item, new_anchor: NewAnchor) -> None:
         keep_only(scope.select, found)
 
 
-def _open(scope: Scope, node: exp.Expr, new_anchor: NewAnchor) -> tuple[Anchor, Events]:
+def _open(scope: TypedScope, node: exp.Expr, builder_for: BuilderFor) -> tuple[PlanBuilder, Events]:
     select = bounded_select(node)
     assert select is not None
     if not has_only(select, "expressions", "from_", "joins", "where", "order", "limit") or select.find(
         exp.Window
     ):
         raise Unliftable("the subquery has more than a WHERE, an ORDER BY and a LIMIT")
-    inner = Scope(scope.engine, select, scope)
+    inner = TypedScope(scope.engine, select, scope)
     inner.expand_stars()
-    conditions = map(inner.qualified, conjuncts(select.args.get("where")))
+    conditions = map(inner.qualified, flat_conjuncts(select.args.get("where")))
     read = read_conditions(conditions, aliases_of(inner.items))
-    return new_anchor(sole_anchor(scope, read.anchors)), Events(inner, inner.from_sql, read)
+    return builder_for(sample_item(scope, read.sample_aliases)), Events(inner, inner.from_sql, read)
 
 
-def _row(anchor: Anchor, events: Events, *, needs_row: bool) -> tuple[list[str], str | None]:
+def _row(builder: PlanBuilder, events: Events, *, needs_row: bool) -> tuple[list[str], str | None]:
     """SQL for each column of the subquery's row and, if `needs_row`, for whether it has one."""
     inner, select = events.scope, events.scope.select
     aliases = aliases_of(inner.items)
@@ -79,7 +85,7 @@ def _row(anchor: Anchor, events: Events, *, needs_row: bool) -> tuple[list[str],
         ):
             raise Unliftable("an aggregate reads only the sample")
         for call, lifted in zip(
-            calls, CallLifter(anchor, events, aliases, padded=False).lift(calls), strict=True
+            calls, CallLifter(builder, events, aliases, padded=False).lift(calls), strict=True
         ):
             call.replace(raw(lifted.alone))
         values = [inner.qualified(projection.unalias()) for projection in select.expressions]
@@ -89,11 +95,11 @@ def _row(anchor: Anchor, events: Events, *, needs_row: bool) -> tuple[list[str],
     limit, order = select.args.get("limit"), select.args.get("order")
     if calls or not order or not limit or sql(limit).strip() != "LIMIT 1":
         raise Unliftable("the subquery is neither an aggregate nor ORDER BY ... LIMIT 1")
-    return _latest_row(anchor, events, order, needs_row)
+    return _latest_row(builder, events, order, needs_row)
 
 
 def _latest_row(
-    anchor: Anchor, events: Events, order: exp.Order, needs_row: bool
+    builder: PlanBuilder, events: Events, order: exp.Order, needs_row: bool
 ) -> tuple[list[str], str | None]:
     inner, aliases = events.scope, aliases_of(events.scope.items)
     renamed = {item.alias.lower() for item in inner.select.expressions if item.alias != item.unalias().name}
@@ -104,7 +110,7 @@ def _latest_row(
     columns: list[exp.Expr] = list(dict.fromkeys(read))
     bare = all(value in columns for value in values)
     marker = [] if bare and not needs_row else [raw("true")]
-    features = anchor.latest(events, greatest_first(inner, order, aliases), [*columns, *marker])
+    features = builder.latest(events, greatest_first(inner, order, aliases), [*columns, *marker])
     named = dict(zip(columns, features, strict=False))
     texts = [
         sql(value.transform(lambda node: raw(named[node]) if node in named else node)) for value in values

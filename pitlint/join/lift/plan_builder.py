@@ -1,4 +1,9 @@
-"""Gathering lifted features into a plan on one anchor table."""
+"""Gathering the features that are lifted onto one table of samples into a plan.
+
+    sum(e.price * e.items) ... ON e.id = s.id AND e.ts <= s.ts AND e.ts > s.ts - INTERVAL 7 DAY
+
+gives a view of the events with `e.price * e.items AS c2`, and a sum of c2 between two limits.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -8,26 +13,26 @@ from sqlglot import exp
 from pitlint.durations import SECOND, Duration
 from pitlint.engines.quoting import identifier
 from pitlint.join import types
-from pitlint.join.lift.conditions import Bound, Conditions, fixed_seconds
-from pitlint.join.lift.scope import Item, Scope, owners
-from pitlint.join.lift.syntax import Unliftable, all_of, sql, standalone
+from pitlint.join.lift.conditions import Conditions, TimeCondition, fixed_seconds
+from pitlint.join.lift.scope import TypedItem, TypedScope, owners
+from pitlint.join.lift.syntax import Unliftable, all_of, sql
 from pitlint.join.plan import Aggregation, Limit, Lookup, Moment, Plan, Rows, Source
 
 _LONGEST_SHIFT = 10**10
 
 
 class Events(NamedTuple):
-    """The rows that are joined to the anchor."""
+    """The rows that are joined to the samples."""
 
-    scope: Scope
+    scope: TypedScope
     from_sql: str
     conditions: Conditions
 
 
-class Anchor:
+class PlanBuilder:
     """Expressions of either side become columns, so that the plan holds only names."""
 
-    def __init__(self, scope: Scope, item: Item, name: str, timezone: str) -> None:
+    def __init__(self, scope: TypedScope, item: TypedItem, name: str, timezone: str) -> None:
         if not item.is_inner or (item.join and item.join.method):
             raise Unliftable(f"the sample table {item.alias} is on the optional side of a join")
         self.scope, self.item, self.name, self._timezone = scope, item, name, timezone
@@ -95,7 +100,7 @@ class Anchor:
         )
 
     def samples_query(self, named: set[str]) -> str:
-        """`named` holds the case-folded names that the query still uses."""
+        """`named` holds the lower-case names that the query still uses."""
         used = {reference.lower() for reference in self.inputs()}
         own = [
             reference
@@ -104,28 +109,28 @@ class Anchor:
         ]
         columns = ", ".join([*own, *(f"{text} AS {name}" for text, name in self.columns.items())])
         query = f"SELECT {columns} FROM {sql(self.item.node)} WHERE {all_of(self.filters)}"
-        return standalone(query, self.scope.select)
+        return self.scope.standalone(query)
 
     def _rows(
         self, events: Events, within: Conditions | None, time: exp.Expr | None, in_step: bool = False
     ) -> Rows:
-        if within and (within.keys or not within.anchors <= {self.item.alias}):
+        if within and (within.keys or not within.sample_aliases <= {self.item.alias}):
             raise Unliftable("an aggregate's own condition compares more than times")
         bounds = [*events.conditions.bounds, *(within.bounds if within else ())]
         # The join's own bounds come first, so that all of its features share one scan.
         ranked = [*sorted(events.conditions.bounds, key=_is_unfit_to_sort_by), *bounds]
-        clocks = [bound.clock for bound in ranked if not bound.null_passes]
-        if time is not None and time not in clocks:
+        event_times = [bound.event_time for bound in ranked if not bound.null_passes]
+        if time is not None and time not in event_times:
             raise Unliftable(f"the rows are ordered by {sql(time)}, which is not what bounds them")
-        moments = {column for bound in bounds for column in bound.moment.find_all(exp.Column)}
-        open_ends = [bound.clock for bound in bounds if bound.null_passes]
-        if open_ends and not clocks:
+        moments = {column for bound in bounds for column in bound.sample_time.find_all(exp.Column)}
+        open_ends = [bound.event_time for bound in bounds if bound.null_passes]
+        if open_ends and not event_times:
             raise Unliftable("its only bound lets NULL pass")
-        if len(moments) > 1 and (in_step or len({*clocks, *open_ends}) > 1):
+        if len(moments) > 1 and (in_step or len({*event_times, *open_ends}) > 1):
             raise Unliftable("its bounds move independently of each other")
         limits = tuple(dict.fromkeys(self._limit(events, bound) for bound in bounds))
         on = tuple(self._key(events, own, theirs) for own, theirs in events.conditions.keys)
-        order = self._event_column(events, clocks[0] if time is None else time) if clocks else None
+        order = self._event_column(events, event_times[0] if time is None else time) if event_times else None
         where = (
             exp.column(self._event_column(events, exp.and_(*within.filters)))
             if within and within.filters
@@ -144,15 +149,20 @@ class Anchor:
             raise Unliftable(f"one key is {kinds[0]} and the other {kinds[1]}")
         return self._event_column(events, own), self._sample_column(theirs)
 
-    def _limit(self, events: Events, bound: Bound) -> Limit:
-        start, shift = self._shifted(events, bound.moment)
-        kinds = {self.type_of(events, bound.clock), self.type_of(events, start)}
+    def _limit(self, events: Events, bound: TimeCondition) -> Limit:
+        start, shift = self._shifted(events, bound.sample_time)
+        kinds = {self.type_of(events, bound.event_time), self.type_of(events, start)}
         if not (kinds <= types.TIMES or kinds <= types.SMALL_INTEGERS):
             raise Unliftable(f"a bound compares {' with '.join(sorted(kinds))}, not times")
-        if bound.clock.meta.get("was_difference") and not kinds <= {"TIMESTAMP", "DATE", "INTEGER", "BIGINT"}:
+        if bound.event_time.meta.get("was_difference") and not kinds <= {
+            "TIMESTAMP",
+            "DATE",
+            "INTEGER",
+            "BIGINT",
+        }:
             raise Unliftable("a difference of times with zones or nanoseconds has rules of its own")
         self._moments.append(moment := Moment(self._sample_column(start)).then(shift))
-        return Limit(self._event_column(events, bound.clock), bound.operator, moment, bound.null_passes)
+        return Limit(self._event_column(events, bound.event_time), bound.operator, moment, bound.null_passes)
 
     def _shifted(self, events: Events, moment: exp.Expr) -> tuple[exp.Expr, Duration]:
         """A plain shift is left to the sweep, which then needs one column for all windows."""
@@ -185,6 +195,6 @@ class Anchor:
         return identifier(self.item.alias, column)
 
 
-def _is_unfit_to_sort_by(bound: Bound) -> tuple[bool, bool]:
-    """Best is a bare column that is bounded from below: the time of the window, not that of loading."""
-    return not isinstance(bound.clock, exp.Column), bound.operator in ("<", "<=")
+def _is_unfit_to_sort_by(bound: TimeCondition) -> tuple[bool, bool]:
+    """The best is a bare column that is bounded from below: the time of the window, not that of loading."""
+    return not isinstance(bound.event_time, exp.Column), bound.operator in ("<", "<=")
