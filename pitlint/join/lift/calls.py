@@ -1,8 +1,10 @@
 """Reading the aggregate calls of a query as the sweep's functions.
 
-count(DISTINCT e.shop)      -- count_distinct of e.shop
-median(e.amount)            -- quantile 0.5 of e.amount
-arg_max(e.amount, e.ts)     -- last of e.amount, by e.ts
+    count(DISTINCT e.shop)      -- count_distinct of e.shop
+    median(e.amount)            -- quantile 0.5 of e.amount
+    arg_max(e.amount, e.ts)     -- last of e.amount, by e.ts
+
+Any other form raises `Unliftable`.
 """
 
 from collections.abc import Iterator

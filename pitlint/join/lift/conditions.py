@@ -1,8 +1,10 @@
 """Reading a join's conditions as keys, bounds and filters. All expressions here are qualified.
 
-e.id = s.id                     -- a key
-AND s.ts > e.ts                 -- a bound, turned around to e.ts < s.ts
-AND e.channel = 'web'           -- a filter
+    e.id = s.id                     -- a key
+    AND s.ts > e.ts                 -- a bound, turned around to e.ts < s.ts
+    AND e.channel = 'web'           -- a filter
+
+A condition of any other kind raises `Unliftable`.
 """
 
 from collections.abc import Iterable, Iterator

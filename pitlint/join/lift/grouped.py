@@ -1,8 +1,10 @@
 """A range join under GROUP BY.
 
-SELECT s.id, max(e.amount) FROM samples s LEFT JOIN events e ON e.id = s.id AND e.ts <= s.ts GROUP BY 1
--- becomes, without the GROUP BY if each group is one sample,
-SELECT s.id, max(s._pitlint0_a0) FROM _pitlint0 AS s GROUP BY 1
+    SELECT s.id, max(e.amount) FROM samples s LEFT JOIN events e ON e.id = s.id AND e.ts <= s.ts GROUP BY 1
+    -- becomes, without the GROUP BY if each group is one sample,
+    SELECT s.id, max(s._pitlint0_a0) FROM _pitlint0 AS s GROUP BY 1
+
+Where a group holds several samples, their features are merged.
 """
 
 from collections.abc import Callable

@@ -1,8 +1,10 @@
 """Taking the join of a table of events out of its SELECT.
 
-FROM samples s JOIN events e ON e.id = s.id WHERE e.ts <= s.ts AND s.country = 'NL'
--- leaves this, and hands on both conditions that read e
-FROM samples s WHERE s.country = 'NL'
+    FROM samples s JOIN events e ON e.id = s.id WHERE e.ts <= s.ts AND s.country = 'NL'
+    -- leaves this, and hands on both conditions that read e
+    FROM samples s WHERE s.country = 'NL'
+
+What is removed becomes the rows of a feature.
 """
 
 from collections.abc import Callable

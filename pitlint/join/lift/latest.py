@@ -1,9 +1,11 @@
 """Joins that keep only each sample's latest row. Both of these become one lookup:
 
-FROM samples s ASOF LEFT JOIN scores r ON r.id = s.id AND r.ts <= s.ts
+    FROM samples s ASOF LEFT JOIN scores r ON r.id = s.id AND r.ts <= s.ts
 
-FROM samples s LEFT JOIN scores r ON r.id = s.id AND r.ts <= s.ts
-QUALIFY row_number() OVER (PARTITION BY s.n ORDER BY r.ts DESC) = 1
+    FROM samples s LEFT JOIN scores r ON r.id = s.id AND r.ts <= s.ts
+    QUALIFY row_number() OVER (PARTITION BY s.n ORDER BY r.ts DESC) = 1
+
+Each column that the query reads from `r` becomes a feature.
 """
 
 from collections.abc import Iterator

@@ -1,8 +1,10 @@
 """Putting the samples, with their features, in the place of their table.
 
-FROM samples s WHERE s.country = 'NL'
--- becomes, with the filter applied before the features are computed,
-FROM _pitlint0 AS s
+    FROM samples s WHERE s.country = 'NL'
+    -- becomes, with the filter applied before the features are computed,
+    FROM _pitlint0 AS s
+
+Only the columns that the query still reads are stored.
 """
 
 from sqlglot import exp

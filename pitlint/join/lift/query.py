@@ -1,9 +1,11 @@
 """Lifting all that can be lifted from one query, each SELECT after those that it reads.
 
-WITH f AS (SELECT s.id, count(e.ts) AS n FROM samples s LEFT JOIN events e ON ... GROUP BY 1)
-SELECT id, ln(n + 1) FROM f
--- becomes
-WITH f AS (SELECT s.id, s._pitlint0_a0 AS n FROM _pitlint0 AS s) SELECT id, ln(n + 1) FROM f
+    WITH f AS (SELECT s.id, count(e.ts) AS n FROM samples s LEFT JOIN events e ON ... GROUP BY 1)
+    SELECT id, ln(n + 1) FROM f
+    -- becomes
+    WITH f AS (SELECT s.id, s._pitlint0_a0 AS n FROM _pitlint0 AS s) SELECT id, ln(n + 1) FROM f
+
+A SELECT that cannot be lifted stays as it is, and `explain` says why.
 """
 
 import re

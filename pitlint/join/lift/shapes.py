@@ -1,8 +1,10 @@
 """Finding, by syntax alone, the parts of a SELECT that may be liftable.
 
-ASOF JOIN events e ON ...                                   -- row_shapes
-(SELECT count(*) FROM events e WHERE e.ts <= s.ts)          -- row_shapes, also under LATERAL or EXISTS
-JOIN events e ON e.ts <= s.ts ... GROUP BY s.id             -- join_shapes, also under ROW_NUMBER() = 1
+    ASOF JOIN events e ON ...                                   -- row_shapes
+    (SELECT count(*) FROM events e WHERE e.ts <= s.ts)          -- row_shapes, also under LATERAL or EXISTS
+    JOIN events e ON e.ts <= s.ts ... GROUP BY s.id             -- join_shapes, also under ROW_NUMBER() = 1
+
+Whether one can be lifted shows only when it is tried.
 """
 
 from collections.abc import Callable, Iterator

@@ -1,8 +1,10 @@
 """Subqueries that are run for each sample: scalar ones, EXISTS and LATERAL.
 
-SELECT (SELECT count(*) FROM events e WHERE e.id = s.id AND e.ts <= s.ts) FROM samples s
--- becomes
-SELECT s._pitlint0_a0 FROM _pitlint0 AS s
+    SELECT (SELECT count(*) FROM events e WHERE e.id = s.id AND e.ts <= s.ts) FROM samples s
+    -- becomes
+    SELECT s._pitlint0_a0 FROM _pitlint0 AS s
+
+The subquery must be an aggregate, or ORDER BY ... LIMIT 1.
 """
 
 from sqlglot import exp
