@@ -1,13 +1,13 @@
 """Three-valued logic over time bounds: AND adds them, OR keeps what every arm gives, NOT is pushed in.
 
-    SELECT o.amount FROM samples s JOIN orders o USING (user_id)
-    WHERE o.ts <= s.ts - INTERVAL 7 DAY OR (o.amount > 100 AND NOT o.ts > s.ts - INTERVAL 1 DAY)
-    -- amount: orders (-inf, t-1d]
+SELECT o.amount FROM samples s JOIN orders o USING (user_id)
+WHERE o.ts <= s.ts - INTERVAL 7 DAY OR (o.amount > 100 AND NOT o.ts > s.ts - INTERVAL 1 DAY)
+-- amount: orders (-inf, t-1d]
 """
 
 from collections.abc import Callable, Sequence
 
-from pitlint.timeline.algebra.facts import Edge, Facts
+from pitlint.timeline.algebra.facts import Edge, Facts, loosest
 from pitlint.timeline.algebra.memo import memo
 from pitlint.timeline.algebra.relations import Constraint, Outcome, Test, Value
 from pitlint.timeline.algebra.terms import Var
@@ -98,7 +98,8 @@ def either(constraints: Sequence[Constraint], facts: Facts) -> Constraint:
         # An arm in which the row is missing says nothing against a bound on that row.
         live = [arm for arm in arms if low.root not in arm.null]
         sure = len(live) == len(arms) and all(low.root in arm.not_null or low.fixed for arm in arms)
-        shared = _shared_bounds(low, live, facts)
+        bounds = loosest([facts.upper(low, arm.edges + arm.unless_null) for arm in live])
+        shared = [Edge(low, b.var, b.offset, b.site, b.weak) for b in bounds if b.site]
         edges += shared if sure else []
         unless_null += [] if sure else shared
     pairs = [{(one.var, other.var) for one, other in arm.equal} for arm in arms[1:]]
@@ -109,19 +110,3 @@ def either(constraints: Sequence[Constraint], facts: Facts) -> Constraint:
         null=frozenset.intersection(*(arm.null for arm in arms)),
         equal=tuple((a, b) for a, b in arms[0].equal if all((a.var, b.var) in arm for arm in pairs)),
     )
-
-
-def _shared_bounds(low: Var, arms: Sequence[Constraint], facts: Facts) -> list[Edge]:
-    loosest = None
-    for arm in arms:
-        bounds = facts.upper(low, arm.edges + arm.unless_null)
-        if loosest is None:
-            loosest = bounds
-            continue
-        loosest = {
-            var: max(bound, bounds[var], key=lambda one: one.offset.most)
-            for var, bound in loosest.items()
-            if var in bounds
-        }
-    found = (loosest or {}).values()
-    return [Edge(low, bound.var, bound.offset, bound.site, bound.weak) for bound in found if bound.site]

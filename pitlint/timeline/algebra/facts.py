@@ -11,7 +11,7 @@ so `<` between two dates puts the whole of one day before the other.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import gcd
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ from pitlint.timeline.algebra.terms import Term, Var
 
 # Contradictory predicates form a negative cycle, which would tighten a bound forever.
 _MOST_REVISITS = 8
+# January 28 and 31 are the same day a month later, so months on both sides don't quite cancel.
+_END_OF_MONTH = DAY.times(3)
 
 
 class Site(Struct, eq=False):
@@ -64,9 +66,15 @@ class Bound(NamedTuple):
 
 def at_most(low: Term, high: Term, site: Site | None = None, *, strict: bool = False) -> Edge:
     offset = high.offset.minus(low.offset)
+    if low.offset.months * high.offset.months > 0 and not (_starts_month(low.var) or _starts_month(high.var)):
+        offset = offset.plus(_END_OF_MONTH)
     return Edge(
         low.var, high.var, _tightened(offset.minus(TICK) if strict else offset, low.var, high.var), site
     )
+
+
+def _starts_month(var: Var) -> bool:
+    return bool(var.grain and var.grain.months)
 
 
 def same_time(one: Var, other: Var) -> tuple[Edge, Edge]:
@@ -81,8 +89,9 @@ def _tightened(offset: Duration, low: Var, high: Var) -> Duration:
         months = offset.months - (offset.nanos < 0)
         return Duration(months - months % gcd(low.grain.months, high.grain.months))
     step = gcd(low.grain.nanos or DAY.nanos, high.grain.nanos or DAY.nanos)
-    if step > DAY.nanos and low.grain != high.grain:
-        step = DAY.nanos
+    if offset.months or (step > DAY.nanos and low.grain != high.grain):
+        # A month is whole days, but not whole weeks.
+        step = gcd(step, DAY.nanos)
     return Duration(offset.months, offset.nanos - offset.nanos % step)
 
 
@@ -206,6 +215,15 @@ def chained(first: Bound, then: Bound) -> Bound:
         first.literal or then.literal or (first.var.fixed and not then.var.fixed),
         first.weak or then.weak,
     )
+
+
+def loosest(alternatives: Sequence[dict[Var, Bound]]) -> Iterator[Bound]:
+    """The bounds that hold whichever of the alternatives does."""
+    for var in alternatives[0] if alternatives else ():
+        if all(var in bounds for bounds in alternatives):
+            found = [bounds[var] for bounds in alternatives]
+            widest = max(found, key=lambda bound: bound.offset.most)
+            yield widest._replace(weak=any(bound.weak for bound in found))
 
 
 def _is_tighter(found: Bound, known: Bound) -> bool:

@@ -1,9 +1,9 @@
 """CASE, COALESCE, NULLIF, LEAST and GREATEST: a branch matters only in the rows that take it.
 
-    SELECT o.rating, CASE WHEN o.rated_at <= s.ts THEN o.rating END AS guarded
-    FROM samples s JOIN orders o ON o.user_id = s.user_id AND o.ts <= s.ts
-    -- rating: orders (-inf, t], orders.rating (-inf, +inf)
-    -- leaks: rating
+SELECT o.rating, CASE WHEN o.rated_at <= s.ts THEN o.rating END AS guarded
+FROM samples s JOIN orders o ON o.user_id = s.user_id AND o.ts <= s.ts
+-- rating: orders (-inf, t], orders.rating (-inf, +inf)
+-- leaks: rating
 """
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from sqlglot import exp
 from pitlint.durations import ZERO
 from pitlint.timeline.algebra.constraints import NOT_NULL, NOT_TRUE, TRUE, both, either, implied
 from pitlint.timeline.algebra.dependencies import NO_NEEDS, Need, Needs, Origin, Reason
-from pitlint.timeline.algebra.facts import Bound, Edge, Guard, at_most
+from pitlint.timeline.algebra.facts import Bound, Edge, Guard, at_most, loosest
 from pitlint.timeline.algebra.memo import memo
 from pitlint.timeline.algebra.project_bounds import narrowed
 from pitlint.timeline.algebra.relations import Constraint, Outcome, Test, Value, needs_of
@@ -86,10 +86,9 @@ def _one_of(scope: Scope, options: list[tuple[Value, Guard]]) -> Term:
         return Term(Var())
     chosen = Var(times[0][0].var.name, timely=True, late=any(term.var.late for term, _ in times))
     arms = [scope.facts.upper(chosen, (at_most(Term(chosen), term), *guard)) for term, guard in times]
-    for var in list(arms[0])[1:]:
-        if all(var in bounds for bounds in arms):
-            loosest = max((bounds[var] for bounds in arms), key=lambda bound: bound.offset.most)
-            scope.facts.extend([Edge(chosen, var, loosest.offset, loosest.site, loosest.weak)])
+    scope.facts.extend(
+        Edge(chosen, b.var, b.offset, b.site, b.weak) for b in loosest(arms) if b.var is not chosen
+    )
     first = times[0][0]
     if len(options) == 1 and first.offset == ZERO:
         chosen.grain = first.var.grain
