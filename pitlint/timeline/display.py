@@ -1,10 +1,12 @@
 """Windows as people read them.
 
-SELECT o.amount, u.city, now() AS today FROM samples s JOIN users u USING (user_id)
-JOIN orders o ON o.user_id = s.user_id AND o.ts > s.ts - INTERVAL 1 MONTH AND o.ts <= s.ts
--- amount: orders (t-1mo, t]
--- city: users (static)
--- today: the wall clock
+A round bracket leaves its end out.
+
+    SELECT o.amount, u.city, now() AS today FROM samples s JOIN users u USING (user_id)
+    JOIN orders o ON o.user_id = s.user_id AND o.ts > s.ts - INTERVAL 1 MONTH AND o.ts <= s.ts
+    -- amount: orders (t-1mo, t]
+    -- city: users (static)
+    -- today: the wall clock
 """
 
 from pitlint.durations import DAY, SECOND, Duration

@@ -1,10 +1,12 @@
 """Placeholders and script variables: the same in every row, and one of them may be the cutoff.
 
--- with no config
--- pitlint: dialect=bigquery cutoff=as_of
-DECLARE horizon DATE DEFAULT DATE_ADD(@as_of, INTERVAL 7 DAY);
-SELECT user_id, COUNT(*) AS n FROM orders WHERE ts < horizon GROUP BY user_id
--- n: orders (-inf, t+7d)
+A variable is read through its definition.
+
+    -- with no config
+    -- pitlint: dialect=bigquery cutoff=as_of
+    DECLARE horizon DATE DEFAULT DATE_ADD(@as_of, INTERVAL 7 DAY);
+    SELECT user_id, COUNT(*) AS n FROM orders WHERE ts < horizon GROUP BY user_id
+    -- n: orders (-inf, t+7d)
 """
 
 from msgspec.structs import replace

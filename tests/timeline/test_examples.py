@@ -23,13 +23,13 @@ CONFIG = {
     },
 }
 NO_CONFIG = "-- with no config"
-INDENTED_BLOCK = re.compile(r"(?:^    .*\n)+", re.MULTILINE)
 CONCLUSION = re.compile(r"^-- (?!pitlint:)(\S+): (.*)$", re.MULTILINE)
 
 EXAMPLES = [
-    pytest.param(textwrap.dedent(block), id=str(path.relative_to(ROOT)))
+    pytest.param(textwrap.dedent(paragraph), id=str(path.relative_to(ROOT)))
     for path in sorted(ROOT.rglob("*.py"))
-    for block in INDENTED_BLOCK.findall(ast.get_docstring(ast.parse(path.read_text()), clean=False) or "")
+    for paragraph in (ast.get_docstring(ast.parse(path.read_text())) or "").split("\n\n")
+    if paragraph.startswith("    ") or CONCLUSION.search(paragraph)
 ]
 
 

@@ -1,8 +1,10 @@
 """Three-valued logic over time bounds: AND adds them, OR keeps what every arm gives, NOT is pushed in.
 
-SELECT o.amount FROM samples s JOIN orders o USING (user_id)
-WHERE o.ts <= s.ts - INTERVAL 7 DAY OR (o.amount > 100 AND NOT o.ts > s.ts - INTERVAL 1 DAY)
--- amount: orders (-inf, t-1d]
+Either arm may be the one that holds, so the looser bound remains.
+
+    SELECT o.amount FROM samples s JOIN orders o USING (user_id)
+    WHERE o.ts <= s.ts - INTERVAL 7 DAY OR (o.amount > 100 AND NOT o.ts > s.ts - INTERVAL 1 DAY)
+    -- amount: orders (-inf, t-1d]
 """
 
 from collections.abc import Callable, Sequence

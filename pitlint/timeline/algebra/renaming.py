@@ -1,11 +1,13 @@
 """A second mention of a CTE ranges over its rows independently, so it gets variables of its own.
 
-WITH big AS (SELECT * FROM orders WHERE amount > 100)
-SELECT a.amount AS bounded, b.amount AS unbounded FROM samples s
-LEFT JOIN big a ON a.user_id = s.user_id AND a.ts <= s.ts
-LEFT JOIN big b ON b.user_id = s.user_id
--- bounded: orders (-inf, t]
--- unbounded: orders (-inf, +inf)
+The bound on `a` says nothing about `b`.
+
+    WITH big AS (SELECT * FROM orders WHERE amount > 100)
+    SELECT a.amount AS bounded, b.amount AS unbounded FROM samples s
+    LEFT JOIN big a ON a.user_id = s.user_id AND a.ts <= s.ts
+    LEFT JOIN big b ON b.user_id = s.user_id
+    -- bounded: orders (-inf, t]
+    -- unbounded: orders (-inf, +inf)
 """
 
 from collections.abc import Callable

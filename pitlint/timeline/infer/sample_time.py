@@ -1,8 +1,10 @@
 """Working out the sample time from how a query uses its columns, when nobody has said.
 
--- with no config
-SELECT v.visit_id, c.url FROM visits v LEFT JOIN clicks c ON c.clicked_at < v.started_at
--- assumed: The sample time is `visits.started_at`.
+Each comparison votes: for its later side, and for the table that comes first.
+
+    -- with no config
+    SELECT v.visit_id, c.url FROM visits v LEFT JOIN clicks c ON c.clicked_at < v.started_at
+    -- assumed: The sample time is `visits.started_at`.
 """
 
 from collections import Counter

@@ -1,8 +1,10 @@
 """What a comparison of times suggests about time columns and the sample time.
 
-SELECT c.url FROM samples s JOIN clicks c ON c.user_id = s.user_id AND c.seen <= s.ts
--- url: clicks (-inf, t]
--- assumed: Rows are dated by `clicks.seen`.
+`clicks` is not declared, so the column that the query bounds is taken for its time.
+
+    SELECT c.url FROM samples s JOIN clicks c ON c.user_id = s.user_id AND c.seen <= s.ts
+    -- url: clicks (-inf, t]
+    -- assumed: Rows are dated by `clicks.seen`.
 """
 
 from pitlint.durations import ZERO

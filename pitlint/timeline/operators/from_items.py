@@ -1,8 +1,10 @@
 """What a FROM clause can name: tables, CTEs, subqueries, laterals, table functions and VALUES.
 
-SELECT recent.n FROM samples s,
-LATERAL (SELECT COUNT(*) FROM read_parquet('data/orders.parquet') o WHERE o.ts < s.ts) AS recent(n)
--- n: orders (-inf, t)
+A file is the table that has its stem for a name.
+
+    SELECT recent.n FROM samples s,
+    LATERAL (SELECT COUNT(*) FROM read_parquet('data/orders.parquet') o WHERE o.ts < s.ts) AS recent(n)
+    -- n: orders (-inf, t)
 """
 
 from pathlib import PurePosixPath

@@ -1,10 +1,12 @@
 """Subqueries in expressions: whatever they read must be bounded in terms of the enclosing row.
 
-SELECT (SELECT MAX(amount) FROM orders o WHERE o.user_id = s.user_id AND o.ts < s.ts) AS largest,
-  s.user_id IN (SELECT user_id FROM orders) AS is_buyer
-FROM samples s
--- largest: orders (-inf, t)
--- is_buyer: orders (-inf, +inf)
+Nothing stops the second one at the sample time, so a later first order would show.
+
+    SELECT (SELECT MAX(amount) FROM orders o WHERE o.user_id = s.user_id AND o.ts < s.ts) AS largest,
+      s.user_id IN (SELECT user_id FROM orders) AS is_buyer
+    FROM samples s
+    -- largest: orders (-inf, t)
+    -- is_buyer: orders (-inf, +inf)
 """
 
 from msgspec.structs import replace

@@ -1,10 +1,12 @@
 """UNION, INTERSECT and EXCEPT: a bound on a union's column reaches each arm through that arm's expression.
 
-WITH events AS (
-  SELECT user_id, ts, amount FROM orders
-  UNION ALL SELECT user_id, dt + INTERVAL 1 DAY, total FROM daily)
-SELECT e.amount FROM samples s JOIN events e ON e.user_id = s.user_id AND e.ts <= s.ts
--- amount: daily (-inf, t-1d], orders (-inf, t]
+The second arm dates its rows a day on, so its bound is a day sooner.
+
+    WITH events AS (
+      SELECT user_id, ts, amount FROM orders
+      UNION ALL SELECT user_id, dt + INTERVAL 1 DAY, total FROM daily)
+    SELECT e.amount FROM samples s JOIN events e ON e.user_id = s.user_id AND e.ts <= s.ts
+    -- amount: daily (-inf, t-1d], orders (-inf, t]
 """
 
 from msgspec.structs import replace

@@ -1,8 +1,10 @@
 """UPDATE and MERGE, which scripts use to add features to a table one at a time.
 
-CREATE TABLE features AS SELECT id, user_id, ts, 0 AS amount FROM samples;
-UPDATE features f SET amount = o.amount FROM orders o WHERE o.user_id = f.user_id AND o.ts < f.ts
--- amount: orders (-inf, t)
+The other tables are read as in a LEFT JOIN, since a row with no match stays.
+
+    CREATE TABLE features AS SELECT id, user_id, ts, 0 AS amount FROM samples;
+    UPDATE features f SET amount = o.amount FROM orders o WHERE o.user_id = f.user_id AND o.ts < f.ts
+    -- amount: orders (-inf, t)
 """
 
 from msgspec.structs import replace

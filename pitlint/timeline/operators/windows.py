@@ -1,10 +1,12 @@
 """Window functions: which way a frame looks is its edges combined with its sort order.
 
-SELECT COUNT(*) OVER (PARTITION BY user_id ORDER BY ts RANGE INTERVAL 7 DAY PRECEDING) AS before,
-  COUNT(*) OVER (PARTITION BY user_id ORDER BY ts DESC RANGE INTERVAL 7 DAY PRECEDING) AS after
-FROM samples
--- before: samples [t-7d, t]
--- after: samples [t, t+7d]
+Under DESC, the preceding rows are the later ones.
+
+    SELECT COUNT(*) OVER (PARTITION BY user_id ORDER BY ts RANGE INTERVAL 7 DAY PRECEDING) AS before,
+      COUNT(*) OVER (PARTITION BY user_id ORDER BY ts DESC RANGE INTERVAL 7 DAY PRECEDING) AS after
+    FROM samples
+    -- before: samples [t-7d, t]
+    -- after: samples [t, t+7d]
 """
 
 from collections.abc import Sequence

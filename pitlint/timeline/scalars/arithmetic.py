@@ -1,8 +1,10 @@
 """Date arithmetic, epoch numbers and `yyyymmdd` values as time terms.
 
-SELECT o.amount FROM samples s JOIN orders o USING (user_id)
-WHERE epoch(o.ts) BETWEEN epoch(s.ts) - 7 * 86400 AND epoch(s.ts) - 3600
--- amount: orders [t-7d, t-1h]
+A term remembers its unit, so 3600 is an hour here.
+
+    SELECT o.amount FROM samples s JOIN orders o USING (user_id)
+    WHERE epoch(o.ts) BETWEEN epoch(s.ts) - 7 * 86400 AND epoch(s.ts) - 3600
+    -- amount: orders [t-7d, t-1h]
 """
 
 from msgspec.structs import replace

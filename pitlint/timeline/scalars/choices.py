@@ -1,9 +1,11 @@
 """CASE, COALESCE, NULLIF, LEAST and GREATEST: a branch matters only in the rows that take it.
 
-SELECT o.rating, CASE WHEN o.rated_at <= s.ts THEN o.rating END AS guarded
-FROM samples s JOIN orders o ON o.user_id = s.user_id AND o.ts <= s.ts
--- rating: orders (-inf, t], orders.rating (-inf, +inf)
--- leaks: rating
+The rating is written late, but the CASE reads it only where that was in time.
+
+    SELECT o.rating, CASE WHEN o.rated_at <= s.ts THEN o.rating END AS guarded
+    FROM samples s JOIN orders o ON o.user_id = s.user_id AND o.ts <= s.ts
+    -- rating: orders (-inf, t], orders.rating (-inf, +inf)
+    -- leaks: rating
 """
 
 from msgspec.structs import replace

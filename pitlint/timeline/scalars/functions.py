@@ -1,8 +1,10 @@
 """Calls of the macros and SQL functions that a script defines.
 
-CREATE MACRO in_week_before(a, b) AS a >= b - INTERVAL 7 DAY AND a < b;
-SELECT o.amount FROM samples s JOIN orders o USING (user_id) WHERE in_week_before(o.ts, s.ts)
--- amount: orders [t-7d, t)
+The body is analysed at each call, with the call's arguments.
+
+    CREATE MACRO in_week_before(a, b) AS a >= b - INTERVAL 7 DAY AND a < b;
+    SELECT o.amount FROM samples s JOIN orders o USING (user_id) WHERE in_week_before(o.ts, s.ts)
+    -- amount: orders [t-7d, t)
 """
 
 from collections.abc import Iterator

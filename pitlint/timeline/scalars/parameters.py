@@ -1,9 +1,11 @@
 """How a cutoff is written: as a placeholder's name, a date, a number or the clock.
 
--- with no config
--- pitlint: cutoff=20240601
-SELECT user_id, COUNT(*) AS n FROM orders WHERE ts < DATE '2024-05-31' GROUP BY user_id
--- n: orders (-inf, t-1d)
+A date and its `yyyymmdd` number are the same time.
+
+    -- with no config
+    -- pitlint: cutoff=20240601
+    SELECT user_id, COUNT(*) AS n FROM orders WHERE ts < DATE '2024-05-31' GROUP BY user_id
+    -- n: orders (-inf, t-1d)
 """
 
 from pitlint.sql.dates.meaning import parse_moment
