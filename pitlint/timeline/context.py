@@ -16,6 +16,8 @@ from sqlglot import exp
 from pitlint import names
 from pitlint.config import Config, same_table
 from pitlint.durations import DAY, Duration
+from pitlint.sql.dialects.record import Queries
+from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.script import Script
 from pitlint.timeline.algebra.facts import Edge, Site
 from pitlint.timeline.algebra.relations import Value
@@ -53,6 +55,11 @@ class Context(Struct, eq=False):
     """Only evidence is wanted, so tables need nothing, which saves most of the work."""
     missing_time: Site | None = None
     """A sample table that turned out not to have the time column."""
+
+    @property
+    def engine(self) -> Queries:
+        """What a query means in this file's dialect, where engines disagree."""
+        return DIALECTS[self.script.dialect].queries
 
     def site(self, node: exp.Expr) -> Site:
         return Site(node, self.script)

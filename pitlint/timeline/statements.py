@@ -15,13 +15,14 @@ from sqlglot import exp
 
 from pitlint.config import Config, same_table
 from pitlint.sql.script import Script
+from pitlint.sql.structure import is_temporary, query_of, stored_as, table_name
 from pitlint.timeline.algebra.facts import Site
 from pitlint.timeline.algebra.relations import Relation
 from pitlint.timeline.algebra.renaming import renamed
 from pitlint.timeline.context import SampleAnchor
 from pitlint.timeline.evidence import Evidence
 from pitlint.timeline.expressions import evaluate
-from pitlint.timeline.operators.from_items import table_name, with_names
+from pitlint.timeline.operators.from_items import with_names
 from pitlint.timeline.operators.queries import define_ctes, query
 from pitlint.timeline.operators.unions import union
 from pitlint.timeline.operators.updates import updated
@@ -73,19 +74,17 @@ class ScriptReader:
         self._inputs = []
         scope = Scope(self.context, None, {})
         if isinstance(node, exp.Query):
-            into = node.args.get("into")
             relation = query(scope, node)
-            if into is None or not isinstance(into.this, exp.Table):
-                return [Result("", relation, self.context.site(node), inputs=self._inputs)]
-            return self._store(into.this, relation, node)
+            if into := stored_as(node):
+                return self._store(into, relation, node)
+            return [Result("", relation, self.context.site(node), inputs=self._inputs)]
         define_ctes(scope, node)
         if isinstance(node, exp.Update | exp.Merge):
             table, relation = updated(scope, node)
             return self._store(table, relation, node)
         if isinstance(node, exp.MultitableInserts):
             return [result for insert in _separate_inserts(node) for result in self._statement(insert)]
-        body = node.args.get("expression")
-        if isinstance(body, exp.Query) and isinstance(node, exp.Create | exp.Insert | exp.Cache):
+        if body := query_of(node):
             return self._store(node.this, query(scope, body), node)
         if isinstance(node, exp.Create) and isinstance(node.this, exp.Schema):
             self._declare(node.this)
@@ -107,17 +106,11 @@ class ScriptReader:
         if isinstance(node, exp.Insert) and not relation.openings and not node.args.get("by_name"):
             columns = columns or list(self.context.schemas.get(name, ()))
         relation = with_names(relation, columns) if columns else relation
-        properties = node.args.get("properties")
-        into = node.args.get("into")
-        is_temporary = bool(
-            (into and into.args.get("temporary"))
-            or (properties and properties.find(exp.TemporaryProperty))
-            or isinstance(node, exp.Cache)
-            or _is_hash_table(table)
-        )
         earlier, results = self._tables.get(name, (None, []))
         appends = earlier is not None and isinstance(node, exp.Insert) and not node.args.get("overwrite")
-        result = Result(name, relation, self.context.site(node), is_temporary, self._inputs)
+        result = Result(
+            name, relation, self.context.site(node), is_temporary(node) or _is_hash_table(table), self._inputs
+        )
         if earlier is not None and appends:
             relation = union([renamed(earlier.relation), renamed(relation)], node)
         self._tables[name] = Definition(relation), [*results, result] if appends else [result]
@@ -165,7 +158,8 @@ class ScriptReader:
 
 
 def _is_hash_table(table: exp.Expr) -> bool:
-    return bool(table.this and isinstance(table.this, exp.Expr) and table.this.args.get("temporary"))
+    """T-SQL's `#name` is temporary under UPDATE and MERGE too."""
+    return isinstance(table.this, exp.Expr) and bool(table.this.args.get("temporary"))
 
 
 def _separate_inserts(node: exp.Expr) -> list[exp.Expr]:

@@ -190,20 +190,22 @@ def test_contradictions_end_and_still_reach_every_variable():
     assert contradictions > 50
 
 
-def need_on(var):
-    return Need(Origin(Reason.ROW, None), (Bound(var),))
+def need_on(*variables):
+    """Something that is known by the earliest of these times."""
+    return Need(Origin(Reason.ROW, None), tuple(map(Bound, variables)))
 
 
 def test_a_projection_keeps_the_tightest_bounds_on_shared_variables_and_no_others():
     for seed in range(200):
         rng = Random(seed)
         variables, edges = random_graph(rng, 7, satisfiable=True)
-        event, shared = variables[0], frozenset(variables[4:])
+        times, shared = variables[:2], frozenset(variables[4:])
         step = Step(StepKind.GROUP, None)
         projection = Projection(Facts(edges[2:]), shared, step, guard=tuple(edges[:2]))
         distances = floyd_warshall(variables, edges)
-        expected = {var: distances[event, var] for var in shared if (event, var) in distances}
-        assert {bound.var: bound.offset.nanos for bound in projection.need(need_on(event)).upper} == expected
+        least = {var: min(distances.get((time, var), inf) for time in times) for var in shared}
+        found = {bound.var: bound.offset.nanos for bound in projection.need(need_on(*times)).upper}
+        assert found == {var: length for var, length in least.items() if length < inf}
 
 
 def test_a_frame_bounds_every_row_in_it_by_the_current_row():

@@ -46,7 +46,7 @@ class Projection:
         self._done: dict[Need, Need] = {}
 
     def needs(self, needs: Iterable[Need]) -> Needs:
-        return frozenset(need for need in map(self.need, needs) if not is_vacuous(need))
+        return frozenset(need for need in map(self.need, needs) if not _is_vacuous(need))
 
     def need(self, need: Need) -> Need:
         if need not in self._done:
@@ -108,7 +108,7 @@ class Projection:
         return [Edge(result, b.var, b.offset, b.site, b.weak) for b in self.bounds(source)]
 
 
-def is_vacuous(need: Need) -> bool:
+def _is_vacuous(need: Need) -> bool:
     """Whether it belongs to a union arm that has been filtered out."""
     return any(bound.var is NEVER for bound in need.upper)
 

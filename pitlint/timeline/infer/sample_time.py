@@ -14,8 +14,6 @@ from pitlint.config import Config, same_table
 from pitlint.timeline.context import SampleAnchor
 from pitlint.timeline.evidence import Evidence, TableColumn
 
-_CUTOFF_WORDS = frozenset("cutoff as asof ref reference snapshot prediction observation threshold".split())
-
 
 def declared_anchor(config: Config) -> SampleAnchor:
     samples = config.samples
@@ -56,7 +54,7 @@ def inferred_anchor(evidence: Evidence, partial: SampleAnchor, *, strong_only: b
 
 def _parameter(evidence: Evidence) -> SampleAnchor | None:
     def score(name: str) -> tuple[bool, int]:
-        return bool(_CUTOFF_WORDS.intersection(names.words(name))), evidence.cutoff_votes[name]
+        return names.is_cutoff(name), evidence.cutoff_votes[name]
 
     candidates = [name for name in evidence.cutoff_votes if name]
     return SampleAnchor(cutoff=max(candidates, key=score), inferred=True) if candidates else None

@@ -155,8 +155,8 @@ def _rows_with_fillers(
     """The guard on rows whose filler tells "only later rows" (0) from "no rows" (NULL)."""
     if group.step.keyed and call.arguments and call.arguments[0].filled:
         return None
-    if call.name == "count_if" and scope.context.script.dialect == "duckdb":
-        # There it is a sum of booleans, and so NULL over an outer join's empty row.
+    if call.name == "count_if" and scope.context.engine.count_if_is_sum:
+        # A sum of booleans is NULL over an outer join's empty row.
         return () if guard and group.step.keyed else None
     return counting if guard != counting and call.name not in _COUNTS else None
 

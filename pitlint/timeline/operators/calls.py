@@ -32,7 +32,6 @@ _TAKE_ANY_ROW = frozenset({"any_value", "first", "first_value"})
 _KEEP_NULLS = frozenset(
     "array_agg first last first_value last_value nth_value lag lead json_agg jsonb_agg".split()
 )
-_LISTS_SKIP_NULLS = frozenset({"spark", "databricks", "hive", "maxcompute", "snowflake"})
 _PICK_A_VALUE = frozenset(
     """min max any_value arg_min arg_max first last median mode avg first_value last_value nth_value
     lag lead""".split()
@@ -111,7 +110,7 @@ def _read_call(scope: Scope, node: exp.Expr) -> AggregateCall:
     name = aggregate_name(function) or (function.sql_name() if isinstance(function, exp.Func) else "").lower()
     arguments = [condition(scope, part) if name == "count_if" else scope.value(part) for part in parts]
     skips = name not in _KEEP_NULLS or ignores_nulls
-    skips |= name == "array_agg" and scope.context.script.dialect in _LISTS_SKIP_NULLS
+    skips |= name == "array_agg" and scope.context.engine.lists_skip_nulls
     return AggregateCall(name, arguments, ordered, where, distinct, skips)
 
 

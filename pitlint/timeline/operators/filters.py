@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint import names
+from pitlint.sql.structure import flat_conjuncts
 from pitlint.timeline.algebra.constraints import TRUE, both, implied
 from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs, Reason, Step, StepKind
 from pitlint.timeline.algebra.facts import Edge
@@ -26,15 +27,12 @@ Conjunct = tuple[Value, set[Source], exp.Expr]
 """A part of a condition, the sources that it reads, and its node."""
 
 
-def conjuncts(scope: Scope, node: exp.Expr | None) -> list[Conjunct]:
-    if node is None:
-        return []
-    node = node.unnest()
-    if isinstance(node, exp.And):
-        return [found for part in node.flatten() for found in conjuncts(scope, part)]
-    with scope.watching() as touched:
-        value = condition(scope, node, selects_rows=True)
-    return [(value, touched, node)]
+def read_conditions(scope: Scope, *conditions: exp.Expr | None) -> list[Conjunct]:
+    parts = []
+    for node in flat_conjuncts(*conditions):
+        with scope.watching() as touched:
+            parts.append((condition(scope, node, selects_rows=True), touched, node))
+    return parts
 
 
 def combined(parts: list[Conjunct]) -> Constraint:

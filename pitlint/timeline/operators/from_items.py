@@ -7,11 +7,10 @@ A file is the table that has its stem for a name.
     -- n: orders (-inf, t)
 """
 
-from pathlib import PurePosixPath
-
 from msgspec.structs import replace
 from sqlglot import exp
 
+from pitlint.sql.structure import table_name as table_name
 from pitlint.timeline.algebra.dependencies import NO_NEEDS
 from pitlint.timeline.algebra.facts import at_most
 from pitlint.timeline.algebra.relations import Column, Opening, Relation, Value, needs_of, opaque
@@ -26,19 +25,8 @@ from pitlint.timeline.scalars.functions import calling, is_defined
 from pitlint.timeline.scope import Definition, Scope
 from pitlint.timeline.sources import Source
 
-_DATA_SUFFIXES = (".parquet", ".csv", ".tsv", ".json", ".jsonl", ".gz", ".xlsx")
 _SERIES = (exp.GenerateSeries, exp.GenerateDateArray, exp.GenerateTimestampArray)
 _SERIES_CALLS = frozenset({"range", "generate_series", "sequence", "generate_array"})
-
-
-def table_name(table: exp.Table) -> str:
-    """A table's dotted name in lower case; for a file, its stem."""
-    file = table.this.find(exp.Literal) if isinstance(table.this, exp.Func) else None
-    name = file.name if file else ".".join(part.name for part in table.parts)
-    if file or name.lower().endswith(_DATA_SUFFIXES):
-        path = PurePosixPath(name)
-        name = next((part for part in reversed(path.parts) if "*" not in part), name).partition(".")[0]
-    return name.lower()
 
 
 def from_item(scope: Scope, node: exp.Expr) -> Source:
@@ -79,8 +67,7 @@ def _relation(scope: Scope, node: exp.Expr) -> Relation:
             return context.query(Scope(context, scope, scope.ctes), node.this)
         return _generated(scope, node.this)
     if isinstance(node, exp.Query):
-        # DuckDB lets any subquery in FROM refer to the items before it.
-        sees_neighbours = context.script.dialect == "duckdb" and _mentions(node, scope)
+        sees_neighbours = context.engine.implicit_lateral and _mentions(node, scope)
         return context.query(Scope(context, scope if sees_neighbours else scope.outer, scope.ctes), node)
     if isinstance(node, exp.Table) and (
         isinstance(node.this, exp.Identifier | exp.Dot) or _reads_file(node.this)

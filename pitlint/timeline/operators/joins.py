@@ -13,12 +13,20 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from pitlint import names
+from pitlint.sql.structure import using_names
 from pitlint.timeline.algebra.dependencies import Needs, Step, StepKind
 from pitlint.timeline.algebra.facts import Edge
 from pitlint.timeline.algebra.project_bounds import Projection, marked
 from pitlint.timeline.algebra.relations import Constraint, Home, Relation, Value, needs_of
 from pitlint.timeline.algebra.terms import Var
-from pitlint.timeline.operators.filters import Conjunct, apply_filter, combined, conjuncts, proven, selecting
+from pitlint.timeline.operators.filters import (
+    Conjunct,
+    apply_filter,
+    combined,
+    proven,
+    read_conditions,
+    selecting,
+)
 from pitlint.timeline.operators.keys import is_lookup
 from pitlint.timeline.scalars.predicates import equal, less
 from pitlint.timeline.scope import Scope
@@ -93,8 +101,8 @@ def _facts_if_unmatched(source: Source) -> list[Edge]:
 def _conditions(
     scope: Scope, source: Source, node: exp.Expr, earlier: list[Source], is_asof: bool
 ) -> list[Conjunct]:
-    parts = conjuncts(scope, node.args.get("on")) + conjuncts(scope, node.args.get("match_condition"))
-    shared = [identifier.name.lower() for identifier in node.args.get("using") or ()]
+    parts = read_conditions(scope, node.args.get("on"), node.args.get("match_condition"))
+    shared = using_names(node) if isinstance(node, exp.Join) else []
     if node.text("method").upper() == "NATURAL":
         shared = [name for name in _names(source) if any(name in _names(other) for other in earlier)]
     for name in shared:

@@ -13,7 +13,7 @@ from sqlglot import exp
 from pitlint.timeline.algebra.dependencies import Need, Origin, Reason
 from pitlint.timeline.algebra.relations import Opening, Relation, opaque
 from pitlint.timeline.operators.from_items import from_item, with_names
-from pitlint.timeline.operators.selects import select
+from pitlint.timeline.operators.selects import bracketed, select
 from pitlint.timeline.operators.unions import filtered_by, union
 from pitlint.timeline.scope import Definition, Scope
 
@@ -23,7 +23,8 @@ def query(scope: Scope, node: exp.Expr) -> Relation:
     if isinstance(node, exp.Select):
         return select(scope, node)
     if isinstance(node, exp.Subquery | exp.Paren):
-        return query(scope, node.this)
+        is_join = node.this.args.get("joins") and not isinstance(node.this, exp.Select)
+        return bracketed(scope, node.this).relation if is_join else query(scope, node.this)
     if isinstance(node, exp.Union):
         arms = [query(_sibling(scope), arm) for arm in _arms(node)]
         return union(arms, node, by_name=bool(node.args.get("by_name")))
@@ -71,7 +72,7 @@ def _body(scope: Scope, cte: exp.Expr, node: exp.Expr) -> Relation:
 
 
 def _refers_to_itself(scope: Scope, cte: exp.Expr, clause: exp.Expr) -> bool:
-    may = clause.args.get("recursive") or scope.context.script.dialect in ("tsql", "sqlite", "snowflake")
+    may = clause.args.get("recursive") or scope.context.engine.implicit_recursion
     if not may or not isinstance(cte.this, exp.Union):
         return False
     return any(table.name.lower() == cte.alias.lower() for table in cte.this.expression.find_all(exp.Table))

@@ -10,12 +10,12 @@ QUALIFY comes after WHERE, so the latest order is chosen from the past ones.
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.sql.functions import aggregate_name
+from pitlint.sql.structure import aggregates, distinct_on, is_bracketed_join, windows
 from pitlint.timeline.algebra.dependencies import NO_NEEDS
 from pitlint.timeline.algebra.relations import Column, Opening, Relation, Value
 from pitlint.timeline.algebra.renaming import mapped_columns, visible_vars
 from pitlint.timeline.operators.aggregates import group_by
-from pitlint.timeline.operators.filters import apply_filter, conjuncts, keep_one, picked, selecting
+from pitlint.timeline.operators.filters import apply_filter, keep_one, picked, read_conditions, selecting
 from pitlint.timeline.operators.from_items import from_item
 from pitlint.timeline.operators.joins import InnerJoin, apply_where, join, start_with
 from pitlint.timeline.operators.keys import Purpose
@@ -31,17 +31,17 @@ def select(scope: Scope, node: exp.Select) -> Relation:
     items = node.expressions
     aliases = {item.alias.lower(): item.this for item in items if isinstance(item, exp.Alias)}
     first = node.args.get("from_")
-    pending = read_sources(scope, first.this if first else None, _joins(node))
+    pending = _read_sources(scope, first.this if first else None, _joins(node))
     scope.aliases.update(aliases)
-    apply_where(scope, pending, conjuncts(scope, _clause(node, "where")))
+    apply_where(scope, pending, read_conditions(scope, node.args.get("where")))
     keyed = _group(scope, node) if node.args.get("group") else {}
     relation = Relation()
     for item in items:
         _project(scope, item, keyed.get(id(item)), relation)
-    having = conjuncts(scope, _clause(node, "having"))
+    having = read_conditions(scope, node.args.get("having"))
     _leave_groups(scope)
     apply_filter(scope, having)
-    apply_filter(scope, conjuncts(scope, _clause(node, "qualify")))
+    apply_filter(scope, read_conditions(scope, node.args.get("qualify")))
     _keep_first_rows(scope, node, relation)
     relation = finished(scope, relation)
     distinct = node.args.get("distinct")
@@ -55,45 +55,32 @@ def select(scope: Scope, node: exp.Select) -> Relation:
     )
 
 
-def _clause(node: exp.Expr, name: str) -> exp.Expr | None:
-    clause = node.args.get(name)
-    return clause.this if clause else None
-
-
 def _joins(node: exp.Expr) -> list[exp.Expr]:
     return [*(node.args.get("laterals") or ()), *(node.args.get("joins") or ())]
 
 
-def read_sources(scope: Scope, first: exp.Expr | None, joins: list[exp.Expr]) -> list[InnerJoin]:
+def _read_sources(scope: Scope, first: exp.Expr | None, joins: list[exp.Expr]) -> list[InnerJoin]:
     pending: list[InnerJoin] = []
     if first is None:
         return pending
-    while _is_bracketed_join(first):
+    while is_bracketed_join(first):
         joins, first = [*_joins(first), *joins], first.this
     start_with(scope, from_item(scope, first))
     for node in [*_joins(first), *joins]:
         item = node.this if isinstance(node, exp.Join) else node
         join(
             scope,
-            _bracketed(scope, item) if _is_bracketed_join(item) else from_item(scope, item),
+            bracketed(scope, item) if is_bracketed_join(item) else from_item(scope, item),
             node,
             pending,
         )
     return pending
 
 
-def _is_bracketed_join(node: exp.Expr) -> bool:
-    return (
-        isinstance(node, exp.Subquery)
-        and not node.alias
-        and not isinstance(node.this, exp.Select | exp.SetOperation)
-    )
-
-
-def _bracketed(scope: Scope, node: exp.Expr) -> Source:
+def bracketed(scope: Scope, node: exp.Expr) -> Source:
     """`(a JOIN b ON ...)` joins as one relation, and keeps its tables' names."""
     inner, relation = Scope(scope.context, scope.outer, scope.ctes), Relation()
-    apply_where(inner, read_sources(inner, node, []), [])
+    apply_where(inner, _read_sources(inner, node, []), [])
     _expand_star(inner, exp.Star(), relation)
     source = Source("", finished(inner, relation), node)
     source.members = inner.sources
@@ -145,8 +132,7 @@ def _select_item(scope: Scope, key: exp.Expr, items: list[exp.Expr]) -> exp.Expr
 
 
 def _aggregates(item: exp.Expr) -> bool:
-    inside = item.walk(prune=lambda part: isinstance(part, exp.Query))
-    return any(isinstance(part, exp.Window) or aggregate_name(part) for part in inside)
+    return bool(aggregates(item) or windows(item))
 
 
 def _plain_items(items: list[exp.Expr]) -> list[exp.Expr]:
@@ -233,9 +219,8 @@ def _leave_groups(scope: Scope) -> None:
 
 def _keep_first_rows(scope: Scope, node: exp.Select, relation: Relation) -> None:
     """DISTINCT ON and ORDER BY ... LIMIT are filters on a row number."""
-    distinct, limit, order = (node.args.get(part) for part in ("distinct", "limit", "order"))
-    on = distinct.args.get("on") if distinct else None
-    if on is None and (
+    on, limit, order = distinct_on(node), node.args.get("limit"), node.args.get("order")
+    if not on and (
         limit is None or (scope.anchors and not scope.outer_vars and not scope.grouping and scope.per_sample)
     ):
         return
@@ -248,9 +233,9 @@ def _keep_first_rows(scope: Scope, node: exp.Select, relation: Relation) -> None
     keys = [
         SortKey(value(key.this), bool(key.args.get("desc"))) for key in (order.expressions if order else ())
     ]
-    partition = [value(key) for key in (on.expressions or [on.unnest()])] if on else []
+    partition = [value(key) for key in on]
     size = None if on or limit is None else limit.args.get("expression") or limit.args.get("count")
-    keeps_one = on is not None or (size is not None and number_of(scope.value(size)) == 1)
+    keeps_one = bool(on) or (size is not None and number_of(scope.value(size)) == 1)
     if not keys and not keeps_one:
         return
     rank = over(scope, ROW_NUMBER, partition, keys, UP_TO_CURRENT, order or limit or node)

@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from pitlint.timeline.algebra.dependencies import Needs
 from pitlint.timeline.algebra.relations import Column, Relation, needs_of
-from pitlint.timeline.operators.filters import conjuncts
+from pitlint.timeline.operators.filters import read_conditions
 from pitlint.timeline.operators.from_items import from_item
 from pitlint.timeline.operators.joins import left_join, start_with
 from pitlint.timeline.operators.samples import named
@@ -33,7 +33,7 @@ def updated(scope: Scope, node: exp.Expr) -> tuple[exp.Expr, Relation]:
     for source in sources:
         scope.sources.append(source)
         scope.facts.extend(source.relation.edges)
-    parts = [part for condition in conditions for part in conjuncts(scope, condition)]
+    parts = read_conditions(scope, *conditions)
     for source in sources:
         left_join(scope, source, parts)
     changed = _assignments(scope, node, needs_of([value for value, _, _ in parts]))
@@ -49,7 +49,7 @@ def _other_tables(node: exp.Expr) -> tuple[list[exp.Expr], list[exp.Expr | None]
     clause, where = node.args.get("from_"), node.args.get("where")
     firsts = [item for item in (clause and clause.this, node.args.get("using")) if item]
     joins = [join for item in (node.this, clause, *firsts) if item for join in item.args.get("joins") or ()]
-    conditions = [where and where.this, *(part.args.get("on") for part in (node, *joins))]
+    conditions = [where, *(part.args.get("on") for part in (node, *joins))]
     return [*firsts, *(join.this for join in joins)], conditions
 
 

@@ -55,17 +55,12 @@ def window(scope: Scope, node: exp.Expr) -> Value:
     call = read_call(scope, node.this)
     partition_nodes, order_node, spec = _definition(scope, node)
     partition = [scope.value(part) for part in partition_nodes]
-    order = sort_keys(scope, order_node)
+    keys = order_node.expressions if order_node else ()
+    order = [SortKey(scope.value(key), bool(key.args.get("desc"))) for key in keys]
     result = over(scope, call, partition, order, _frame(scope, call, order, spec), node)
     if call.name in ("lag", "lead") and len(call.arguments) == 3:
         return _with_default(scope, result, call.arguments[2], call.arguments[0])
     return result
-
-
-def sort_keys(scope: Scope, order: exp.Expr | None) -> list[SortKey]:
-    return [
-        SortKey(scope.value(key), bool(key.args.get("desc"))) for key in (order.expressions if order else ())
-    ]
 
 
 def _definition(scope: Scope, node: exp.Expr) -> tuple[list[exp.Expr], exp.Expr | None, exp.Expr | None]:

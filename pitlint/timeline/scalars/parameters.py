@@ -8,11 +8,12 @@ A date and its `yyyymmdd` number are the same time.
     -- n: orders (-inf, t-1d)
 """
 
+from sqlglot import exp
+
 from pitlint.sql.dates.meaning import parse_moment
+from pitlint.sql.dialects.clocks import clock_type
 from pitlint.timeline.algebra.terms import CLOCK, Term, literal_term
 from pitlint.timeline.scalars.arithmetic import number_as_time
-
-_CLOCK_NAMES = frozenset({"now", "now()", "current_date", "current_timestamp"})
 
 
 def bare_name(placeholder: str) -> str:
@@ -27,4 +28,7 @@ def literal_cutoff(cutoff: str | None) -> Term | None:
         return literal_term(moment.value)
     if cutoff.isdecimal():
         return number_as_time(int(cutoff))
-    return Term(CLOCK) if cutoff.lower() in _CLOCK_NAMES else None
+    # A bare `today` names a column or a parameter, though `today()` is the clock.
+    is_call = cutoff.endswith("()") or cutoff.lower() == "now"
+    node = exp.Anonymous(this=cutoff.removesuffix("()")) if is_call else exp.column(cutoff, quoted=False)
+    return Term(CLOCK) if clock_type(node) else None
