@@ -201,7 +201,10 @@ def _followed(here: Bound, edge: Edge, to: Var) -> Bound:
 
 
 def chained(first: Bound, then: Bound) -> Bound:
-    """A bound in terms of `first.var`, restated through a bound on that variable."""
+    """A bound in terms of `first.var`, restated through a bound on that variable.
+
+    Months that cancel are taken to do so exactly, though at the end of a month they can be days out.
+    """
     if then.var is first.var and then.site is None and then.offset == ZERO:
         return first
     blames_later = first.site is None or (
