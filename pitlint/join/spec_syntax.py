@@ -33,7 +33,7 @@ def read_expression(text: str, dialect: str | None) -> exp.Expr:
     try:
         tree = sqlglot.parse_one(text, dialect=grammar(dialect))
         as_written = parse_as_written(text, dialect)
-    except sqlglot.errors.SqlglotError:
+    except (sqlglot.errors.SqlglotError, ValueError):
         raise PitlintError(f"`{text}` is not an SQL expression.") from None
     if not isinstance(tree, exp.Condition) or tree.find(exp.Query, exp.AggFunc, exp.Window):
         raise PitlintError(f"`{text}` must be an expression over one row: no aggregate or subquery.")

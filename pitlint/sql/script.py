@@ -69,6 +69,8 @@ class Script(Struct, dict=True):
 
     def is_literal(self, span: Span) -> bool:
         """Whether the span can be edited: no template generated it, cut it or repeated it."""
+        if any(start <= span.start <= end for start, end in self._rearranged):
+            return False
         if span.start < span.end:
             return self.source.is_verbatim(span)
         return any(self.source.is_verbatim(Span(at, at + 1)) for at in (span.start - 1, span.start))
@@ -90,6 +92,12 @@ class Script(Struct, dict=True):
     @cached_property
     def finder(self) -> SpanFinder:
         return SpanFinder(self.source)
+
+    @cached_property
+    def _rearranged(self) -> list[Span]:
+        """The statements whose trees are too far from their text for an edit to be safe."""
+        trees = (tree for tree in self.statements if any(node.meta_get("rearranged") for node in tree.walk()))
+        return list(map(self.span, trees))
 
     @cached_property
     def _line_starts(self) -> list[int]:

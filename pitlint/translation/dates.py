@@ -43,7 +43,9 @@ def lowered(node: exp.Expr, route: Route) -> exp.Expr | None:
     if isinstance(node, exp.Anonymous) and node.name.lower() in call_names(route.source):
         return _call(node, route)
     return (
-        _typed_literal(node, route) if node.is_string and not route.forms.compares_times_with_text else None
+        _typed_literal(node, route)
+        if node.is_string and not route.record.queries.compares_times_with_text
+        else None
     )
 
 

@@ -71,3 +71,10 @@ def test_a_call_without_its_arguments_is_not_read(dialect, call):
 )
 def test_a_file_shows_its_dialect(sql, dialect):
     assert parse_script(sql).dialect == dialect
+
+
+def test_a_pattern_match_is_not_called_clean():
+    matched = """SELECT * FROM payments MATCH_RECOGNIZE (PARTITION BY user_id ORDER BY paid_at
+        MEASURES FINAL LAST(amount) AS x ALL ROWS PER MATCH PATTERN (a+) DEFINE a AS amount > 1)"""
+    [problem] = parse_script(matched, dialect="snowflake").problems
+    assert "cannot tell which rows MATCH_RECOGNIZE reads" in problem.message

@@ -115,7 +115,7 @@ def test_meaning(row):
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_standard_spellings_read_alike_everywhere(dialect):
     assert meaning("current_timestamp", dialect) == "now"
-    assert meaning("cast(x as date)", dialect) == "day(x)"
+    assert meaning("cast(x as date)", dialect) == ("x" if DIALECTS[dialect].dates.date_has_time else "day(x)")
     assert meaning("date_add()", dialect) is None
 
 

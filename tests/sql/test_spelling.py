@@ -7,6 +7,7 @@ import pytest
 from pitlint.durations import DAY, MONTH, Duration
 from pitlint.sql.dialects import spelling
 from pitlint.sql.dialects.registry import DIALECTS
+from tests.dialects.shop import joined, window
 from tests.sql.readings import expression, meaning
 
 ODD_TEXTS = [
@@ -34,12 +35,14 @@ def test_what_is_written_reads_back(dialect):
         assert meaning(spelling.shift("x", Duration.parse(text), sign, dialect), dialect) == f"x {expected}"
     assert meaning(spelling.to_date("x", dialect), dialect) == "day(x)"
     assert meaning(spelling.to_yyyymmdd("x", dialect, as_number=True), dialect) in ("day(x)", "day(day(x))")
-    assert meaning(spelling.to_epoch("x", dialect), dialect) in (
-        "seconds(x)",
-        "seconds crossed 1970-01-01..x",
-    )
     days = spelling.shift_days("x", -3, dialect)
     assert days == "x - 3" or meaning(days, dialect) in ("x - 3 day", "day(x) - 3 day", "day(x - 3 day)")
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_an_epoch_counts_seconds(dialect):
+    paid, now = (spelling.to_epoch(time, dialect) for time in ("p.paid_at", "s.event_time"))
+    assert window(joined(on=f"{paid} <= {now} - 3600"), dialect) in ("(-inf, t-1h]", "(-inf, t-3599s)")
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

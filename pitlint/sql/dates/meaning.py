@@ -104,11 +104,18 @@ def _read_sum(node: exp.Add | exp.Sub, dialect: str) -> Reading | None:
     if lengths:
         is_interval = isinstance(bare(left), exp.Interval)
         return None if is_interval else shifted(left, lengths, -1 if isinstance(node, exp.Sub) else 1)
-    if DIALECTS[dialect].dates.numbers_are_days and _is_amount(right) and _is_time(left, dialect):
-        return Shift(left, right, "day", -1 if isinstance(node, exp.Sub) else 1)
+    if DIALECTS[dialect].dates.numbers_are_days and (reading := _read_days(node, dialect)):
+        return reading
     if isinstance(node, exp.Add) and not isinstance(left, exp.Add | exp.Sub):
         lengths = read_interval(left, dialect)
     return shifted(right, lengths) if lengths else None
+
+
+def _read_days(node: exp.Add | exp.Sub, dialect: str) -> Reading | None:
+    left, right, sign = node.this, node.expression, -1 if isinstance(node, exp.Sub) else 1
+    if sign < 0 and isinstance(right, exp.DateStrToDate) and right.this.name == "1970-01-01":
+        return Count(left, "day")
+    return Shift(left, right, "day", sign) if _is_amount(right) and _is_time(left, dialect) else None
 
 
 def _is_amount(node: exp.Expr) -> bool:

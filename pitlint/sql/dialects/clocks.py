@@ -19,8 +19,9 @@ _WRITTEN = [
 CLOCKS = {name.removesuffix("()"): kind for name, kind in _WRITTEN}
 """The type that each one gives, by its name in lower case."""
 _KEYWORDS = {name: kind for name, kind in _WRITTEN if name in CLOCKS}
+_BY_KEY = {name.replace("_", ""): kind for name, kind in CLOCKS.items()}
 CLOCK_NODES = {
-    **{node: CLOCKS[name] for node in exp.ALL_FUNCTIONS if (name := node.sql_name().lower()) in CLOCKS},
+    **{node: _BY_KEY[node.key] for node in exp.ALL_FUNCTIONS if node.key in _BY_KEY},
     exp.CurrentTimestampLTZ: CLOCKS["current_timestamp"],
 }
 """Those for which sqlglot has a class."""

@@ -124,6 +124,8 @@ class Queries(Struct, frozen=True, kw_only=True):
     has_correlated_row_in: bool = True
     """`(a, b) IN (SELECT ...)` where the subquery refers to the outer row."""
     as_before_table_alias: bool = True
+    outputs_keep_qualifier: bool = False
+    """Whether `SELECT a.k FROM a JOIN b` may name its column `a.k`, unless it is given an alias."""
     lateral: Literal["LATERAL", "APPLY"] | None = "LATERAL"
     """How to join a subquery that refers to the tables before it."""
     star_exclusion: Literal["EXCLUDE", "EXCEPT"] | None = None
@@ -135,6 +137,8 @@ class Queries(Struct, frozen=True, kw_only=True):
     """Whether a median, a mode or a DISTINCT aggregate takes a frame."""
     infers_types: bool = True
     """Whether a string or parameter is taken for a time in date arithmetic without a cast."""
+    compares_times_with_text: bool = True
+    """Whether `x < '2025-01-31'` is right without the word DATE or TIMESTAMP."""
     times_are_text: bool = False
     """Whether times are compared as text, so that a date sorts before its own midnight."""
     implicit_lateral: bool = False
@@ -145,6 +149,8 @@ class Queries(Struct, frozen=True, kw_only=True):
     """ARRAY_AGG and its synonyms."""
     count_if_is_sum: bool = False
     """Whether COUNT_IF is NULL over no rows."""
+    functions: Mapping[str, str | None] = {}
+    """Its own, in lower case, as standard ones or as "case". None for one whose rows lint cannot follow."""
     max_of_two_is_scalar: bool = False
     """Whether MAX(a, 3) is the greater of the two, and not the three largest values."""
 

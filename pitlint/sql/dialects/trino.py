@@ -18,7 +18,7 @@ DIALECT = Dialect(
         differences_elapse=True,
     ),
     spelling=Spelling(epoch=_EPOCH, yyyymmdd="DATE_FORMAT({x}, '%Y%m%d')"),
-    queries=Queries(infers_types=False),
+    queries=Queries(infers_types=False, compares_times_with_text=False),
     values=Values(fractional_epochs=True),
     target=Target(
         name="trino",
@@ -34,7 +34,6 @@ DIALECT = Dialect(
         ),
         functions=Functions(
             shift="DATE_ADD('{unit}', {signed}, {x})",
-            compares_times_with_text=False,
             elapsed="DATE_DIFF('{unit}', {a}, {b})",
             weekday="MOD(DAY_OF_WEEK({x}), 7)",
             divides_whole=True,

@@ -47,7 +47,6 @@ class Functions(Struct, frozen=True, kw_only=True):
     """Where the dialect's usual shift takes no expression for its count."""
     widens_dates: bool = False
     """Whether a date plus a number is a date, but a date plus an interval a timestamp."""
-    compares_times_with_text: bool = True
     truncation: str = "DATE_TRUNC('{unit}', {x})"
     micros: str = "CAST({epoch} * 1000000 AS BIGINT)"
     """The microseconds since 1970."""

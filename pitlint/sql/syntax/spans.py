@@ -68,18 +68,18 @@ class SpanFinder:
             return around and (self._search(node, around) or around)
         core = range(min(anchors), max(anchors) + 1)
         is_name = isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier)
+        is_name |= bool(node.meta_get("alias"))
         if is_name or isinstance(node, exp.Identifier | exp.Literal | exp.Placeholder | exp.Var):
             return core
-        matching = (
-            run for run in islice(self._widenings(node, core), _MAX_ATTEMPTS) if self._reads(run, node)
-        )
-        found = next(matching, None)
-        if found is None and isinstance(node.parent, exp.Func | exp.IgnoreNulls):
+        runs, written = islice(self._widenings(node, core), _MAX_ATTEMPTS), _with_aliases(node)
+        found = next((run for run in runs if self._reads(run, node, written)), None)
+        if found is None and isinstance(node.parent, exp.Func | exp.IgnoreNulls | exp.Filter):
             return self.token_range(node.parent)  # sqlglot made several nodes of one call
         return self._with_traceless(found or next(self._widenings(node, core), core), node)
 
     def _anchors(self, node: exp.Expr) -> set[int]:
-        starts = (inner.meta_get("start") for inner in node.walk())
+        parts = node.walk(prune=lambda inner: bool(inner.meta_get("alias")))
+        starts = (alias[1] if (alias := part.meta_get("alias")) else part.meta_get("start") for part in parts)
         tokens, found = self._source.tokens, set()
         for start in starts:
             if start is not None and start >= 0:
@@ -124,12 +124,14 @@ class SpanFinder:
                 return self._with_traceless(found[rank], node)
         return None
 
-    def _reads(self, run: range, node: exp.Expr) -> bool:
+    def _reads(self, run: range, *forms: exp.Expr) -> bool:
+        """Whether the tokens parse to one of the forms of a node."""
+        node = forms[0]
         before, after = (self._source.words(text) for text in _frame(node))
         try:
             tokens = [*before, *self._source.tokens[run.start : run.stop], *after]
             tree = self._source.parse(tokens, node.root().meta_get("variables"))
-            return any(type(found) is type(node) and found == node for found in islice(tree.walk(), 24))
+            return any(type(found) is type(node) and found in forms for found in islice(tree.walk(), 24))
         except UnreadableError:
             return False
 
@@ -140,6 +142,13 @@ class SpanFinder:
         for words in _NO_TRACE if sorts else ():
             stop += len(words) * (self.words[stop : stop + len(words)] == words)
         return range(run.start, stop + 2 * (self.words[stop : stop + 2] == ["(", ")"]))
+
+
+def _with_aliases(node: exp.Expr) -> exp.Expr:
+    """The node with each alias that was written out in it as a name again."""
+    if not any(part.meta_get("alias") for part in node.walk()):
+        return node
+    return node.transform(lambda part: exp.column(alias[0]) if (alias := part.meta_get("alias")) else part)
 
 
 def _frame(node: exp.Expr) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from functools import cache
 from operator import attrgetter
 
 from sqlglot import exp
-from sqlglot.errors import ParseError, TokenError
+from sqlglot.errors import ParseError, TokenError, UnsupportedError
 from sqlglot.tokenizer_core import Token, TokenType
 from sqlglot.tokens import Tokenizer
 
@@ -75,7 +75,10 @@ class TokenSource:
         if len(trees) != 1 or trees[0] is None or isinstance(trees[0], exp.Command):
             raise UnreadableError("Unsupported syntax", tokens[0])
         in_scope = self.variables if variables is None else variables
-        tree = finish(trees[0], self.dialect, self.holes, in_scope)
+        try:
+            tree = finish(trees[0], self.dialect, self.holes, in_scope)
+        except (UnsupportedError, ValueError) as error:
+            raise UnreadableError(str(error), tokens[0]) from error
         tree.meta["variables"] = in_scope
         return tree
 

@@ -14,11 +14,11 @@ from pitlint.sql.dates.calls import call_names
 from pitlint.sql.dates.units import INTERVAL_CALLS
 from pitlint.sql.dialects.registry import DIALECTS, grammar
 from pitlint.sql.holes import AS_WRITTEN, HOLE, OPEN, Holes
+from pitlint.sql.syntax.normal_forms import NORMAL_FORMS, replace_node, standard_call
 
 _SIZED_TYPES = ("timestamp", "datetime")
 _COMPARISONS = ("<", "<=", "=", ">=", ">", "between", "and")
 _QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
-_POSITION = ("start", "end", "line", "col")
 
 
 def parse_as_written(statement: str, dialect: str) -> exp.Expr:
@@ -72,6 +72,8 @@ def finish(tree: exp.Expr, dialect: str, holes: Holes, variables: Mapping[str, s
             _finish_column(node, holes, variables)
         elif kind is exp.Anonymous:
             _finish_call(node, dialect, holes)
+        elif kind in NORMAL_FORMS:
+            NORMAL_FORMS[kind](node, dialect)
         elif kind in (exp.Max, exp.Min) and DIALECTS[dialect].queries.max_of_two_is_scalar:
             node.meta["scalar"] = True
         elif type(text) is str and not text.isascii():
@@ -89,7 +91,7 @@ def _finish_text(node: exp.Expr, text: str, holes: Holes) -> None:
         isinstance(node, exp.Var) and isinstance(node.parent, exp.Interval) and node.arg_key == "this"
     )
     if is_value and text in holes:
-        _replace(node, holes[text].node(), node, quoted=True)
+        replace_node(node, holes[text].node(), node, quoted=True)
 
 
 def _finish_column(column: exp.Expr, holes: Holes, variables: Mapping[str, str]) -> None:
@@ -99,9 +101,9 @@ def _finish_column(column: exp.Expr, holes: Holes, variables: Mapping[str, str])
     hole = holes.get(name.meta_get("masked"))
     if hole and (not name.quoted or isinstance(column.parent, exp.Predicate | exp.Anonymous | exp.Cast)):
         hole = hole._replace(name=variables.get(f"@{hole.name.lower()}", hole.name))
-        _replace(column, hole.node(), name, quoted=name.quoted, hole=hole)
+        replace_node(column, hole.node(), name, quoted=name.quoted, hole=hole)
     elif not name.quoted and name.name.lower() in variables:
-        _replace(column, exp.Placeholder(this=variables[name.name.lower()]), name)
+        replace_node(column, exp.Placeholder(this=variables[name.name.lower()]), name)
 
 
 def _finish_call(node: Any, dialect: str, holes: Holes) -> None:
@@ -113,15 +115,12 @@ def _finish_call(node: Any, dialect: str, holes: Holes) -> None:
         call = DateCall.of(node, dialect)
         position = call.unit_position()
         if position is not None and isinstance(unit := call.arguments[position], exp.Column):
-            _replace(unit, exp.var(unit.name), unit.this)
+            replace_node(unit, exp.var(unit.name), unit.this)
     elif HOLE.search(name):
         node.set("this", holes[name].name if name in holes else holes.restore(name))
         node.meta.update(opaque=True, hole=holes.get(name))
     elif name.lower() == "getvariable" and len(node.expressions) == 1 and node.expressions[0].is_string:
         placeholder = exp.Placeholder(this=node.expressions[0].name)
-        _replace(node, placeholder, node)
-
-
-def _replace(old: exp.Expr, new: exp.Expr, positioned: exp.Expr, **meta: object) -> None:
-    new.meta.update({key: positioned.meta[key] for key in _POSITION if key in positioned.meta}, **meta)
-    old.replace(new)
+        replace_node(node, placeholder, node)
+    else:
+        standard_call(node, dialect)
