@@ -25,6 +25,7 @@ _FILES = (
     "databricks",
     "presto",
     "athena",
+    "oracle",
 )
 DIALECTS: dict[str, Dialect] = {name: import_module(f"{__package__}.{name}").DIALECT for name in _FILES}
 _NAMES = {alias: name for name, dialect in DIALECTS.items() for alias in (name, *dialect.aliases)}
