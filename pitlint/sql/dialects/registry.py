@@ -26,6 +26,7 @@ _FILES = (
     "presto",
     "athena",
     "oracle",
+    "clickhouse",
 )
 DIALECTS: dict[str, Dialect] = {name: import_module(f"{__package__}.{name}").DIALECT for name in _FILES}
 _NAMES = {alias: name for name, dialect in DIALECTS.items() for alias in (name, *dialect.aliases)}
