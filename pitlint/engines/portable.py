@@ -9,6 +9,7 @@ from pitlint.config import Config, same_table
 from pitlint.engines.base import Engine
 from pitlint.engines.scripts import native_sql
 from pitlint.errors import PitlintError
+from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.references import cte_of, dotted, rename
 from pitlint.sql.syntax.trees import reason_for
 
@@ -24,7 +25,7 @@ def run_script(engine: Engine, text: str, path: str, config: Config) -> str:
 def parse(sql: str, dialect: str) -> list[exp.Expr]:
     try:
         return [
-            tree
+            tree.transform(_with_brackets, dialect, copy=False)
             for tree in sqlglot.parse(sql, read=dialect)
             if tree and not isinstance(tree, _WITHOUT_EFFECT)
         ]
@@ -32,6 +33,12 @@ def parse(sql: str, dialect: str) -> list[exp.Expr]:
         raise PitlintError(
             f"Cannot read the SQL as {dialect}, and so cannot tell that it only reads: {reason_for(error)}"
         ) from error
+
+
+def _with_brackets(node: exp.Expr, dialect: str) -> exp.Expr:
+    """sqlglot would write `localtimestamp()` as a keyword, even where there is none."""
+    is_call = isinstance(node, exp.Localtimestamp) and "localtimestamp()" in DIALECTS[dialect].dates.clocks
+    return exp.Anonymous(this="localtimestamp") if is_call else node
 
 
 def run_statements(

@@ -71,7 +71,8 @@ def _at(node: exp.Expr, now: Time, dialect: str) -> exp.Expr:
     """A reading of the clock as a constant."""
 
     def present(kind: str) -> exp.Expr:
-        return sqlglot.parse_one(now.cast(kind).sql, read="duckdb")
+        zoned = now.cast("TIMESTAMPTZ") if kind == "TIMETZ" else now
+        return sqlglot.parse_one(zoned.cast(kind).sql, read="duckdb")
 
     # These engines' keywords for the clock are not parsed as columns, so a column `sysdate` is just that.
     if not isinstance(node, exp.Column) and (kind := clock_type(node)):

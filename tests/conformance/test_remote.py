@@ -151,7 +151,7 @@ def test_replay_winds_back_every_clock(remote):
     ].dates.clocks
     clocks |= {
         "postgres": STANDARD_CLOCKS | {"'now'::timestamp": "TIMESTAMP", "'tomorrow'::date - 1": "DATE"},
-        "spark": {"localtimestamp()": "TIMESTAMP", "from_unixtime(unix_timestamp())": "TIMESTAMP"},
+        "spark": {"from_unixtime(unix_timestamp())": "TIMESTAMP"},
     }[remote.dialect]
     shown = {"DATE": "2001-02-03", "TIME": "04:05:06", "TIMESTAMP": "2001-02-03 04:05:06"}
     with connect(remote.engine, CONFIG) as engine:

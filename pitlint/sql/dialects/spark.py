@@ -19,7 +19,7 @@ DIALECT = Dialect(
     ),
     syntax=Syntax(backslash_escapes=True, bare_variables=True),
     dates=Dates(
-        clocks={"now()": "TIMESTAMPTZ", "curdate()": "DATE"},
+        clocks={"now()": "TIMESTAMPTZ", "localtimestamp()": "TIMESTAMP", "curdate()": "DATE"},
         time_words=True,
         shifts_drop_time=True,
         differences_elapse=True,
