@@ -1,11 +1,12 @@
 """Lint and fix, held against replay, which shares no reasoning with either."""
 
+from functools import cache
 from typing import NamedTuple
 
 import pitlint
 from pitlint.linting.linter import lint_text
-from tests.agreement.rewinding import ROWS, history
-from tests.agreement.tables import CONFIG
+from tests.agreement.tables import CONFIG, SETTINGS, tables
+from tests.oracle.history import ROWS, History
 
 SEEDS = range(40)
 
@@ -30,22 +31,32 @@ def linted(sql):
     return named_columns(found.findings)
 
 
+@cache
+def history(seed):
+    return History(SETTINGS, tables(seed))
+
+
 def replayed(sql, seed):
-    return history(seed).leaks(sql, history(seed).result(sql))
+    return history(seed).leaks(sql)
+
+
+def columns(sql, seed):
+    """Each column's values by sample, with the rows themselves as one more column."""
+    rows = history(seed).run(sql)
+    names = [ROWS, *(rows[0] if rows else ())]
+    return {name: [(row["sample_id"], row.get(name)) for row in rows] for name in names}
 
 
 def judge(sql, seed):
-    past = history(seed)
-    before = past.result(sql)
-    flagged, proven = linted(sql), past.leaks(sql, before)
+    before = columns(sql, seed)
+    flagged, proven = linted(sql), replayed(sql, seed)
     faults = [f"lint calls {name} clean, and replay shows a leak" for name in sorted(proven - flagged)]
     result = pitlint.fix(text=sql, config=CONFIG) if flagged else None
     if result is None or not result.changed:
         return Judgement(flagged, proven, None, flagged, faults)
-    after, left = past.result(result.text), linted(result.text)
+    after, left = columns(result.text, seed), linted(result.text)
     faults += [
-        f"after the fix, replay shows a leak in {name}"
-        for name in sorted(past.leaks(result.text, after) - left)
+        f"after the fix, replay shows a leak in {name}" for name in sorted(replayed(result.text, seed) - left)
     ]
     faults += [f"the fix taints {name}" for name in sorted(left - flagged)]
     if list(before) != list(after) or any(before[name] != after[name] for name in before.keys() - flagged):

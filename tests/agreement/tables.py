@@ -3,26 +3,29 @@
 import random
 from datetime import datetime, timedelta
 
+import msgspec
 import pyarrow as pa
 
-from pitlint.config import Config, Samples, Table
+from pitlint.config import Config
 
 START = datetime(2025, 1, 26)
-CONFIG = Config(
-    dialect="duckdb",
-    samples=Samples(
-        table="samples", time="event_time", id="sample_id", keys=("user_id",), label="label", label_delay="2d"
-    ),
-    tables={
-        "orders": Table(time="dt", known_at={"delivered_at": "delivered_at"}),
-        "payments": Table(time="paid_at"),
-        "shipments": Table(time="shipped_at", available_at="loaded_at"),
-        "readings": Table(time="read_at", delay="1d"),
-        "daily": Table(time="day", grain="day"),
-        "tiers": Table(time="valid_from", valid_to="valid_to", keys=("user_id",)),
-        "users": Table(kind="static", keys=("user_id",)),
+SETTINGS = {
+    "dialect": "duckdb",
+    "samples": {
+        "table": "samples", "time": "event_time", "id": "sample_id", "keys": ["user_id"],
+        "label": "label", "label_delay": "2d",
     },
-)
+    "tables": {
+        "orders": {"time": "dt", "known_at": {"delivered_at": "delivered_at"}},
+        "payments": {"time": "paid_at"},
+        "shipments": {"time": "shipped_at", "available_at": "loaded_at"},
+        "readings": {"time": "read_at", "delay": "1d"},
+        "daily": {"time": "day", "grain": "day"},
+        "tiers": {"time": "valid_from", "valid_to": "valid_to", "keys": ["user_id"]},
+        "users": {"kind": "static", "keys": ["user_id"]},
+    },
+}  # fmt: skip
+CONFIG = msgspec.convert(SETTINGS, Config)
 _TIME = pa.timestamp("us")
 
 

@@ -3,87 +3,15 @@
 `expected(spec, tables)` takes the spec as a mapping, config keys included, and Arrow tables.
 """
 
-import calendar
 import math
 import operator
 import re
 from collections import Counter
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime
 from fractions import Fraction
-from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
-EPOCH = datetime(1970, 1, 1)
-SECOND = 10**9
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-MONTHS = {"mo": 1, "y": 12}
-
-
-class Time(NamedTuple):
-    """Nanoseconds since 1970: on the wall clock, or in UTC if `zoned`."""
-
-    ticks: int
-    zoned: bool
-
-
-def ticks_of(wall):
-    return (wall - EPOCH) // timedelta(microseconds=1) * 1000
-
-
-def wall_of(ticks):
-    return EPOCH + timedelta(microseconds=ticks // 1000)
-
-
-def time_of(value):
-    if value is None:
-        return None
-    if not isinstance(value, datetime):
-        return Time(ticks_of(datetime(value.year, value.month, value.day)), False)
-    wall = datetime(*value.timetuple()[:6], value.microsecond) - (value.utcoffset() or timedelta())
-    return Time(ticks_of(wall) + getattr(value, "nanosecond", 0), value.tzinfo is not None)
-
-
-class Clock:
-    def __init__(self, zone):
-        self.zone = ZoneInfo(zone)
-
-    def instant(self, time):
-        """A wall time that happens twice, or not at all, is read as the later instant."""
-        if time.zoned:
-            return time.ticks
-        offsets = (wall_of(time.ticks).replace(tzinfo=self.zone, fold=fold).utcoffset() for fold in (0, 1))
-        return time.ticks - int(min(offsets).total_seconds()) * SECOND
-
-    def on_the_wall(self, time, change):
-        if not time.zoned:
-            return Time(change(time.ticks), False)
-        offset = wall_of(time.ticks).replace(tzinfo=UTC).astimezone(self.zone).utcoffset()
-        return Time(
-            self.instant(Time(change(time.ticks + int(offset.total_seconds()) * SECOND), False)), True
-        )
-
-    def midnight(self, time):
-        return self.on_the_wall(time, lambda ticks: ticks - ticks % (86400 * SECOND))
-
-    def move(self, time, duration, sign):
-        if not duration:
-            return time
-        count, unit = re.fullmatch(r"(\d+)(\w+)", duration).groups()
-        if unit in SECONDS:
-            return Time(time.ticks + sign * int(count) * SECONDS[unit] * SECOND, time.zoned)
-
-        def months_on(ticks):
-            wall = wall_of(ticks)
-            year, month = divmod(wall.year * 12 + wall.month - 1 + sign * int(count) * MONTHS[unit], 12)
-            day = min(wall.day, calendar.monthrange(year, month + 1)[1])
-            return ticks_of(wall.replace(year, month + 1, day)) + ticks % 1000
-
-        return self.on_the_wall(time, months_on)
-
-    def gap(self, later, earlier):
-        if later.zoned == earlier.zoned:
-            return later.ticks - earlier.ticks
-        return self.instant(later) - self.instant(earlier)
+from tests.oracle.clock import SECOND, time_of
+from tests.oracle.known import Moment, is_day
 
 
 def order(value):
@@ -153,10 +81,9 @@ class Sample:
     def __init__(self, spec, tables, meanings, row):
         self.spec, self.tables, self.meanings, self.row = spec, tables, meanings, dict(row)
         self.samples = spec["samples"]
-        self.clock = Clock(spec.get("timezone", "UTC"))
-        self.within = operator.gt if spec.get("bound") == "<" else operator.ge
         self.time = time_of(row[self.samples["time"]])
-        self.now = self.time and self.clock.move(self.time, self.samples.get("offset"), 1)
+        self.moment = Moment(spec, self.time)
+        self.clock, self.now = self.moment.clock, self.moment.now
 
     def features(self):
         for entry in self.spec.get("features", []):
@@ -169,18 +96,6 @@ class Sample:
     def evaluate(self, text, row):
         return row[text] if text in row else self.meanings[text](row)
 
-    def is_day(self, table, column, value):
-        if table.get("grain") == "day" and column == table["time"]:
-            return True
-        return type(value) is date and table.get("grain") != "instant"
-
-    def happened(self, table, row, column, moment):
-        if row[column] is None:
-            return False
-        if self.is_day(table, column, row[column]):
-            return self.clock.gap(self.clock.midnight(moment), time_of(row[column])) > 0
-        return self.within(self.clock.gap(moment, time_of(row[column])), 0)
-
     def matching(self, entry):
         on = entry.get("on", self.samples.get("keys"))
         pairs = on.items() if isinstance(on, dict) else [(key, key) for key in listed(on)]
@@ -189,26 +104,14 @@ class Sample:
 
     def in_window(self, table, row, window, offset):
         column, end = table["time"], self.clock.move(self.now, offset, -1)
-        if not self.happened(table, row, column, end):
-            return False
-        readable = self.clock.move(self.now, table.get("delay"), -1)
-        if not self.happened(table, row, column, readable):
-            return False
-        if "available_at" in table and not self.happened(table, row, table["available_at"], readable):
+        if not self.moment.has_row(table, row) or not self.moment.is_over(table, row, column, end):
             return False
         if window == "all":
             return True
         start = self.clock.move(end, window, -1)
-        if self.is_day(table, column, row[column]):
+        if is_day(table, column, row[column]):
             start = self.clock.midnight(start)
         return self.clock.gap(time_of(row[column]), start) >= 0
-
-    def as_known(self, table, row):
-        closing = {table["valid_to"]: table["valid_to"]} if "valid_to" in table else {}
-        clocks = closing | table.get("known_at", {})
-        return row | {
-            c: None for c, clock in clocks.items() if not self.happened(table, row, clock, self.now)
-        }
 
     def passing(self, entry, rows):
         return [row for row in rows if "where" not in entry or self.evaluate(entry["where"], row)]
@@ -231,7 +134,11 @@ class Sample:
         table, offset = self.spec["tables"][entry["table"]], entry.get("offset")
         rows = self.matching(entry) if self.now else []
         for window in listed(entry["windows"]):
-            seen = [self.as_known(table, row) for row in rows if self.in_window(table, row, window, offset)]
+            seen = [
+                self.moment.as_it_read(table, row)
+                for row in rows
+                if self.in_window(table, row, window, offset)
+            ]
             self.row |= self.measures(entry, seen, window + (f"_offset_{offset}" if offset else ""))
 
     def latest(self, entry):
@@ -241,25 +148,29 @@ class Sample:
             age = entry.get("max_age", "all")
             rows = [row for row in rows if self.now and self.in_window(table, row, age, offset)]
         if "valid_to" in table and rows:
-            then = min(self.clock.move(self.now, lag, -1) for lag in (offset, table.get("delay")))
-            rows = [row for row in rows if not self.happened(table, row, table["valid_to"], then)]
-        rows = self.passing(entry, [self.as_known(table, row) for row in rows])
+            then = self.clock.move(self.now, offset, -1)
+            rows = [
+                row
+                for row in rows
+                if not self.moment.is_over(table, self.moment.as_it_read(table, row), table["valid_to"], then)
+            ]
+        rows = self.passing(entry, [self.moment.as_it_read(table, row) for row in rows])
         ranking = [*(table[key] for key in ("time", "available_at") if key in table), *listed(columns)]
         best = max(rows, key=lambda row: [order(row[column]) for column in ranking], default={})
         stem, suffix = entry.get("name", entry["table"]), f"_offset_{offset}" if offset else ""
         self.row |= {f"{stem}_{column}{suffix}": best.get(column) for column in listed(columns)}
 
     def encode(self, entry):
-        label, delay = entry.get("label", self.samples["label"]), self.samples["label_delay"]
+        label = entry.get("label", self.samples["label"])
         columns, weight = listed(entry["encode"]), entry.get("smoothing", 20)
         stem = entry.get("name") or f"{'_'.join(columns)}_{label}_encoded"
 
         def is_known(row, window):
             time = time_of(row[self.samples["time"]])
-            if not self.time or not time or row[label] is None or time == self.time:
+            if not self.time or not time or row[label] is None:
                 return False
             recent = window == "all" or time >= self.clock.move(self.time, window, -1)
-            return recent and self.within(self.clock.move(self.time, delay, -1), time)
+            return recent and self.moment.has_label(row)
 
         for window in listed(entry.get("windows", "all")):
             known = [row for row in self.tables[self.samples["table"]] if is_known(row, window)]
@@ -284,9 +195,9 @@ class Sample:
             rows, ripe = [], False
             if self.now and last:
                 end = self.clock.move(self.now, window, 1)
-                rows = [row for row in self.matching(entry) if self.happened(table, row, time, end)]
-                rows = [row for row in rows if not self.happened(table, row, time, self.now)]
-                if times and self.is_day(table, time, times[0]):
+                rows = [row for row in self.matching(entry) if self.moment.is_over(table, row, time, end)]
+                rows = [row for row in rows if not self.moment.is_over(table, row, time, self.now)]
+                if times and is_day(table, time, times[0]):
                     end = self.clock.move(self.clock.midnight(end), "1d", -1)
                 ripe = self.clock.gap(time_of(last), end) >= 0
             values = self.measures(entry, rows, f"next_{window}")

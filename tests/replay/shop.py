@@ -1,31 +1,19 @@
-"""A small shop, and an oracle that finds a query's leaks by brute force with none of pitlint's code."""
+"""A small shop whose times all differ, and the leaks of a query on it."""
 
-import re
 import tomllib
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 from random import Random
 
-import duckdb
 import msgspec
 import pyarrow as pa
 
 from pitlint.config import Config
+from tests.oracle.history import ROWS, History
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 SETTINGS = tomllib.loads((FIXTURES / "shop.toml").read_text())
-AS_IT_STOOD = {
-    "samples": "* REPLACE (if(event_time + INTERVAL 7 DAY <= $t, label, NULL) AS label) "
-    "FROM {} WHERE event_time <= $t",
-    "orders": "* REPLACE (if(delivered_at <= $t, delivered_at, NULL) AS delivered_at) FROM {} WHERE dt <= $t",
-    "payments": "* FROM {} WHERE paid_at <= $t",
-    "scores": "* FROM {} WHERE scored_at <= $t",
-    "shipments": "* FROM {} WHERE loaded_at <= $t",
-    "daily": "* FROM {} WHERE dt < CAST($t AS DATE)",
-    "tiers": "* REPLACE (if(valid_to <= $t, valid_to, NULL) AS valid_to) FROM {} WHERE valid_from <= $t",
-    "users": "* FROM {} WHERE $t IS NOT NULL",
-}
 
 
 def config(samples=(), tables=(), **settings):
@@ -87,49 +75,13 @@ def tables():
 
 
 @cache
-def _world(time):
-    connection = duckdb.connect(config={"threads": 1})
-    for name, table in tables().items():
-        connection.register("everything", table)
-        rows = AS_IT_STOOD[name].format("everything") if time else "* FROM everything"
-        connection.execute(f"CREATE TABLE {name} AS SELECT {rows}", {"t": time} if time else None)
-    return connection
-
-
-def _rows(sql, time=None):
-    sql = re.sub(
-        r"now\(\)|current_date",
-        lambda clock: (
-            f"CAST('{time or '2030-01-01'}'::TIMESTAMP AS {'DATE' if '_' in clock[0] else 'TIMESTAMP'})"
-        ),
-        sql,
-    )
-    with _world(time).cursor() as cursor:
-        cursor.execute(sql)
-        names = [name for name, *_ in cursor.description]
-        rows = [
-            {
-                n: repr(round(v, 6) + 0.0) if isinstance(v, float) else v
-                for n, v in zip(names, row, strict=True)
-            }
-            for row in cursor.fetchall()
-        ]
-    return {row["sample_id"]: row for row in rows}
+def _history():
+    return History(SETTINGS, tables())
 
 
 def true_leaks(sql):
     """The columns that differ for some sample. An empty name means that a sample comes or goes."""
-    today, leaks = _rows(sql), set()
-    for sample in tables()["samples"].to_pylist():
-        now, then = (rows.get(sample["sample_id"]) for rows in (today, _rows(sql, sample["event_time"])))
-        leaks |= (
-            {name for name in now if now[name] != then[name]}
-            if now and then
-            else {""}
-            if now or then
-            else set()
-        )
-    return leaks - {"label"}
+    return {"" if name == ROWS else name for name in _history().leaks(sql)}
 
 
 def found(report):

@@ -48,9 +48,7 @@ QUERIES = {name: case["sql"] for name, case in KNOWN.items()} | HARDER
 
 @pytest.mark.parametrize("name", QUERIES)
 def test_same_verdict(verify, name):
-    assert found(verify(QUERIES[name])) == true_leaks(
-        QUERIES[name].replace("CREATE MACRO", "CREATE TEMP MACRO").replace("CREATE TYPE", "CREATE TEMP TYPE")
-    )
+    assert found(verify(QUERIES[name])) == true_leaks(QUERIES[name])
 
 
 @pytest.mark.parametrize(

@@ -1,32 +1,18 @@
-"""A small shop, and the right answer for any query: run it for each sample, on that moment's data."""
+"""A small shop, and what a query gives on it now and at each sample's time."""
 
 import random
-import re
+import tomllib
 from datetime import date, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
-import duckdb
 import pyarrow as pa
 
 import pitlint
+from tests.oracle.history import History
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "rewrite"
 CONFIG = FIXTURES / "shop.toml"
-TODAY = datetime(2025, 4, 5)
-_AS_IT_STOOD = {
-    "samples": "* REPLACE (IF(event_time + INTERVAL 7 DAY <= t, label, NULL) AS label) "
-    "FROM x WHERE event_time <= t",
-    "orders": "* REPLACE (IF(delivered_at <= t, delivered_at, NULL) AS delivered_at) FROM x WHERE dt <= t",
-    "payments": "* FROM x WHERE paid_at <= t",
-    "scores": "* FROM x WHERE scored_at <= t",
-    "shipments": "* FROM x WHERE loaded_at <= t",
-    "daily": "* FROM x WHERE dt + INTERVAL 1 DAY <= t",
-    "clicks": "* FROM x WHERE clicked_at + INTERVAL 2 DAY <= t",
-    "tiers": "* REPLACE (IF(valid_to <= t, valid_to, NULL) AS valid_to, "
-    "(valid_to <= t) IS NOT TRUE AS is_current) FROM x WHERE valid_from <= t",
-    "users": "* FROM x",
-}
 
 
 def fix(sql, **options):
@@ -93,45 +79,15 @@ def tables():
 
 
 @cache
-def _database(at):
-    database = duckdb.connect(config={"threads": 1})
-    for name, rows in tables().items():
-        database.register("x", pa.Table.from_pylist(rows))
-        query = re.sub(r"\bt\b", f"TIMESTAMP '{at}'", _AS_IT_STOOD[name]) if at else "* FROM x"
-        database.execute(f"CREATE TABLE {name} AS SELECT {query}")
-    return database
+def _history():
+    arrow = {name: pa.Table.from_pylist(rows) for name, rows in tables().items()}
+    upkeep = {"tiers": lambda row: row | {"is_current": row["valid_to"] is None}}
+    return History(tomllib.loads(CONFIG.read_text()), arrow, upkeep)
 
 
 def run(sql, at=None):
-    """The rows as dicts in the order of `sample_id`, on all the data or on what was known `at` a time."""
-    now = at or TODAY
-    sql = re.sub(r"(?i)now\(\)|current_timestamp", f"TIMESTAMP '{now}'", sql)
-    sql = re.sub("(?i)current_date", f"DATE '{now.date()}'", sql)
-    with _database(at).cursor() as cursor:
-        found = cursor.execute(sql).fetchall()
-        names = [column[0] for column in cursor.description]
-    return as_rows(names, found)
-
-
-def as_rows(names, found):
-    names = [name + "'" * names[:at].count(name) for at, name in enumerate(names)]
-    plain = ([round(value, 7) if isinstance(value, float) else value for value in row] for row in found)
-    return sorted((list(zip(names, row, strict=True)) for row in plain), key=_order)
-
-
-def _order(row):
-    return dict(row).get("sample_id", 0), repr(row)
+    return _history().run(sql, at)
 
 
 def replayed(sql):
-    """Each sample's row as the query would have given it at that sample's time, with today's label."""
-    labels = {dict(row)["sample_id"]: dict(row).get("label") for row in run(sql)}
-    rows = []
-    for time in {sample["event_time"] for sample in tables()["samples"]}:
-        ids = {sample["sample_id"] for sample in tables()["samples"] if sample["event_time"] == time}
-        rows += [
-            [(name, labels[dict(row)["sample_id"]] if name == "label" else value) for name, value in row]
-            for row in run(sql, time)
-            if dict(row)["sample_id"] in ids
-        ]
-    return sorted(rows, key=_order)
+    return _history().replayed(sql)

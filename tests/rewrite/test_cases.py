@@ -39,7 +39,7 @@ def test_a_partial_fix_leaves_the_other_column_as_it_was_and_says_so():
     assert [left.finding.columns for left in result.left] == [("later",)]
     assert [finding.columns for finding in result.fixed] == []  # the one finding named both columns
     for name, expected in (("spend", shop.replayed(sql)), ("later", shop.run(sql))):
-        assert [dict(row)[name] for row in shop.run(result.text)] == [dict(row)[name] for row in expected]
+        assert [row[name] for row in shop.run(result.text)] == [row[name] for row in expected]
     assert not shop.fix(result.text).changed
 
 
@@ -86,8 +86,8 @@ def test_samples_with_no_key_or_no_time_keep_their_row(name):
     """field fault 16"""
     [case] = [case for case in CASES if case.name == name]
     odd = """
-        CREATE TEMP VIEW samples AS FROM memory.main.samples
+        CREATE TEMP VIEW samples AS FROM today.main.samples
         UNION ALL VALUES (100, NULL, TIMESTAMP '2025-02-01', 0, 0), (102, 1, NULL, 0, 0);
     """
-    ids = [dict(row)["sample_id"] for row in shop.run(odd + shop.fix(case.sql).text)]
+    ids = [row["sample_id"] for row in shop.run(odd + shop.fix(case.sql).text)]
     assert ids[-2:] == [100, 102]

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 import pitlint
+from tests.oracle.history import TODAY, as_rows
 from tests.rewrite import shop
 from tests.rewrite.cases import CASES
 
@@ -34,11 +35,11 @@ def sqlite():
 
 
 def rows_of(cursor):
-    return shop.as_rows([column[0] for column in cursor.description], cursor.fetchall())
+    return as_rows([column[0] for column in cursor.description], cursor.fetchall())
 
 
 def as_text(rows):
-    return [[(name, str(v) if hasattr(v, "year") else v) for name, v in row] for row in rows]
+    return [{name: str(v) if hasattr(v, "year") else v for name, v in row.items()} for row in rows]
 
 
 @pytest.mark.parametrize("name", PORTABLE)
@@ -130,7 +131,7 @@ def test_one_entity_gets_a_named_parameter(sqlite):
     fixed = pitlint.fix(text=ONE_USER.replace("?", ":user_id"), dialect="sqlite", cutoff=":event_time").text
     samples = ({**sample, "event_time": str(sample["event_time"])} for sample in shop.tables()["samples"])
     counts = [sqlite.execute(fixed, sample).fetchone()[0] for sample in samples]
-    assert counts == [dict(row)["n"] for row in shop.replayed(LAST_30_DAYS)]
+    assert counts == [row["n"] for row in shop.replayed(LAST_30_DAYS)]
 
 
 def test_one_entity_never_gets_a_new_positional_parameter():
@@ -148,9 +149,7 @@ def test_one_entity_becomes_a_join_with_the_samples(sqlite, dialect):
     result = pitlint.fix(text=ONE_USER, dialect=dialect, samples="samples", time="event_time")
     rows = shop.run(result.text) if dialect == "duckdb" else rows_of(sqlite.execute(result.text))
     assert result.status == "clean"
-    assert [dict(row)["orders_count"] for row in rows] == [
-        dict(row)["n"] for row in shop.replayed(LAST_30_DAYS)
-    ]
+    assert [row["orders_count"] for row in rows] == [row["n"] for row in shop.replayed(LAST_30_DAYS)]
 
 
 def test_a_cutoff_in_a_cte_bounds_the_other_tables():
@@ -160,4 +159,4 @@ def test_a_cutoff_in_a_cte_bounds_the_other_tables():
         paid AS (SELECT user_id, SUM(amount) AS paid FROM payments GROUP BY 1)
         SELECT * FROM spend LEFT JOIN paid USING (user_id)
     """
-    assert shop.run(shop.fix(sql, cutoff="cutoff").text) == shop.run(sql, shop.TODAY.replace(month=2, day=1))
+    assert shop.run(shop.fix(sql, cutoff="cutoff").text) == shop.run(sql, TODAY.replace(month=2, day=1))
