@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
-from pitlint.api.sample_time import require_sample_time
+from pitlint.api.column_types import describe_in, require_sample_time, typed_linter
+from pitlint.availability import Describe
 from pitlint.config import Config, Options, resolve_config, same_table
 from pitlint.errors import PitlintError
 from pitlint.files import read_text
@@ -19,10 +21,12 @@ from pitlint.join.spec import Spec, looks_like_spec, read_spec
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from pitlint.engines.base import Frame
+    from pitlint.engines.base import Engine, Frame
 
 _SQL_TEXT = re.compile(r"\n|^\s*\(*\s*(select|with|from|create|--|/\*)\s", re.IGNORECASE)
 _OVERRIDE = "To build it as it is, pass --allow-leaks (in Python, allow_leaks=True)."
+
+Gate = Callable[[Describe], list[str]]
 
 
 class LeakError(PitlintError):
@@ -69,10 +73,8 @@ def build(
     and the number of rows is returned. `engine` is a PostgreSQL or Spark URL, or a SparkSession.
     """
     request = read_request(source, options)
-    if not allow_leaks:
-        for warning in lint_gate(request, options):
-            warnings.warn(warning, stacklevel=2)
-    outcome = run(request, output, tables, engine, replace=replace, memory_limit=memory_limit)
+    gate = None if allow_leaks else partial(lint_gate, request, options)
+    outcome = run(request, output, tables, engine, gate=gate, replace=replace, memory_limit=memory_limit)
     for warning in outcome.warnings:
         warnings.warn(warning, stacklevel=2)
     if explain:
@@ -95,13 +97,11 @@ def read_request(source: str | PathLike[str] | Mapping[str, Any], options: Optio
     return Request(resolve_config(path, options, text), path, text=text)
 
 
-def lint_gate(request: Request, options: Options) -> list[str]:
+def lint_gate(request: Request, options: Options, describe: Describe) -> list[str]:
     """Raise unless a query has been checked and has no error. Returns its warnings."""
     if request.spec:
         return []
-    from pitlint.linting.linter import lint_text
-
-    linted = lint_text(request.text, request.path, options)
+    linted = typed_linter(request.path, options, request.text, describe)(request.text)
     errors = linted.outcome.unchecked or [one for one in linted.findings if one.severity == "error"]
     if not errors:
         doubts = (one for one in linted.findings if one.severity == "warning")
@@ -109,7 +109,7 @@ def lint_gate(request: Request, options: Options) -> list[str]:
     from pitlint.report.terminal import Paint
     from pitlint.report.text import render_findings
 
-    require_sample_time(request.config, request.text)
+    require_sample_time(request.config, request.text, describe)
     shown = render_findings(errors, {linted.file.path: request.text}, Paint(enabled=False))
     if linted.outcome.unchecked:
         raise PitlintError(f"The query could not be checked, so it was not built.\n\n{shown}{_OVERRIDE}")
@@ -124,18 +124,28 @@ def run(
     tables: Mapping[str, Frame] | None = None,
     engine: object = None,
     *,
+    gate: Gate | None = None,
     replace: bool = False,
     memory_limit: str | None = None,
 ) -> Outcome:
+    """`gate` runs once the engine is open and before the query does, and gives warnings or raises."""
     if engine is None or engine == "duckdb":
-        return _run_here(request, None if output is None else Path(output), tables, memory_limit)
+        return _run_here(request, None if output is None else Path(output), tables, memory_limit, gate)
     if tables or memory_limit:
         raise PitlintError("`tables` and the memory limit are DuckDB's. They cannot go with another engine.")
-    return _run_there(request, None if output is None else str(output), engine, replace)
+    return _run_there(request, None if output is None else str(output), engine, replace, gate)
+
+
+def _passed(gate: Gate | None, engine: Engine) -> list[str]:
+    return gate(cache(partial(describe_in, engine))) if gate else []
 
 
 def _run_here(
-    request: Request, output: Path | None, tables: Mapping[str, Frame] | None, memory_limit: str | None
+    request: Request,
+    output: Path | None,
+    tables: Mapping[str, Frame] | None,
+    memory_limit: str | None,
+    gate: Gate | None,
 ) -> Outcome:
     from pitlint.engines.output import check_output
     from pitlint.join import results
@@ -146,6 +156,7 @@ def _run_here(
         paths = [Path(data) for data in (tables or {}).values() if isinstance(data, str | PathLike)]
         check_output(output, request.config, [*paths, *filter(None, [request.path])])
     with ScriptEngine(request.config, tables, memory_limit) as engine:
+        doubts = _passed(gate, engine)
         direct = results.takes_columns(output)
         settings = results.Settings(Resources.of(engine), memory_limit is not None, direct)
         if request.spec:
@@ -155,12 +166,16 @@ def _run_here(
         else:
             built = engine.build(request.text, request.name, settings)
         if output:
-            return Outcome(results.write(engine, built.result, output), None, built.explain(), built.warnings)
+            return Outcome(
+                results.write(engine, built.result, output), None, built.explain(), doubts + built.warnings
+            )
         table = results.fetch(engine, built.result)
-        return Outcome(len(table), table, built.explain(), built.warnings)
+        return Outcome(len(table), table, built.explain(), doubts + built.warnings)
 
 
-def _run_there(request: Request, output: str | None, where: object, replace: bool) -> Outcome:
+def _run_there(
+    request: Request, output: str | None, where: object, replace: bool, gate: Gate | None
+) -> Outcome:
     from pitlint.engines import portable
     from pitlint.engines.duck import DuckEngine
     from pitlint.engines.output import check_output, names_a_file
@@ -174,6 +189,7 @@ def _run_there(request: Request, output: str | None, where: object, replace: boo
             check_output(Path(output), request.config)
         elif output:
             engine.check_output(output)
+        doubts = _passed(gate, engine)
         if request.spec:
             describe = describer(engine)
             query = emit_sql(plan_spec(request.spec, describe), engine.dialect, describe)
@@ -181,12 +197,12 @@ def _run_there(request: Request, output: str | None, where: object, replace: boo
             query = portable.run_script(engine, request.text, request.name, request.config)
         plans = [f"The {engine.dialect} engine runs the {'generated SQL' if request.spec else 'query'}."]
         if output and not to_file:
-            return Outcome(engine.write(query, output), None, plans, [])
+            return Outcome(engine.write(query, output), None, plans, doubts)
         table = engine.fetch(query)
     if output is None:
-        return Outcome(len(table), table, plans, [])
+        return Outcome(len(table), table, plans, doubts)
     with DuckEngine(Config(timezone=request.config.timezone), {"result": table}) as local:
-        return Outcome(local.write("FROM result", output), None, plans, [])
+        return Outcome(local.write("FROM result", output), None, plans, doubts)
 
 
 def _as_given(table: pa.Table, request: Request, tables: Mapping[str, Frame]) -> Frame:

@@ -1,15 +1,17 @@
 """`pitlint.fix`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 from msgspec.structs import replace
 
-from pitlint.api.sample_time import require_sample_time
-from pitlint.config import Options
+from pitlint.api.column_types import LocalData, require_sample_time, typed
+from pitlint.config import Config, Options
 from pitlint.config.loading import ConfigResolver
 from pitlint.config.project import shown
+from pitlint.engines.base import Frame
 from pitlint.errors import PitlintError
 from pitlint.files import AnyPath, Text, encode, read_text, replacing
 from pitlint.linting.discovery import discover, is_code
@@ -29,12 +31,14 @@ def fix(
     write: bool = False,
     to: str | None = None,
     verify: bool = False,
+    tables: Mapping[str, Frame] | None = None,
     **options: Unpack[Options],
 ) -> FixResult:
     """Rewrite the leaks in a file, or in `text` as if it were saved at `path`.
 
     The file changes only with `write`. `to` names a dialect to translate the result to, and `verify` replays
-    the result on the config's data first. Bad usage or a bad config raises `PitlintError`.
+    the result first. `tables` maps names to frames or paths, and beats the config. Whatever data is at hand
+    tells which time columns are DATEs. Bad usage or a bad config raises `PitlintError`.
     """
     file = None if path is None else Path(path)
     if text is None:
@@ -43,8 +47,7 @@ def fix(
         text = read_text(file).text
     elif write:
         raise PitlintError("`write` changes a file, so give a path and no `text`.")
-    linter = Linter(Lineage(ConfigResolver(options)))
-    result = _fixed(linter, Source(text, file), to, verify, options)
+    result = _Run(options, to, verify, tables).fixed(Source(text, file))
     return save(result, file) if write and file else result
 
 
@@ -53,26 +56,11 @@ def fix_paths(
 ) -> dict[Path, FixResult]:
     """`fix` for each file that lint would check under `paths`. Nothing is written."""
     given = list(map(Path, paths))
-    resolver, files = ConfigResolver(options), discover(given)
+    files = discover(given)
     if not files:
         raise PitlintError(f"There are no SQL, Python or notebook files in {', '.join(map(shown, given))}.")
-    linter = Linter(Lineage(resolver, files))
-    return {file: _fixed_file(linter, resolver, file, to, verify, options) for file in files}
-
-
-def _fixed_file(
-    linter: Linter, resolver: ConfigResolver, file: Path, to: str | None, verify: bool, options: Options
-) -> FixResult:
-    """A file that can't be read is reported like one that can't be parsed, and the run goes on."""
-    name = shown(file)
-    try:
-        source = Source.read(file)
-    except PitlintError as error:
-        left = [Unfixed(finding) for finding in failed(name, str(error)).findings]
-        return FixResult(path=name, original="", text="", status="unanalysed", left=left)
-    if resolver.project(file.parent).excludes(file):
-        return FixResult(path=name, original=source.text, text=source.text, status="skipped")
-    return _fixed(linter, source, to, verify, options)
+    run = _Run(options, to, verify, None, files)
+    return {file: run.fixed_file(file) for file in files}
 
 
 def save_as(result: FixResult, file: Path, output: Path, **options: Unpack[Options]) -> None:
@@ -104,45 +92,77 @@ def save(result: FixResult, file: Path) -> FixResult:
     return replace(result, written=True)
 
 
-def _fixed(linter: Linter, source: Source, to: str | None, verify: bool, options: Options) -> FixResult:
-    linter.check_config(source.path)
-    to = to and dialect_named(to)
-    done = rewrite(source.text, lambda text: linter.lint(Source(text, source.path)))
-    result = FixResult(
-        path=source.name,
-        original=source.text,
-        text=done.text,
-        status=done.linted.file.status,
-        fixed=done.fixed,
-        left=done.left,
-    )
-    if result.status in ("unanalysed", "skipped") or done.linted.script is None:
+class _Run:
+    def __init__(
+        self,
+        options: Options,
+        to: str | None,
+        verify: bool,
+        tables: Mapping[str, Frame] | None,
+        files: Sequence[Path] = (),
+    ) -> None:
+        self._options, self._to, self._verify, self._tables = (
+            options,
+            to and dialect_named(to),
+            verify,
+            tables,
+        )
+        self._data, self._text = LocalData(tables), ""
+        self._resolver = ConfigResolver(options, complete=self._typed)
+        self._linter = Linter(Lineage(self._resolver, files))
+
+    def _typed(self, config: Config) -> Config:
+        return typed(config, self._text, partial(self._data.describe, config))
+
+    def fixed_file(self, file: Path) -> FixResult:
+        """A file that can't be read is reported like one that can't be parsed, and the run goes on."""
+        name = shown(file)
+        try:
+            source = Source.read(file)
+        except PitlintError as error:
+            left = [Unfixed(finding) for finding in failed(name, str(error)).findings]
+            return FixResult(path=name, original="", text="", status="unanalysed", left=left)
+        if self._resolver.project(file.parent).excludes(file):
+            return FixResult(path=name, original=source.text, text=source.text, status="skipped")
+        return self.fixed(source)
+
+    def fixed(self, source: Source) -> FixResult:
+        self._text = source.text
+        self._linter.check_config(source.path)
+        done = rewrite(source.text, lambda text: self._linter.lint(Source(text, source.path)))
+        result = FixResult(
+            path=source.name,
+            original=source.text,
+            text=done.text,
+            status=done.linted.file.status,
+            fixed=done.fixed,
+            left=done.left,
+        )
+        if result.status in ("unanalysed", "skipped") or done.linted.script is None:
+            return result
+        if result.changed and (config := done.linted.config):
+            require_sample_time(config, source.text, partial(self._data.describe, config))
+        if self._verify:
+            result = self._verified(result, source)
+        if self._to:
+            from pitlint.translation import translate
+
+            if is_code(source.name):
+                raise PitlintError(f"--to translates SQL files, and {source.name} is not one.")
+            result = replace(result, text=translate(done.linted.script, self._to))
         return result
-    if result.changed and done.linted.config:
-        require_sample_time(done.linted.config, source.text)
-    if verify:
-        result = _verified(result, source, options)
-    if to:
-        from pitlint.translation import translate
 
-        if is_code(source.name):
-            raise PitlintError(f"--to translates SQL files, and {source.name} is not one.")
-        result = replace(result, text=translate(done.linted.script, to))
-    return result
+    def _verified(self, result: FixResult, source: Source) -> FixResult:
+        """A leak that replay finds where lint sees none keeps the fix from being written."""
+        from pitlint.api.verify import verify
 
-
-def _verified(result: FixResult, source: Source, options: Options) -> FixResult:
-    """A leak that replay finds where lint sees none keeps the fix from being written."""
-    from pitlint.api.verify import verify
-
-    report = verify(source.path, text=result.text, **options)
-    known = {column for one in result.left for column in one.finding.columns or [""]}
-    found = [
-        Unfixed(finding, "The replay found it.")
-        for finding in report.findings
-        if finding.severity != "note" and not known.issuperset(finding.columns or [""])
-    ]
-    status = "unanalysed" if report.exit_status() == 2 else "findings" if found else result.status
-    return replace(
-        result, status=status, left=[*result.left, *found], verified=not found and status != "unanalysed"
-    )
+        report = verify(source.path, text=result.text, tables=self._tables, **self._options)
+        known = {column for one in result.left for column in one.finding.columns or [""]}
+        found = [
+            Unfixed(finding, "The replay found it.")
+            for finding in report.findings
+            if finding.severity != "note" and not known.issuperset(finding.columns or [""])
+        ]
+        status = "unanalysed" if report.exit_status() == 2 else "findings" if found else result.status
+        verified = not found and status != "unanalysed"
+        return replace(result, status=status, left=[*result.left, *found], verified=verified)

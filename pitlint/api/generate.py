@@ -3,18 +3,20 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from glob import glob
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
-from pitlint.config import Config, Options, same_table
+from pitlint.api.column_types import LocalData
+from pitlint.availability import Describe
+from pitlint.config import Config, Options
 from pitlint.engines.base import Frame
 from pitlint.errors import PitlintError
 from pitlint.files import read_text, replacing
 from pitlint.join.emit import describer, emit_model, emit_sql
 from pitlint.join.plan import Plan
-from pitlint.join.planning import Describe, plan_spec
+from pitlint.join.planning import plan_spec
 from pitlint.join.spec import looks_like_spec, read_spec
 from pitlint.sql.dialects.registry import dialect_named
 
@@ -61,26 +63,8 @@ def _types_at_hand(
 
         with connect(engine, config) as remote:
             yield describer(remote), remote.dialect
-        return
-    declared = {**config.tables, config.samples.table or "samples": config.samples}
-    present = [*frames, *(name for name, table in declared.items() if _exists(table.path))]
-    if not present and not _exists(config.database):
-        yield (lambda table: None), None
-        return
-    from pitlint.engines.duck import DuckEngine
-
-    with DuckEngine(config, frames) as local:
-        describe = describer(local)
-
-        def at_hand(table: str) -> Mapping[str, str] | None:
-            has_data = _exists(config.database) or any(same_table(name, table) for name in present)
-            return describe(table) if has_data else None
-
-        yield at_hand, None
-
-
-def _exists(path: str | None) -> bool:
-    return bool(path and (Path(path).exists() or glob(path, recursive=True)))  # noqa: PTH207
+    else:
+        yield partial(LocalData(frames).describe, config), None
 
 
 def _settings(plan: Plan, config: Config, dialect: str) -> str:

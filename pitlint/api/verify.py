@@ -1,7 +1,7 @@
 """`pitlint.verify`: replay, with what lint can infer and what a fix would score."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Unpack
@@ -9,6 +9,8 @@ from typing import NamedTuple, Unpack
 import pyarrow as pa
 from msgspec.structs import replace
 
+from pitlint.api.column_types import describe_in, typed_linter
+from pitlint.availability import Availability
 from pitlint.config import Config, Options, Samples, Table, resolve_config, same_table
 from pitlint.config.project import shown
 from pitlint.engines import portable
@@ -57,7 +59,7 @@ def verify(
 
         report = check(text)
         if impact:
-            report.impact = _impact(report, query, config, partial(_built, opened, query.name, config), check)
+            report.impact = _impact(report, query, config, opened, check)
     [result] = report.files
     report.files = [replace(result, assumptions=(*assumptions, *result.assumptions))]
     return report
@@ -72,10 +74,11 @@ class _Query(NamedTuple):
     def name(self) -> str:
         return shown(self.file) if self.file else "<text>"
 
-    def fixed(self) -> str:
-        from pitlint.api.fix import fix
+    def fixed(self, engine: Engine) -> str:
+        from pitlint.rewrite.driver.fixing import rewrite
 
-        return fix(text=self.text, path=self.file, **self.options).text
+        lint = typed_linter(self.file, self.options, self.text, cache(partial(describe_in, engine)))
+        return rewrite(self.text, lint).text
 
 
 def _completed(config: Config, query: _Query) -> tuple[Config, list[str], list[str]]:
@@ -100,7 +103,7 @@ def _completed(config: Config, query: _Query) -> tuple[Config, list[str], list[s
     for name, time in linted.analysis.table_times.items():
         declared = config.table(name) or Table()
         if time and not (
-            declared.time or declared.available_at or declared.kind or same_table(name, samples.table or "")
+            Availability(config, name).time or declared.kind or same_table(name, samples.table or "")
         ):
             key = next((key for key, table in config.tables.items() if table is declared), name)
             tables[key] = replace(declared, time=time)
@@ -131,13 +134,14 @@ def _impact(
     report: VerifyReport,
     query: _Query,
     config: Config,
-    build: Callable[[str], pa.Table],
+    engine: Engine,
     check: Callable[[str], VerifyReport],
 ) -> Impact:
+    build = partial(_built, engine, query.name, config)
     auc = _auc(build(query.text), config.samples)
     if not report.findings:
         return Impact(auc, auc)
-    fixed = query.fixed()
+    fixed = query.fixed(engine)
     still_leaky = tuple(leak.column for leak in (report if fixed == query.text else check(fixed)).leaks)
     table = build(fixed)
     try:

@@ -22,7 +22,7 @@ _TESTS: tuple[Callable[[Timing], SqlCause | None], ...] = (
     bounds.clock_or_load,
     # These go by the shape of the query.
     bounds.late_bound,
-    aggregates.regrouped,
+    aggregates.mixes_samples,
     windows.chosen_row,
     bounds.fixed_bound,
     aggregates.aggregated_early,

@@ -17,14 +17,14 @@ from pitlint.timeline.verdict import Timing, Verdict
 
 
 def severity_of(analysis: Analysis, verdict: Verdict, timing: Timing, cause: SqlCause) -> Severity:
-    origin = timing.need.origin
+    origin = timing.dep.origin
     sure: Severity = "warning" if analysis.anchor.inferred else "error"
     read = origin.read
     if origin.inferred:
         return "warning"
     if read is None or origin.reason is not Reason.ROW:
         return sure
-    if read.declared.kind == "static" and not timing.need.counted:
+    if read.declared.kind == "static" and not timing.dep.is_argument:
         return "note"
     if read.is_dated or (read.is_samples and analysis.config.samples.id):
         return sure
@@ -36,35 +36,35 @@ def severity_of(analysis: Analysis, verdict: Verdict, timing: Timing, cause: Sql
 
 
 def _is_doubtful(verdict: Verdict, timing: Timing, cause: SqlCause) -> bool:
-    need, end, step = timing.need, timing.end, timing.need.step
+    dep, end, step = timing.dep, timing.end, timing.dep.step
     looks_ahead = timing.start is not None and not timing.start.literal and timing.start.offset.most >= 0
-    if need.first and (end is None or end.literal) and not looks_ahead:
+    if dep.needs_first_row and (end is None or end.literal) and not looks_ahead:
         # It leaks only for an entity whose first row comes after its sample.
         return True
     if (
         step
         and step.looks_back
         and step.order
-        and not step.order.timely
+        and not step.order.is_time
         and names.is_ordinal(step.order.name)
     ):
         return True
-    if step and step.looks_back and need.lost and not need.counted:
+    if step and step.looks_back and dep.time_lost and not dep.is_argument:
         return True
     return cause.rule.is_doubtful is not None and cause.rule.is_doubtful(verdict, timing)
 
 
 def _is_likely(analysis: Analysis, read: Read, timing: Timing, cause: SqlCause) -> bool:
     """Whether a table that nobody declared is events that leak, and not a lookup that never changes."""
-    need, evidence = timing.need, analysis.evidence
+    dep, evidence = timing.dep, analysis.evidence
     is_windowed = timing.start is not None and timing.start.site is not None and not timing.start.literal
-    if cause.rule.proves_time or need.regrouped or (is_windowed and need.counted):
+    if cause.rule.proves_time or dep.mixes_samples or (is_windowed and dep.is_argument):
         return True
     is_limited = read.name in evidence.limited or _is_events_by_entity(read)
     own_ids = (column for column, _, _ in read.joins if names.is_own_id(read.name, column))
     if any((read.name, column) not in evidence.repeating for column in own_ids) and not _is_statistic(timing):
         return False
-    if need.step and need.step.looks_back and not is_limited and _extends_the_samples(read):
+    if dep.step and dep.step.looks_back and not is_limited and _extends_the_samples(read):
         return False
     is_bounded_elsewhere = any(other.bounded and other.name == read.name for other in evidence.reads)
     if (
@@ -73,7 +73,9 @@ def _is_likely(analysis: Analysis, read: Read, timing: Timing, cause: SqlCause) 
         and _inherits_bound(analysis, read, set())
     ):
         return False
-    return need.counted or (is_limited and (timing.fixed_end is None or need.pooled or bool(read.joins)))
+    return dep.is_argument or (
+        is_limited and (timing.fixed_end is None or dep.is_aggregated or bool(read.joins))
+    )
 
 
 def _is_events_by_entity(read: Read) -> bool:
@@ -92,13 +94,13 @@ def _extends_the_samples(read: Read) -> bool:
 
 
 def _is_statistic(timing: Timing) -> bool:
-    step = timing.need.step
+    step = timing.dep.step
     return step is not None and not step.anchored and not step.keyed
 
 
 def _is_total_by_entity(read: Read, timing: Timing) -> bool:
     """It is added up on its own, for each user or the like, which nobody does to a lookup."""
-    step, select = timing.need.step, read.site.node.parent_select
+    step, select = timing.dep.step, read.site.node.parent_select
     is_alone = (
         step is not None and select is step.site.node.parent_select and not select.args.get("joins")
         if select

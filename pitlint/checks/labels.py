@@ -22,7 +22,7 @@ def is_label(analysis: Analysis, column: Column) -> bool:
     if not names.is_label(column.shown):
         return False
     if analysis.config.samples.labels:
-        return any(context.is_label(home.column) for home in column.value.homes)
+        return any(context.is_label(stored.column) for stored in column.value.lineage)
     analysis.evidence.assume(f"`{column.shown}` is the label.")
     return True
 

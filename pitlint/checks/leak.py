@@ -84,13 +84,13 @@ class Leak(Struct, eq=False):
     """The cause: a predicate, join, frame or aggregate."""
     verdict: Verdict
     timings: list[Timing] = []
-    """The needs that are not known in time. Empty for a label that is a threshold on a feature."""
+    """The dependencies that are not known in time. Empty for a label that is a threshold on a feature."""
     columns: list[Column] = []
     """Empty when only the set of rows depends on the future."""
 
     @property
     def read(self) -> Read | None:
-        return self.timings[0].need.origin.read if self.timings else None
+        return self.timings[0].dep.origin.read if self.timings else None
 
 
 class Details:
@@ -102,7 +102,7 @@ class Details:
         read, anchor = leak.read, analysis.anchor
         self.table = read.name if read else "the table"
         self.time = f"{self.table}.{analysis.table_times.get(self.table) or '<time>'}"
-        self.column = self.timing.need.origin.column if self.timing else ""
+        self.column = self.timing.dep.origin.column if self.timing else ""
         self.anchor = anchor.cutoff or f"{anchor.table}.{anchor.time}"
         self.bound = f"`{self.time} {analysis.config.bound} {self.anchor}`"
         self.window = window_text(self.timing) if self.timing else ""

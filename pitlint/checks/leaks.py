@@ -19,7 +19,7 @@ from pitlint.checks.violations import Violations
 from pitlint.findings import Severity
 from pitlint.timeline import Analysis
 from pitlint.timeline.algebra.dependencies import Reason
-from pitlint.timeline.algebra.relations import Column, needs_of
+from pitlint.timeline.algebra.relations import Column, deps_of
 from pitlint.timeline.algebra.terms import ORIGIN
 from pitlint.timeline.verdict import Verdict
 
@@ -45,42 +45,40 @@ def _leaks_of(analysis: Analysis, verdict: Verdict) -> Iterator[Leak]:
     if verdict.time is None:
         yield from _without_sample_time(analysis, verdict, features)
         return
-    label_needs = needs_of([column.value for column in labels])
-    violations = Violations(analysis, verdict, {need.origin for need in label_needs})
+    label_deps = deps_of([column.value for column in labels])
+    violations = Violations(analysis, verdict, {dep.origin for dep in label_deps})
     # A staging query that never mentions the cutoff is bounded where it is used; only its totals can't be.
     is_staging = (
         verdict.time.var.fixed and verdict.time.var is not ORIGIN and not analysis.evidence.cutoff_votes
     )
     reported: set[object] = set()
     for column in features:
-        needs = column.value.needs
+        deps = column.value.deps
         if is_staging:
-            needs = frozenset(need for need in needs if need.counted or need.origin.reason is Reason.CLOCK)
-        leaks = [leak for one in violations.of(needs) if (leak := _in_column(verdict, column, one))]
+            deps = frozenset(dep for dep in deps if dep.is_argument or dep.origin.reason is Reason.CLOCK)
+        leaks = [leak for one in violations.of(deps) if (leak := _in_column(verdict, column, one))]
         yield from leaks
-        failing = [timing.need.origin for leak in leaks if leak.severity != "note" for timing in leak.timings]
+        failing = [timing.dep.origin for leak in leaks if leak.severity != "note" for timing in leak.timings]
         reported.update(origin.read or origin for origin in failing)
         if failing:
             reported.update(
-                read
-                for timing in verdict.overdue(needs)
-                if (read := timing.need.origin.read) and read.is_samples
+                read for timing in verdict.late(deps) if (read := timing.dep.origin.read) and read.is_samples
             )
     if not is_staging:
         # Where a cause taints a column, its effect on the rows is part of that finding.
-        leaks = rows.leaks_in_rows(verdict, violations.of, label_needs)
-        yield from (leak for leak in leaks if (leak.read or leak.timings[0].need.origin) not in reported)
+        leaks = rows.leaks_in_rows(verdict, violations.of, label_deps)
+        yield from (leak for leak in leaks if (leak.read or leak.timings[0].dep.origin) not in reported)
 
 
 def _in_column(verdict: Verdict, column: Column, violation: Violation) -> Leak | None:
     timing, (rule, site), severity = violation
-    origin = timing.need.origin
-    if rows.only_repeats(timing.need, column):
+    origin = timing.dep.origin
+    if rows.only_repeats(timing.dep, column):
         if severity == "note":
             return None
         rule = rows.FUTURE_FAN_OUT if rule is bounds.NO_UPPER_BOUND else rule
     if origin.inferred and any(
-        home.column == origin.column and not home.formula for home in column.value.homes
+        stored.column == origin.column and not stored.formula for stored in column.value.lineage
     ):
         # It is only passed through, perhaps for the record.
         severity = "note"
@@ -91,17 +89,19 @@ def _in_column(verdict: Verdict, column: Column, violation: Violation) -> Leak |
 
 def _without_sample_time(analysis: Analysis, verdict: Verdict, features: list[Column]) -> Iterator[Leak]:
     keys = analysis.config.samples.keys
-    homes = (home for column in verdict.columns for home in column.value.homes if home.read.is_samples)
-    is_by_entity = any(names.is_id(home.column) or home.column in keys for home in homes)
+    lineage = (
+        stored for column in verdict.columns for stored in column.value.lineage if stored.read.is_samples
+    )
+    is_by_entity = any(names.is_id(stored.column) or stored.column in keys for stored in lineage)
     has_label = any(
         analysis.context.is_label(column.name) or column.name == "*" for column in verdict.columns
     )
     for column in features:
-        for timing in verdict.overdue(column.value.needs):
+        for timing in verdict.late(column.value.deps):
             cause = aggregates.sample_time_lost(timing) if is_by_entity else None
             if (
-                timing.need.origin.reason is Reason.LABEL
-                and timing.need.origin.read
+                timing.dep.origin.reason is Reason.LABEL
+                and timing.dep.origin.read
                 and column.site
                 and has_label
             ):

@@ -76,9 +76,9 @@ def _place(site: Site, message: str) -> Related:
 def _related(leak: Leak) -> Iterator[Related]:
     if leak.severity == "note":
         return
-    needs = {timing.need for timing in leak.timings}
-    steps = dict.fromkeys(timing.need.step for timing in leak.timings if timing.need.step)
-    uses = [site for step in steps for site, used in step.uses if not needs.isdisjoint(used)]
+    deps = {timing.dep for timing in leak.timings}
+    steps = dict.fromkeys(timing.dep.step for timing in leak.timings if timing.dep.step)
+    uses = [site for step in steps for site, used in step.uses if not deps.isdisjoint(used)]
     yield from (_place(site, "computed here") for site in uses[:_MOST_USES])
     if (leak.read and leak.read.site.node.parent_select is not leak.site.node.parent_select) or (
         leak.read and not uses

@@ -13,7 +13,7 @@ from pitlint.checks.leak import Violation
 from pitlint.checks.rules.tables import undated
 from pitlint.findings import SEVERITIES
 from pitlint.timeline import Analysis
-from pitlint.timeline.algebra.dependencies import Needs, Origin, Reason
+from pitlint.timeline.algebra.dependencies import Dependencies, Origin, Reason
 from pitlint.timeline.algebra.terms import CLOCK
 from pitlint.timeline.verdict import Timing, Verdict
 
@@ -25,53 +25,45 @@ class Violations:
         self._analysis, self._verdict, self._label_origins = analysis, verdict, label_origins
         self._classified: dict[Timing, Violation] = {}
 
-    def of(self, needs: Needs) -> list[Violation]:
+    def of(self, deps: Dependencies) -> list[Violation]:
         by_table: dict[object, list[Violation]] = {}
-        for timing in self._late(needs):
+        for timing in self._late(deps):
             if timing not in self._classified:
                 self._classified[timing] = self._classify(timing)
-            origin = timing.need.origin
+            origin = timing.dep.origin
             by_table.setdefault(origin.read or origin, []).append(self._classified[timing])
         found = [one for group in by_table.values() for one in _highest_ranked(group)]
         # Where samples are aggregated together with their events, only the events are reported.
         steps = {
-            one.timing.need.step for one in found if not _is_sample_row(one.timing) and one.severity != "note"
+            one.timing.dep.step
+            for one in found
+            if not one.timing.dep.origin.is_sample_row and one.severity != "note"
         }
         return [
             one
             for one in found
-            if not (_is_sample_row(one.timing) and one.timing.need.step in steps - {None})
+            if not (one.timing.dep.origin.is_sample_row and one.timing.dep.step in steps - {None})
         ]
 
-    def _late(self, needs: Needs) -> list[Timing]:
-        late = self._verdict.overdue(needs)
-        reasons = {(timing.need.origin.reason, timing.need.origin.read) for timing in late}
-        # A row that has arrived is known, whatever time it speaks of.
-        arrived = {need.origin.read for need in needs if need.origin.reason is Reason.LOAD}
-        arrived -= {read for reason, read in reasons if reason is Reason.LOAD}
-
-        counts_others = any(
-            need.counted and need.origin.read and not need.origin.read.is_samples for need in needs
-        )
+    def _late(self, deps: Dependencies) -> list[Timing]:
+        late = self._verdict.late(deps)
+        reasons = {(timing.dep.origin.reason, timing.dep.origin.read) for timing in late}
 
         def matters(timing: Timing) -> bool:
-            origin = timing.need.origin
-            if (counts_others or not timing.need.counted) and _is_the_sample_time(timing):
-                # A strict bound hides the rows of that time, but not the time that they are held against.
-                return False
+            origin = timing.dep.origin
             if origin.reason is Reason.LABEL:
                 # A column that was only named like the label, and is not what the output calls so, is none.
                 return origin.read is not None or origin in self._label_origins
             starts_at_clock = timing.fixed_start is not None and timing.fixed_start.var is CLOCK
             is_clock_reported = starts_at_clock and (Reason.CLOCK, None) in reasons
-            return origin.reason is not Reason.ROW or not (origin.read in arrived or is_clock_reported)
+            return origin.reason is not Reason.ROW or not is_clock_reported
 
-        return list(filter(matters, late + self._labels_with_no_delay(needs)))
+        return list(filter(matters, late + self._labels_with_no_delay(deps)))
 
-    def _labels_with_no_delay(self, needs: Needs) -> list[Timing]:
+    def _labels_with_no_delay(self, deps: Dependencies) -> list[Timing]:
         if self._analysis.config.samples.label_delay:
             return []
-        labels = (self._verdict.timing(need) for need in needs if need.origin.reason is Reason.LABEL)
+        labels = (self._verdict.timing(dep) for dep in deps if dep.origin.reason is Reason.LABEL)
         return sorted((timing for timing in labels if timing.in_time), key=Timing.order)
 
     def _classify(self, timing: Timing) -> Violation:
@@ -79,17 +71,6 @@ class Violations:
         severity = "warning" if timing.in_time else severity_of(self._analysis, self._verdict, timing, cause)
         found = Violation(timing, cause, severity)
         return found._replace(cause=undated(self._analysis, found) or cause)
-
-
-def _is_sample_row(timing: Timing) -> bool:
-    origin = timing.need.origin
-    return origin.reason is Reason.ROW and origin.read is not None and origin.read.is_samples
-
-
-def _is_the_sample_time(timing: Timing) -> bool:
-    origin, edges = timing.need.origin, (timing.start, timing.end)
-    is_a_sample = origin.reason is Reason.ROW and origin.read is not None and origin.read.is_samples
-    return is_a_sample and all(edge and not edge.offset.most for edge in edges)
 
 
 def _highest_ranked(group: list[Violation]) -> list[Violation]:

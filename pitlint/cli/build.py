@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from pitlint.cli.options import add_sql_options, sql_options
 
 if TYPE_CHECKING:
-    from pitlint.api.build import Request
+    from pitlint.api.build import Gate, Request
+    from pitlint.availability import Describe
     from pitlint.config import Options
 
 
@@ -40,16 +41,20 @@ def run(arguments: argparse.Namespace) -> int:
 
     options = sql_options(arguments)
     request = build.read_request(Path(arguments.source), options)
-    if not (request.spec or arguments.allow_leaks) and (status := _lint(request, options)):
-        return status
-    outcome = build.run(
-        request,
-        arguments.output,
-        None,
-        arguments.engine,
-        replace=arguments.replace,
-        memory_limit=arguments.memory_limit,
-    )
+    gate = None if request.spec or arguments.allow_leaks else _gate(request, options)
+    try:
+        outcome = build.run(
+            request,
+            arguments.output,
+            None,
+            arguments.engine,
+            gate=gate,
+            replace=arguments.replace,
+            memory_limit=arguments.memory_limit,
+        )
+    except build.LeakError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
     for warning in outcome.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     if arguments.explain:
@@ -58,19 +63,19 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _lint(request: "Request", options: "Options") -> int:
-    """Prints what lint finds, and returns the exit status if that forbids the build."""
-    from pitlint.api import build
+def _gate(request: "Request", options: "Options") -> "Gate":
+    """Lints again only if the first try found something, or the data's types add to the config."""
+    from pitlint.api.build import lint_gate
+    from pitlint.api.column_types import typed
 
-    if _passes_in_a_fork(lambda: not build.lint_gate(request, options)):
-        return 0
-    try:
-        for warning in build.lint_gate(request, options):
-            print(f"warning: {warning}", file=sys.stderr)
-    except build.LeakError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    return 0
+    is_clean = _passes_in_a_fork(lambda: not lint_gate(request, options, lambda table: None))
+
+    def gate(describe: "Describe") -> list[str]:
+        if is_clean and typed(request.config, request.text, describe) == request.config:
+            return []
+        return lint_gate(request, options, describe)
+
+    return gate
 
 
 def _passes_in_a_fork(check: Callable[[], bool]) -> bool:

@@ -1,6 +1,6 @@
 """Finding the config that applies to a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
 
@@ -26,12 +26,19 @@ def resolve_config(path: Path | None, options: Options, text: str = "") -> Confi
 class ConfigResolver:
     """Resolves many files' settings, and reads each config once."""
 
-    def __init__(self, options: Options, select: Sequence[str] = (), ignore: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        options: Options,
+        select: Sequence[str] = (),
+        ignore: Sequence[str] = (),
+        complete: Callable[[Config], Config] | None = None,
+    ) -> None:
+        """`complete` adds what a command knows from elsewhere, such as the data's types."""
         for name in options.keys() - Options.__optional_keys__:
             raise PitlintError(f"Unknown option `{name}`.{did_you_mean(name, Options.__optional_keys__)}")
         flags = {name: value for name, value in options.items() if value and name != "config"}
         self._flags = flat_settings(flags | ({"select": select} if select else {}), "Options")
-        self._also_ignored = ignore
+        self._also_ignored, self._complete = ignore, complete
         self._given = _given_project(options)
         self._projects: dict[Path, Project] = {}
         self._dbt_roots: dict[Path, Path | None] = {}
@@ -49,9 +56,10 @@ class ConfigResolver:
         # --select starts afresh, and --ignore adds to the config's list.
         ignored = () if "select" in self._flags else settings.get("ignore", ())
         try:
-            return msgspec.convert({**settings, "ignore": (*ignored, *self._also_ignored)}, Config)
+            config = msgspec.convert({**settings, "ignore": (*ignored, *self._also_ignored)}, Config)
         except msgspec.ValidationError as error:
             raise PitlintError(f"{shown(project.file) if project.file else 'Config'}: {error}.") from error
+        return self._complete(config) if self._complete else config
 
     def fingerprint(self, folder: Path) -> str:
         """Changes whenever the settings of a file in an absolute folder could, apart from its comments."""

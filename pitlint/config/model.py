@@ -21,6 +21,8 @@ class Samples(TableSource, frozen=True, kw_only=True):
     offset: str | None = None
     label: str | tuple[str, ...] = ()
     label_delay: str | None = None
+    dates: tuple[str, ...] | None = None
+    """Its DATE columns. None leaves it to the sample time's name."""
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -28,13 +30,15 @@ class Samples(TableSource, frozen=True, kw_only=True):
 
 
 class Table(TableSource, frozen=True, kw_only=True):
-    """When the rows and columns of one table become known."""
+    """What is declared about one table. `availability.py` says what it means."""
 
     time: str | None = None
     keys: tuple[str, ...] = ()
     available_at: str | None = None
     delay: str | None = None
     grain: Literal["day", "instant"] | None = None
+    dates: tuple[str, ...] = ()
+    """The time columns that are DATEs."""
     valid_to: str | None = None
     known_at: dict[str, str] = {}
     kind: Literal["static", "snapshot"] | None = None

@@ -9,7 +9,8 @@ from collections.abc import Mapping
 import duckdb
 from msgspec import Struct
 
-from pitlint.config import Config, Table, TableSource, same_table
+from pitlint.availability import Availability, is_sample_table
+from pitlint.config import Config, TableSource, same_table
 from pitlint.engines import database
 from pitlint.engines.base import Frame
 from pitlint.engines.quoting import identifier
@@ -141,17 +142,13 @@ def declared_paths(config: Config) -> dict[str, str]:
 
 def source_of(config: Config, name: str) -> TableSource:
     table = config.table(name)
-    is_samples = same_table(config.samples.table or "samples", name)
+    is_samples = is_sample_table(config, name)
     return config.samples if is_samples and (config.samples.path or not table) else table or TableSource()
 
 
 def declared_times(config: Config, name: str) -> list[str]:
-    table = config.table(name) or Table()
-    written_at = (time for time in table.known_at.values() if time != "never")
-    sample_time = config.samples.time if same_table(config.samples.table or "samples", name) else None
-    return [
-        time for time in (sample_time, table.time, table.available_at, table.valid_to, *written_at) if time
-    ]
+    sample_time = config.samples.time if is_sample_table(config, name) else None
+    return [*filter(None, [sample_time]), *Availability(config, name).time_columns]
 
 
 def _qualified_spellings(name: str, sql: str) -> list[str]:

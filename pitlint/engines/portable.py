@@ -10,7 +10,7 @@ from pitlint.engines.base import Engine
 from pitlint.engines.scripts import native_sql
 from pitlint.errors import PitlintError
 from pitlint.sql.dialects.registry import DIALECTS
-from pitlint.sql.references import cte_of, dotted, rename
+from pitlint.sql.structure import cte_of, dotted, rename
 from pitlint.sql.syntax.trees import reason_for
 
 _WITHOUT_EFFECT = (exp.Drop, exp.Transaction, exp.Commit, exp.Analyze, exp.Comment, exp.Semicolon)

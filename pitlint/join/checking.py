@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from pitlint.availability import Describe
 from pitlint.errors import PitlintError
 from pitlint.join import types
 from pitlint.join.plan import Plan, Rows
-from pitlint.join.planning import Describe
 
 
 def check_types(plan: Plan, describe: Describe) -> None:

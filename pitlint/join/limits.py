@@ -1,14 +1,14 @@
-"""From what the config says about a table to the limits on its rows."""
+"""A table's availability, and a feature's window, as limits on its rows."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from sqlglot import exp
 
-from pitlint.config import Table
-from pitlint.durations import DAY, Duration
+from pitlint.availability import Availability, Stamp
+from pitlint.durations import DAY, ZERO, Duration
 from pitlint.errors import PitlintError
-from pitlint.join.plan import OPPOSITE, Late, Limit, Moment, Operator
+from pitlint.join.plan import OPPOSITE, Late, Limit, Moment
 
 
 def columns_in(expressions: Iterable[exp.Expr | None]) -> set[str]:
@@ -16,66 +16,73 @@ def columns_in(expressions: Iterable[exp.Expr | None]) -> set[str]:
     return {column.name.lower() for tree in trees for column in tree.find_all(exp.Column)}
 
 
-class Knowledge(NamedTuple):
-    """What a sample may know of one table."""
+def passed(stamp: Stamp, moment: Moment) -> Limit:
+    return Limit(stamp.column, stamp.operator, _floored(stamp, moment.back(stamp.lag)))
 
-    table: Table
+
+def _floored(stamp: Stamp, moment: Moment) -> Moment:
+    return moment.then("midnight") if stamp.whole_day else moment
+
+
+def _opposite(limit: Limit) -> Limit:
+    return limit._replace(operator=OPPOSITE[limit.operator])
+
+
+class TableLimits(NamedTuple):
+    known: Availability
     now: Moment
-    bound: Operator
-    dates: frozenset[str]
-    """The table's DATE columns, case-folded."""
 
-    def by_day(self, column: str) -> bool:
-        if self.table.grain == "day" and column == self.table.time:
-            return True
-        return column.lower() in self.dates and self.table.grain != "instant"
-
-    def until(self, column: str, moment: Moment) -> Limit:
-        """Happened by `moment`; for a day, is over by then."""
-        if self.by_day(column):
-            return Limit(column, "<", moment.then("midnight"))
-        return Limit(column, self.bound, moment)
-
-    def after(self, column: str, moment: Moment) -> Limit:
-        """The opposite of `until`, so that the two neither overlap nor leave a gap."""
-        limit = self.until(column, moment)
-        return limit._replace(operator=OPPOSITE[limit.operator])
+    @property
+    def _happened(self) -> Stamp:
+        """A window goes by when rows happened, however long they then take to arrive."""
+        assert self.known.time
+        return self.known.stamp(self.known.time)._replace(lag=ZERO)
 
     def past(self, width: Duration | None, offset: Duration) -> tuple[Limit, ...]:
         """[now - offset - width, now - offset], or as many finished days, of the rows known by now."""
-        limits, delay = [], Duration.of(self.table.delay)
-        if time := self.table.time:
-            end = self.now.back(offset)
-            if width is not None:
-                start = end.back(width)
-                limits.append(Limit(time, ">=", start.then("midnight") if self.by_day(time) else start))
-            limits.append(self.until(time, end))
-            if delay:
-                limits.append(self.until(time, self.now.back(delay)))
-        if self.table.available_at:
-            limits.append(self.until(self.table.available_at, self.now.back(delay)))
+        if not self.known.time:
+            return ()
+        time, end = self._happened, self.now.back(offset)
+        start = [] if width is None else [Limit(time.column, ">=", _floored(time, end.back(width)))]
+        known = (passed(stamp, self.now) for stamp in self.known.rows)
+        limits = [*start, passed(time, end), *(one for one in known if one != passed(time, self.now))]
         return tuple(limits)
 
-    def future(self, time: str, width: Duration) -> tuple[Limit, ...]:
-        return self.after(time, self.now), self.until(time, self.now.then(width))
+    def future(self, width: Duration) -> tuple[Limit, ...]:
+        """It starts where the past ends, so that the two neither overlap nor leave a gap."""
+        return _opposite(passed(self._happened, self.now)), passed(self._happened, self.now.then(width))
 
-    def reached(self, time: str, width: Duration) -> Limit:
-        end = self.now.then(width)
-        return Limit(time, ">=", end.then("midnight").back(DAY) if self.by_day(time) else end)
+    def reached(self, width: Duration) -> Limit:
+        time = self._happened
+        end = _floored(time, self.now.then(width))
+        return Limit(time.column, ">=", end.back(DAY) if time.whole_day else end)
 
     def still_valid(self, offset: Duration) -> tuple[Limit, ...]:
-        if not self.table.valid_to:
+        """A version stays in force for as long as its end cannot be seen."""
+        if not (end := self.known.version_end):
             return ()
-        # A version stays in force for as long as its successor cannot be seen.
-        lag = max(offset, Duration.of(self.table.delay), key=lambda length: length.most)
-        return (self.after(self.table.valid_to, self.now.back(lag))._replace(null_passes=True),)
+        written = self.known.late.get(end.column.lower(), end)
+        if written in self.known.rows:
+            end = end._replace(lag=ZERO)
+        elif written is None or written.column.lower() != end.column.lower():
+            raise PitlintError(
+                f"`{end.column}` is both `valid_to` and in `known_at`, so the version in force is unclear. "
+                "Make `valid_to` the column that says when the end was recorded."
+            )
+        # A month has no one length, so the offset wins only if it is the longer on every date.
+        lag = offset if -(-offset).most >= end.lag.most else end.lag
+        return (_opposite(passed(end._replace(lag=lag), self.now))._replace(null_passes=True),)
 
-    def late(self, expressions: Iterable[exp.Expr | None]) -> tuple[Late, ...]:
-        """The late columns that the expressions read."""
-        read = columns_in(expressions)
-        closing = {self.table.valid_to: self.table.valid_to} if self.table.valid_to else {}
-        clocks = {c: clock for c, clock in (closing | self.table.known_at).items() if c.lower() in read}
-        for column, clock in clocks.items():
-            if clock == "never":
+    def late(self, columns: Collection[str]) -> tuple[Late, ...]:
+        """Those of the columns, given in lower case, that are written after their row."""
+        found = []
+        for column, stamp in self.known.late.items():
+            if column in columns and stamp is None:
                 raise PitlintError(f"`{column}` is overwritten in place, so its past values are lost.")
-        return tuple(Late(column, self.until(clock, self.now)) for column, clock in clocks.items())
+            if column in columns and stamp:
+                found.append(Late(column, passed(stamp, self.now)))
+        return tuple(found)
+
+    def written(self, columns: Iterable[str]) -> tuple[Limit, ...]:
+        """For columns that a row is of no use without, such as its keys."""
+        return tuple(late.known for late in self.late({column.lower() for column in columns}))

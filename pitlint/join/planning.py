@@ -1,16 +1,18 @@
 """From a spec to a plan: names, windows, and the features that are made of others."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from zoneinfo import ZoneInfo
 
+from msgspec.structs import replace
 from sqlglot import exp
 
+from pitlint.availability import Availability, Describe, date_columns, label_stamp, prediction_offset
 from pitlint.config import Config, Table, same_table
-from pitlint.durations import Duration
+from pitlint.durations import ZERO, Duration
 from pitlint.errors import PitlintError, did_you_mean, no_column
 from pitlint.join.aggregates import AGGREGATES
-from pitlint.join.limits import Knowledge, columns_in
+from pitlint.join.limits import TableLimits, columns_in, passed
 from pitlint.join.plan import Aggregation, Derived, Late, Limit, Lookup, Moment, Plan, Ripeness, Rows, Source
 from pitlint.join.spec import (
     Encoding,
@@ -26,9 +28,6 @@ from pitlint.join.spec import (
     as_tuple,
 )
 from pitlint.join.spec_syntax import read_aggregate, read_expression, safe_division
-
-Describe = Callable[[str], Mapping[str, str] | None]
-"""Gives a table's columns and their SQL types, or None when its data is not at hand."""
 
 
 def plan_spec(spec: Spec, describe: Describe = lambda table: None) -> Plan:
@@ -49,7 +48,7 @@ class _Planner:
             raise PitlintError("A spec needs the samples' time: set `time` under [samples], or pass --time.")
         self.config, self.describe = config, describe
         self.samples, self.time = samples.table or "samples", samples.time
-        self.now = Moment(self.time).then(Duration.of(samples.offset))
+        self.now = Moment(self.time).then(prediction_offset(config))
         self.aggregations: list[Aggregation] = []
         self.lookups: list[Lookup] = []
         self.ripeness: list[Ripeness] = []
@@ -86,43 +85,43 @@ class _Planner:
                 self._add_formula(entry)
 
     def _add_windowed(self, entry: Windowed) -> None:
-        knowledge = self._knowledge(entry.table, timed=True)
+        table = self._limits(entry.table, timed=True)
         suffix = f"_offset_{entry.offset}" if entry.offset else ""
         for window in _listed(entry, "windows"):
-            limits = knowledge.past(_width(window), Duration.of(entry.offset))
+            limits = table.past(_width(window), Duration.of(entry.offset)) + self._known_keys(entry, table)
             for feature in self._measures(entry, limits, _slug(window + suffix)):
-                late = self._late(entry, knowledge, [feature.value, feature.rows.where])
+                late = self._late(entry, table, [feature.value, feature.rows.where])
                 self.aggregations.append(feature._replace(rows=feature.rows._replace(late=late)))
                 self._output(feature.name)
 
     def _add_label(self, entry: Label) -> None:
-        knowledge = self._knowledge(entry.table, timed=True)
-        time = knowledge.table.time or ""
+        table = self._limits(entry.table, timed=True)
         until = as_datetime(entry.until) if entry.until else None
         if until and until.tzinfo:
             until = until.astimezone(ZoneInfo(self.config.timezone)).replace(tzinfo=None)
         for window in _listed(entry, "windows"):
             width, suffix = Duration.parse(window), _slug(f"next_{window}")
             ripe = f"{self._stem(entry)}_{suffix}_ripe"
-            for feature in self._measures(entry, knowledge.future(time, width), suffix):
+            for feature in self._measures(entry, table.future(width), suffix):
                 self.aggregations.append(feature._replace(name=f"_{feature.name}"))
                 when_ripe = exp.case().when(exp.column(ripe), exp.column(f"_{feature.name}"))
                 self.derived.append(Derived(feature.name, when_ripe))
                 self._output(feature.name, label=True)
-            self.ripeness.append(Ripeness(ripe, entry.table, knowledge.reached(time, width), until))
+            self.ripeness.append(Ripeness(ripe, entry.table, table.reached(width), until))
             self._output(ripe, label=True)
 
     def _add_latest(self, entry: Latest) -> None:
-        knowledge = self._knowledge(entry.table, timed=bool(entry.max_age or entry.offset))
+        table = self._limits(entry.table, timed=bool(entry.max_age or entry.offset))
         offset, suffix = Duration.of(entry.offset), _slug(f"_offset_{entry.offset}") if entry.offset else ""
         columns = _listed(entry, "latest")
         self._check_columns(entry.table, *columns)
         stem = entry.name or _last_part(entry.table)
         values = tuple((f"{stem}_{column}{suffix}", exp.column(column)) for column in columns)
         where = self._expression(entry.where, entry.table)
-        limits = knowledge.past(_width(entry.max_age or "all"), offset) + knowledge.still_valid(offset)
-        late = self._late(entry, knowledge, [where, *(value for _, value in values)])
-        ties = (knowledge.table.available_at,) if knowledge.table.available_at else ()
+        limits = table.past(_width(entry.max_age or "all"), offset) + table.still_valid(offset)
+        limits += self._known_keys(entry, table)
+        late = self._late(entry, table, [where, *(value for _, value in values)])
+        ties = (table.known.load.column,) if table.known.load else ()
         self.lookups.append(Lookup(Rows(self._source(entry), limits, where, late), values, ties))
         for name, _ in values:
             self._output(name)
@@ -135,11 +134,13 @@ class _Planner:
         if not 0 <= entry.smoothing < float("inf"):
             raise PitlintError("`smoothing` is a number of rows, 0 or more.")
         self._check_columns(self.samples, label, *columns)
-        value = exp.cast(exp.column(label), "DOUBLE")
+        self._require_known(*columns)
+        value, history = exp.cast(exp.column(label), "DOUBLE"), self._limits(self.samples, timed=True)
+        arrived = history.past(None, ZERO) if self.config.table(self.samples) else ()
         for window in _listed(entry, "windows"):
             stem = entry.name or f"{'_'.join(columns)}_{label}_encoded"
             name = stem if window == "all" else f"{stem}_{_slug(window)}"
-            limits = self._known_labels(_width(window))
+            limits = self._known_labels(_width(window)) + arrived + history.written([label])
             alike = Rows(Source(self.samples, tuple((c, c) for c in columns), self.time), limits)
             everyone = Rows(Source(self.samples, (), self.time), limits)
             parts = ("sum", alike), ("count", alike), ("avg", everyone)
@@ -155,10 +156,8 @@ class _Planner:
         if not entry.name:
             raise PitlintError("An `expression` needs a `name`.")
         expression = read_expression(entry.expression, self.config.dialect)
-        labels = {name.lower() for name in (*self.labels, *self.config.samples.labels)}
         for column in expression.find_all(exp.Column):
-            if column.name.lower() in labels:
-                raise PitlintError(f"`{entry.name}` reads the label `{column.name}`, which is not known yet.")
+            self._require_known(column.name)
             if self.describe(self.samples) and column.name.lower() not in self.taken:
                 hint = did_you_mean(column.name, self.taken)
                 raise PitlintError(f"No sample column or earlier feature is named `{column.name}`.{hint}")
@@ -182,43 +181,58 @@ class _Planner:
                 raise PitlintError(f"`{word}` needs a `column`.")
             yield Aggregation(f"{stem}_{_slug(word)}_{suffix}", rows, function, value, parameter)
 
-    def _late(self, entry: TableEntry, knowledge: Knowledge, read: list[exp.Expr | None]) -> tuple[Late, ...]:
+    def _late(self, entry: TableEntry, table: TableLimits, read: list[exp.Expr | None]) -> tuple[Late, ...]:
         """The label of another sample is a late column too."""
         own = self.config.samples.labels if same_table(entry.table, self.samples) else ()
         labels = [label for label in own if label.lower() in columns_in(read)]
         if labels and self.config.samples.label_delay is None:
             raise PitlintError(f"Reading the label `{labels[0]}` needs `label_delay` under [samples].")
-        return knowledge.late(read) + tuple(Late(label, *self._known_labels(None)) for label in labels)
+        return table.late(columns_in(read)) + tuple(
+            Late(label, *self._known_labels(None)) for label in labels
+        )
+
+    def _known_keys(self, entry: TableEntry, table: TableLimits) -> tuple[Limit, ...]:
+        own, theirs = ([pair[side] for pair in self._source(entry).on] for side in (0, 1))
+        self._require_known(*theirs, *(own if same_table(entry.table, self.samples) else ()))
+        return table.written(own)
+
+    def _require_known(self, *columns: str) -> None:
+        """Refuse a column of the sample that its own prediction can't read."""
+        labels = {name.lower() for name in (*self.labels, *self.config.samples.labels)}
+        late = self._availability(self.samples).late
+        for column in columns:
+            if column.lower() in labels:
+                raise PitlintError(f"It reads the label `{column}`, which is not known yet.")
+            if column.lower() in late:
+                raise PitlintError(f"It reads the sample's `{column}`, which is written after its row.")
 
     def _known_labels(self, width: Duration | None) -> tuple[Limit, ...]:
-        """The offset is the same for both samples. With no delay, `<` keeps a row from its own label."""
-        delay, time = Duration.of(self.config.samples.label_delay), Moment(self.time)
-        known = Limit(self.time, self.config.bound if delay else "<", time.back(delay))
+        time = Moment(self.time)
+        known = passed(label_stamp(self.config), time)
         return (known,) if width is None else (Limit(self.time, ">=", time.back(width)), known)
 
-    def _knowledge(self, name: str, *, timed: bool) -> Knowledge:
-        table = self._declared(name)
-        if table.kind == "snapshot":
+    def _limits(self, name: str, *, timed: bool) -> TableLimits:
+        known = self._availability(name)
+        if not known.has_history:
             raise PitlintError(
                 f"`{name}` is a snapshot of today, so it holds nothing that was known earlier."
             )
-        if not table.time and (timed or table.kind != "static"):
+        if not known.time and (timed or not known.is_timeless):
             raise PitlintError(f"`{name}` has no time. Set `time` under [tables.{name}].")
-        clocks = table.time, table.available_at, table.valid_to, *table.known_at.values()
-        self._check_columns(name, *(clock for clock in clocks if clock and clock != "never"))
-        dates = (c.lower() for c, kind in (self.describe(name) or {}).items() if kind.upper() == "DATE")
-        return Knowledge(table, self.now, self.config.bound, frozenset(dates))
+        self._check_columns(name, *known.time_columns)
+        return TableLimits(known, self.now)
 
-    def _declared(self, name: str) -> Table:
-        table = self.config.table(name)
-        if table is None and same_table(name, self.samples):
-            return Table(time=self.time)
-        if table is None:
-            hint = (
-                did_you_mean(name, self.config.tables) or f" Add [tables.{name}] with its `path` and `time`."
-            )
+    def _availability(self, name: str) -> Availability:
+        config, table = self.config, self.config.table(name)
+        if same_table(name, self.samples):
+            # A window over the sample table reads it as events, whose DATEs are whole days.
+            table = table or Table()
+            dates = (*table.dates, *(config.samples.dates or ()))
+            config = replace(config, tables={name: replace(table, time=table.time or self.time, dates=dates)})
+        elif table is None:
+            hint = did_you_mean(name, config.tables) or f" Add [tables.{name}] with its `path` and `time`."
             raise PitlintError(f"No table `{name}` is declared.{hint}")
-        return table
+        return Availability(config, name, dates=date_columns(self.describe(name)))
 
     def _source(self, entry: TableEntry) -> Source:
         if entry.on is None and not self.config.samples.keys:
@@ -227,7 +241,7 @@ class _Planner:
         pairs = tuple(on.items()) if isinstance(on, dict) else tuple((key, key) for key in as_tuple(on))
         self._check_columns(entry.table, *(own for own, _ in pairs))
         self._check_columns(self.samples, *(theirs for _, theirs in pairs))
-        return Source(entry.table, pairs, self._declared(entry.table).time)
+        return Source(entry.table, pairs, self._availability(entry.table).time)
 
     def _stem(self, entry: Measure) -> str:
         value = self._value(entry)

@@ -10,10 +10,9 @@ from pygls.workspace import TextDocument
 from pitlint.api.lint import lint
 from pitlint.config import Options
 from pitlint.errors import PitlintError
-from pitlint.findings import Finding, Related
+from pitlint.findings import LINE_END, Finding, Related
 from pitlint.linting.discovery import is_code
 from pitlint.linting.source import Source
-from pitlint.report.excerpt import LINE_END
 from pitlint.report.wording import full_message
 
 SOURCE = "pitlint"

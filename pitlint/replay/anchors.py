@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import chain, pairwise
 
-from pitlint.durations import Duration
+from pitlint.availability import prediction_offset
 from pitlint.engines.quoting import identifier, literal
 from pitlint.errors import PitlintError
 from pitlint.replay.checkpoints import Checkpoint, Time
@@ -46,7 +46,7 @@ class Cutoff(Anchor):
         self.is_counter = time.is_counter
 
     def checkpoints(self, count: int, seed: int, neighbours: int) -> list[Checkpoint]:
-        return [Checkpoint(0, self._time, self._time.plus(Duration.of(self._stage.config.samples.offset)))]
+        return [Checkpoint(0, self._time, self._time.plus(prediction_offset(self._stage.config)))]
 
     def rows_at(self, query: str, checkpoints: Sequence[Checkpoint]) -> str:
         return _around(self._stage, query, f"0 AS {CHECKPOINT}, {literal(self._text)} AS {SAMPLE_TIME}", "")
@@ -99,7 +99,7 @@ class SampleTable(Anchor):
         rows = self._stage.rows(query if count >= self.times else f"{query} WHERE {wanted}")
         times = {place: Time.of(text, self.time.type) for place, text, _ in rows}
         sizes = {place: size for place, _, size in rows}
-        offset = Duration.of(self._stage.config.samples.offset)
+        offset = prediction_offset(self._stage.config)
         checkpoints = [
             Checkpoint(
                 number,

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pitlint.durations import DAY, Duration
+from pitlint.availability import Stamp
+from pitlint.durations import DAY, UNITS, Duration
 from pitlint.engines.quoting import literal
 from pitlint.errors import PitlintError
 
@@ -24,6 +25,10 @@ class Time(NamedTuple):
         return self.type == "DATE"
 
     @property
+    def is_zoned(self) -> bool:
+        return "TZ" in self.type or "ZONE" in self.type
+
+    @property
     def is_counter(self) -> bool:
         """A plain number, such as a step or a day index."""
         return not self.type.startswith(("DATE", "TIMESTAMP"))
@@ -32,16 +37,26 @@ class Time(NamedTuple):
         if not duration:
             return self
         if self.is_counter:
-            raise PitlintError(f"Cannot add {duration} to the plain numbers in {self.sql}. {_SET_UNIT}")
-        days, seconds = (
-            divmod(duration.seconds, DAY.seconds)
-            if duration.seconds % DAY.seconds == 0
-            else (0, duration.seconds)
-        )
-        lengths = {"MONTH": duration.months, "DAY": days, "SECOND": seconds}
+            raise PitlintError(f"Cannot add {abs(duration)} to the plain numbers in {self.sql}. {_SET_UNIT}")
         start = self.cast("TIMESTAMP") if self.is_date else self
-        intervals = "".join(f" + INTERVAL '{count}' {unit}" for unit, count in lengths.items() if count)
+        # With a zone, an engine's day is 23 or 25 hours long when the clocks change.
+        units = ("hour", "second") if start.is_zoned else ("day", "second")
+        unit = next(unit for unit in units if duration.nanos % UNITS[unit].nanos == 0)
+        lengths = {"month": duration.months, unit: duration.nanos // UNITS[unit].nanos}
+        intervals = "".join(
+            f" {'-' if count < 0 else '+'} INTERVAL '{abs(count)}' {unit.upper()}"
+            for unit, count in lengths.items()
+            if count
+        )
         return Time(f"({start.sql}{intervals})", start.type)
+
+    def has_passed(self, stamp: Stamp, moment: Time) -> str:
+        """Whether this time, as the column of a stamp, is known at `moment`.
+
+        Months are counted on, as a month after 31 January is 28 February, and seconds back, as `build` does.
+        """
+        written = (self.end_of_day() if stamp.whole_day else self).plus(Duration(months=stamp.lag.months))
+        return written.compared("<" if stamp.strict else "<=", moment.plus(Duration(nanos=-stamp.lag.nanos)))
 
     def end_of_day(self) -> Time:
         if self.is_counter:
@@ -59,9 +74,9 @@ class Time(NamedTuple):
                 f"Cannot compare the plain numbers in {numbers.sql} with {times.sql}. {_SET_UNIT}"
             )
         if self.type != other.type and "_NS" in self.type + other.type:
-            other = other.cast("TIMESTAMPTZ" if "TZ" in other.type else "TIMESTAMP")
+            other = other.cast("TIMESTAMPTZ" if other.is_zoned else "TIMESTAMP")
             if "_NS" in self.type:
-                other = other.cast("TIMESTAMPTZ" if "TZ" in self.type else "TIMESTAMP").cast(self.type)
+                other = other.cast("TIMESTAMPTZ" if self.is_zoned else "TIMESTAMP").cast(self.type)
         return f"{self.sql} {operator} {other.sql}"
 
 

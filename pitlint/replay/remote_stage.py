@@ -15,7 +15,7 @@ from pitlint.replay.checkpoints import Time
 from pitlint.replay.stages import Relation, Stage, read_time
 from pitlint.sql.dates.meaning import reads_clock
 from pitlint.sql.dialects.clocks import clock_type
-from pitlint.sql.references import dotted
+from pitlint.sql.structure import dotted
 
 _DAYS_AHEAD = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _HEAD_ROWS = 1000

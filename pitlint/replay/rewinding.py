@@ -1,10 +1,10 @@
 """One table as it stood at a moment."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
-from pitlint.config import Samples, Table, TableSource
-from pitlint.durations import Duration
+from pitlint.availability import Availability, Stamp, label_stamp
+from pitlint.config import Samples
 from pitlint.engines.catalog import source_of
 from pitlint.engines.quoting import identifier, literal
 from pitlint.replay.checkpoints import Checkpoint, Time
@@ -29,17 +29,12 @@ class Labels:
         self._stage = stage
         self._relation = relation
         self._time = time
-        self._delay = samples.label_delay
+        self._stamp = label_stamp(stage.config)
         self._disguises: dict[str, str] = {}
 
     def then(self, column: str, checkpoint: Checkpoint) -> str:
         name, time = identifier(column), self._time
-        known = "false"
-        if time and self._delay:
-            ripe = time.plus(Duration.of(self._delay)).compared("<=", checkpoint.moment)
-            known = f"{ripe} AND {time.compared('<>', checkpoint.time)}"
-        elif time:
-            known = time.compared("<", checkpoint.time)
+        known = time.has_passed(self._stamp, checkpoint.time) if time else "false"
         own = checkpoint.holds(time) if time else "true"
         disguise = f" WHEN {own} THEN {self._disguises[column]}" if column in self._disguises else ""
         return f"CASE WHEN {known} THEN {name}{disguise} END"
@@ -65,46 +60,51 @@ class Labels:
                 )
 
 
-class _Late(NamedTuple):
-    written: Time | None
-    """None for a column that is overwritten in place."""
-    until_then: str = "NULL"
-
-
 class Rewinder:
     """`own_time` names the column by which the table's rows are samples, if they are."""
 
     def __init__(self, stage: Stage, relation: Relation, own_time: str | None, holds_samples: bool):
         self.relation = relation
         self._stage = stage
-        self._source: TableSource = source_of(stage.config, relation.name)
-        self.table = stage.config.table(relation.name) or Table()
-        self.own_time = stage.time(relation, own_time, self._source) if own_time else None
         self._holds_samples = holds_samples
-        self.known = self._known()
-        """When each row became known."""
-        self._late = self._late_columns()
+        source = source_of(stage.config, relation.name)
+        declared = Availability(stage.config, relation.name, own_time)
+        self._times = {
+            column.lower(): stage.time(relation, column, source)
+            for column in filter(None, (own_time, *(declared.time_columns if declared.has_history else ())))
+        }
+        dates = [column for column, time in self._times.items() if time.is_date]
+        self.availability = known = Availability(stage.config, relation.name, own_time, dates)
+        self.table = known.table
+        self.own_time = self._times[own_time.lower()] if own_time else None
+        self._rows = known.rows if known.has_history else ()
+        self.lags = own_time is not None and any(
+            stamp._replace(column=stamp.column.lower()) != Stamp(own_time.lower()) for stamp in self._rows
+        )
+        """Whether a sample's own row may not yet be known, as an event, at the sample's time."""
+        self._late = {
+            relation.require(column): stamp for column, stamp in known.late.items() if known.has_history
+        }
+        self._unwritten = dict.fromkeys(self._late, "NULL")
+        if known.version_end and self._late:
+            end = relation.require(known.version_end.column)
+            self._unwritten[end] = self._open_end(end)
         self.labels = Labels(stage, relation, self.own_time, stage.config.samples) if holds_samples else None
 
     @property
     def obstacle(self) -> str | None:
         """Why it cannot be rewound."""
-        if self.table.kind == "snapshot":
+        if not self.availability.has_history:
             return "it is a snapshot, which keeps no history"
-        if self.known is None and self.table.kind is None and not self._holds_samples:
+        if not (self._rows or self.availability.is_timeless or self._holds_samples):
             return "nothing says when its rows became known"
         return None
-
-    @property
-    def lags(self) -> bool:
-        """Whether a sample's own row is not yet known, as an event, at the sample's time."""
-        return self.own_time is not None and self.known not in (None, self.own_time)
 
     @property
     def causes(self) -> list[Cause]:
         name = self.relation.name
         present = {
-            Cause("rows", name): self.known,
+            Cause("rows", name): self._rows,
             Cause("columns", name): self._late,
             Cause("labels", name): self.labels and self.labels.columns,
         }
@@ -116,51 +116,23 @@ class Rewinder:
         values = {column: identifier(column) for column in self.relation.columns}
         if self.labels and Cause("labels", name) in causes:
             values |= {column: self.labels.then(column, checkpoint) for column in self.labels.columns}
-        for column, (written, until_then) in self._late.items() if Cause("columns", name) in causes else ():
-            known = written.compared("<=", checkpoint.moment) if written else "false"
-            values[column] = f"CASE WHEN {known} THEN {values[column]} ELSE {until_then} END"
+        for column, stamp in self._late.items() if Cause("columns", name) in causes else ():
+            known = self._is_known(stamp, checkpoint) if stamp else "false"
+            values[column] = f"CASE WHEN {known} THEN {values[column]} ELSE {self._unwritten[column]} END"
         selected = ", ".join(f"{value} AS {identifier(column)}" for column, value in values.items())
-        if self.known is None or Cause("rows", name) not in causes:
+        if not self._rows or Cause("rows", name) not in causes:
             return f"SELECT {selected} FROM {rows}"
+        known = " AND ".join(self._is_known(stamp, checkpoint) for stamp in self._rows)
         own = f" OR {checkpoint.holds(self.own_time)}" if with_own and self.own_time and self.lags else ""
-        return f"SELECT {selected} FROM {rows} WHERE {self.known.compared('<=', checkpoint.moment)}{own}"
+        return f"SELECT {selected} FROM {rows} WHERE {known}{own}"
 
-    def _known(self) -> Time | None:
-        table = self.table
-        if table.kind == "snapshot":
-            return None
-        if column := table.available_at or table.time:
-            return self._settled(column).plus(Duration.of(table.delay))
-        if self.own_time and table.kind != "static":
-            return (self.own_time.end_of_day() if table.grain == "day" else self.own_time).plus(
-                Duration.of(table.delay)
-            )
-        return None
-
-    def _settled(self, column: str) -> Time:
-        """The time in a column, or the end of the day that it names."""
-        time, table = self._stage.time(self.relation, column, self._source), self.table
-        declared = table.grain == "day" and column in (table.time, table.valid_to)
-        return time.end_of_day() if declared or (time.is_date and table.grain != "instant") else time
-
-    def _late_columns(self) -> Mapping[str, _Late]:
-        table, find = self.table, self.relation.require
-        row_times = {self.relation.find(time) for time in (table.time, table.available_at)}
-        late = {}
-        for column, written in table.known_at.items():
-            late[find(column)] = _Late(None if written == "never" else self._settled(written))
-            # The time at which something will be written is no better known than the thing.
-            if written != "never" and find(written) not in row_times:
-                late.setdefault(find(written), late[find(column)])
-        if table.valid_to:
-            closed = self._settled(table.valid_to).plus(Duration.of(table.delay))
-            late[find(table.valid_to)] = _Late(closed, self._open_end(find(table.valid_to)))
-        return late
+    def _is_known(self, stamp: Stamp, checkpoint: Checkpoint) -> str:
+        return self._times[stamp.column.lower()].has_passed(stamp, checkpoint.moment)
 
     def _open_end(self, column: str) -> str:
         """How this table marks a version that is still open: NULL, or a time such as 9999-12-31."""
         name, view = identifier(column), self.relation.view
-        time = self._stage.time(self.relation, column, self._source).sql
+        time = self._times[column.lower()].sql
         latest = f"{time} IS NULL OR {time} = (SELECT max({time}) FROM {view})"
         ends = self._stage.rows(
             f"SELECT CAST({name} AS VARCHAR), count(*) FROM {view} WHERE {latest} GROUP BY 1"

@@ -15,10 +15,9 @@ from pitlint.replay.preparing import prepare
 from pitlint.replay.remote_stage import RemoteStage
 from pitlint.replay.replayer import Replayer
 from pitlint.replay.report import Coverage, VerifyReport
-from pitlint.replay.rules import NOT_REPLAYED
 from pitlint.replay.stages import DuckStage, Stage
 from pitlint.replay.trial import Outcome, Trial
-from pitlint.replay.wording import Wording
+from pitlint.replay.wording import NOT_REPLAYED, Wording
 
 
 def replay(

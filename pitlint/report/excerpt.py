@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pitlint.findings import LINE_END as LINE_END
 from pitlint.findings import Finding, Related
 from pitlint.report.terminal import Paint, printable, width
 

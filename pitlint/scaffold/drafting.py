@@ -12,8 +12,6 @@ from pitlint.config.model import CONFIG_VERSION
 from pitlint.report.terminal import printable
 from pitlint.scaffold.survey import Anchor, Seen, Survey
 
-_LOAD_WORDS = frozenset({"loaded", "load", "ingested", "ingestion", "inserted", "synced"})
-_CLOSING = re.compile(r"(valid|effective)_?(to|until|end)", re.IGNORECASE)
 _COMMENT_COLUMN = 34
 
 
@@ -62,6 +60,9 @@ def _samples(anchor: Anchor, table: Seen | None, given: Config, folder: Path) ->
         yield _line_or_hint("table", anchor.table, "samples", "one row for each prediction")
         time = table.spelled(anchor.time) if table and anchor.time else anchor.time
         yield _line_or_hint("time", time, "event_time", "when the prediction is made")
+        kind = table.columns.get(time or "") if table else None
+        if time and (kind == "date" or (kind == "timestamp" and names.is_date(time))):
+            yield _line("dates", [time] * (kind == "date"), "whether that time is a DATE")
     columns = list(table.columns) if table else []
     if table:
         yield from _place(table, folder)
@@ -93,17 +94,17 @@ def _table(table: Seen, folder: Path) -> Iterator[str]:
 
 def _timing(table: Seen, time: str) -> Iterator[str]:
     yield _line("time", time, "as the SQL uses it" if table.used_as_time else "guessed from the columns")
-    if table.columns.get(time) == "date":
-        yield _line("grain", "day", "a DATE: the row is known from the next midnight")
-    elif not table.columns:
-        yield _hint("grain", "day", "if it is a DATE")
     others = [name for name, kind in table.columns.items() if kind != "other" and name != time]
-    if closing := next(filter(_CLOSING.search, others), None):
+    if closing := next(filter(names.is_version_end, others), None):
         yield _line("valid_to", closing, "closes a version")
-    if loaded := next(filter(_is_load_time, others), None):
+    if loaded := next(filter(names.is_load_time, others), None):
         yield _line("available_at", loaded, "when the row could first be read")
     if late := {name: name for name in others if names.is_outcome_time(name)}:
         yield _line("known_at", late, "written after the row; add what is written with them")
+    if dates := [name for name in (time, closing, loaded, *late) if table.columns.get(name or "") == "date"]:
+        yield _line("dates", list(dict.fromkeys(dates)), "DATEs: each is known from the next midnight")
+    elif not table.columns:
+        yield _hint("dates", [time], "if it is a DATE")
 
 
 def _place(table: Seen, folder: Path) -> Iterator[str]:
@@ -132,13 +133,11 @@ def _time(table: Seen) -> str | None:
     if table.used_as_time:
         return table.spelled(table.used_as_time.most_common(1)[0][0])
     times = [name for name, kind in table.columns.items() if kind != "other"]
-    times = [name for name in times if not {"birth", "dob", "birthday"}.intersection(names.words(name))]
-    early = (t for t in times if not (names.is_outcome_time(t) or _is_load_time(t) or _CLOSING.search(t)))
+    times = [name for name in times if not names.is_birth(name)]
+    early = (
+        t for t in times if not (names.is_outcome_time(t) or names.is_load_time(t) or names.is_version_end(t))
+    )
     return next(early, times[0] if times else None)
-
-
-def _is_load_time(column: str) -> bool:
-    return bool(_LOAD_WORDS.intersection(names.words(column)))
 
 
 def _relative(path: Path, folder: Path) -> str:

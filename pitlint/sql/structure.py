@@ -115,7 +115,7 @@ def with_clauses(node: exp.Expr) -> Iterator[tuple[exp.With, exp.Expr | None]]:
 def _is_in_later_arm(node: exp.Expr, cte: exp.CTE) -> bool:
     """Only there can a CTE read itself. Elsewhere its name is still that of a table outside."""
     union = cte.this.unnest()
-    return isinstance(union, exp.Union) and any(step is union.expression for step in lineage(node, cte))
+    return isinstance(union, exp.Union) and any(step is union.expression for step in ancestors(node, cte))
 
 
 def arms(query: exp.Expr) -> list[exp.Select]:
@@ -194,7 +194,7 @@ def item_identifier(item: exp.Expr) -> exp.Expr | None:
 
 def joins_above(item: exp.Expr) -> list[exp.Join]:
     """The joins that have a FROM item on their right: its own, and those of the brackets around it."""
-    return [step for step in lineage(item, select_of(item)) if isinstance(step, exp.Join)]
+    return [step for step in ancestors(item, select_of(item)) if isinstance(step, exp.Join)]
 
 
 def using_names(join: exp.Join | None) -> list[str]:
@@ -308,7 +308,7 @@ def group_keys(select: exp.Select) -> list[exp.Expr]:
     return [spelled(key) for key in group.expressions]
 
 
-def lineage(node: exp.Expr, top: exp.Expr) -> Iterator[exp.Expr]:
+def ancestors(node: exp.Expr, top: exp.Expr) -> Iterator[exp.Expr]:
     """A node and its ancestors, up to the child of `top`."""
     step: exp.Expr | None = node
     while step is not None and step is not top:
@@ -318,7 +318,7 @@ def lineage(node: exp.Expr, top: exp.Expr) -> Iterator[exp.Expr]:
 
 def sees_groups(node: exp.Expr, select: exp.Select) -> bool:
     """Whether an expression is computed for each group of a SELECT, and so may only name its keys."""
-    way = list(lineage(node, select))
+    way = list(ancestors(node, select))
     if not way or way[-1].arg_key not in ("expressions", "having", "qualify", "order", "windows"):
         return False
     own = (step for step in way if step.parent_select is select)
@@ -331,7 +331,7 @@ def enclosing(select: exp.Select) -> exp.Select | None:
     outer = select.parent_select
     if outer is None:
         return None
-    way = list(lineage(select, outer))
+    way = list(ancestors(select, outer))
     if any(isinstance(step, exp.Lateral) for step in way):
         return outer
     is_table = isinstance(way[-1], exp.From | exp.Join) and way[-2].arg_key == "this"

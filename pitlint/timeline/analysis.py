@@ -38,7 +38,7 @@ class Analysis:
         self.script, self.config, self.anchor = script, config, anchor
         self.evidence = Evidence(earlier)
         reader = ScriptReader(script, config, anchor, self.evidence, upstream)
-        reader.context.sketch = evidence_only
+        reader.context.evidence_only = evidence_only
         results = reader.results()
         self.context, self.entries = reader.context, reader.entries
         self.has_query = bool(results)

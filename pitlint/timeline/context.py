@@ -51,7 +51,7 @@ class Context(Struct, eq=False):
     cutoff: Term | None = None
     edges: list[Edge] = []
     """Facts about the cutoff, which hold everywhere."""
-    sketch: bool = False
+    evidence_only: bool = False
     """Only evidence is wanted, so tables need nothing, which saves most of the work."""
     missing_time: Site | None = None
     """A sample table that turned out not to have the time column."""

@@ -28,32 +28,36 @@ def column_name(column: Column) -> str:
 def column_windows(verdict: Verdict) -> list[ColumnWindow]:
     windows = []
     for column in verdict.columns:
-        timings = [verdict.timing(need) for need in column.value.needs]
+        timings = [verdict.timing(dep) for dep in column.value.deps]
         found = sorted({text for timing in timings if (text := _described(timing))})
-        own = [f"{home.read.name} (the sample's row)" for home in column.value.homes if home.read.is_samples]
-        stored = [f"{home.read.name} (static)" for home in column.value.homes]
+        own = [
+            f"{stored.read.name} (the sample's row)"
+            for stored in column.value.lineage
+            if stored.read.is_samples
+        ]
+        static = [f"{stored.read.name} (static)" for stored in column.value.lineage]
         windows.append(
-            ColumnWindow(column_name(column), tuple(found or own[:1] or stored[:1]), verdict.result.name)
+            ColumnWindow(column_name(column), tuple(found or own[:1] or static[:1]), verdict.result.name)
         )
     return windows
 
 
 def _described(timing: Timing) -> str | None:
-    need = timing.need
-    read, reason = need.origin.read, need.origin.reason
+    dep = timing.dep
+    read, reason = dep.origin.read, dep.origin.reason
     if reason is Reason.CLOCK:
         return "the wall clock"
     if (
         read is None
-        or (read.is_samples and not need.pooled and timing.in_time)
-        or (need.first and timing.in_time)
+        or (read.is_samples and not dep.is_aggregated and timing.in_time)
+        or (dep.needs_first_row and timing.in_time)
     ):
         return None
     if reason is Reason.SNAPSHOT:
         return f"{read.name} (snapshot)"
-    if reason is Reason.LABEL and not need.pooled:
+    if reason is Reason.LABEL and not dep.is_aggregated:
         return None
-    return f"{read.name}{'' if reason is Reason.ROW else f'.{need.origin.column}'} {window_text(timing)}"
+    return f"{read.name}{'' if reason is Reason.ROW else f'.{dep.origin.column}'} {window_text(timing)}"
 
 
 def window_text(timing: Timing) -> str:

@@ -62,7 +62,7 @@ class Evidence:
 
     def used_as_time(self, var: Var, weight: int = 1) -> None:
         root = var.root
-        root.timely = True
+        root.is_time = True
         if root in self.column_of:
             table, column = self.column_of[root]
             self.time_uses[table][column] += weight

@@ -16,7 +16,7 @@ from sqlglot import exp
 from pitlint.durations import UNITS, ZERO
 from pitlint.sql.dates.meaning import read_interval, read_time
 from pitlint.sql.functions import aggregate_name
-from pitlint.timeline.algebra.relations import Value, needs_of, opaque
+from pitlint.timeline.algebra.relations import Value, deps_of, opaque
 from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.operators import subqueries
 from pitlint.timeline.operators.aggregates import aggregate
@@ -47,7 +47,7 @@ def _column(scope: Scope, node: exp.Expr) -> Value:
     name, qualifier = node.name.lower(), node.table.lower()
     if node.db and not any(source.alias == qualifier for source in scope.sources):
         # `s.totals.visits`: a field of a struct column.
-        return opaque(scope.column(qualifier, node.db.lower()).needs)
+        return opaque(scope.column(qualifier, node.db.lower()).deps)
     value = scope.column(name, qualifier)
     if not value.var.fixed and scope.context.is_cutoff_column(name):
         return parameter(scope, name)
@@ -58,9 +58,12 @@ def _whole_row(scope: Scope, alias: str) -> Value:
     sources = [source for source in scope.sources if source.alias == alias]
     values = [source.joined(column.value) for source in sources for column in source.relation.columns]
     values += [
-        opening.lookup(name) for s in sources for opening in s.openings() for name in (*opening.known, "*")
+        open_schema.lookup(name)
+        for s in sources
+        for open_schema in s.open_schemas()
+        for name in (*open_schema.known, "*")
     ]
-    return opaque(needs_of(values))
+    return opaque(deps_of(values))
 
 
 def _literal(scope: Scope, node: exp.Expr) -> Value:
@@ -80,7 +83,7 @@ def _interval(scope: Scope, node: exp.Expr) -> Value:
     for amount, (_, unit) in zip(amounts, parts, strict=True):
         number = number_of(amount)
         if number is None:
-            return opaque(needs_of(amounts))
+            return opaque(deps_of(amounts))
         total = total.plus(UNITS[unit].times(number))
     return Value(Term(Var()), interval=total) if parts else _generic(scope, node)
 
@@ -112,7 +115,7 @@ def _sum(scope: Scope, node: exp.Expr) -> Value:
 def _remainder_removed(scope: Scope, node: exp.Expr, total: Value) -> Value | None:
     """`ts - ts % 3600` is the start of the hour."""
     right = node.expression.unnest()
-    if not (isinstance(node, exp.Sub) and isinstance(right, exp.Mod) and total.var.timely):
+    if not (isinstance(node, exp.Sub) and isinstance(right, exp.Mod) and total.var.is_time):
         return None
     size = scope.value(right.expression)
     if scope.value(right.this).term[:2] != total.term[:2] or not number_of(size):
@@ -175,7 +178,7 @@ def _generic(scope: Scope, node: exp.Expr) -> Value:
     operands = [scope.value(child) for child in children if not isinstance(child, _NOT_VALUES)]
     if isinstance(node, _STRICT):
         return strict(operands, keeps_zero=isinstance(node, exp.Round | exp.Sqrt))
-    return opaque(needs_of(operands))
+    return opaque(deps_of(operands))
 
 
 def _inside(scope: Scope, node: exp.Expr) -> Value:
@@ -186,9 +189,9 @@ def _respelled(scope: Scope, node: exp.Expr) -> Value:
     """Trimming or padding a time's text leaves it the same time."""
     operands = [scope.value(child) for child in node.iter_expressions()]
     variable = [operand for operand in operands if operand.constant is None]
-    if len(variable) == 1 and variable[0] is operands[0] and variable[0].var.timely:
-        return replace(variable[0], homes=())
-    return opaque(needs_of(operands))
+    if len(variable) == 1 and variable[0] is operands[0] and variable[0].var.is_time:
+        return replace(variable[0], lineage=())
+    return opaque(deps_of(operands))
 
 
 _NOT_VALUES = (exp.Identifier, exp.DataType, exp.Var, exp.Star)

@@ -11,10 +11,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.timeline.algebra.dependencies import NO_NEEDS, Need, Needs, Origin, Reason, Step
+from pitlint.timeline.algebra.dependencies import (
+    NO_DEPS,
+    Dependencies,
+    Dependency,
+    Origin,
+    Reason,
+    Rows,
+    Step,
+)
 from pitlint.timeline.algebra.facts import Bound, Facts, Guard
 from pitlint.timeline.algebra.project_bounds import Projection
-from pitlint.timeline.algebra.relations import Home, Partition, Row, Value
+from pitlint.timeline.algebra.relations import Partition, Row, StoredColumn, Value
 from pitlint.timeline.algebra.terms import Var
 
 
@@ -32,10 +40,10 @@ class Grouping(Struct, eq=False, kw_only=True):
     """The table that is grouped, if no row of it was filtered out."""
     row_origins: set[Origin]
     """All that decided which rows there were to group."""
-    rows: Needs
+    rows: Dependencies
     """What decides which rows a group holds."""
-    copies: Needs
-    any_row: Needs
+    copies: Dependencies
+    any_row: Dependencies
     """What decides whether a group holds any."""
     results: dict[exp.Expr, Value] = {}
     _projections: dict[Guard, Projection] = {}
@@ -50,33 +58,35 @@ class Grouping(Struct, eq=False, kw_only=True):
     def first_of(self, time: Var) -> Var:
         """The earliest `time` in the group."""
         if time not in self._earliest:
-            self._earliest[time] = Bound(Var(time.name, timely=True, grain=time.grain, late=True))
+            self._earliest[time] = Bound(Var(time.name, is_time=True, grain=time.grain, late=True))
         return self._earliest[time].var
 
     @property
     def firsts(self) -> list[Var]:
         return [first.var for first in self._earliest.values()]
 
-    def existence(self) -> Needs:
+    def existence(self) -> Dependencies:
         """What decides whether a group exists: its first row does."""
         if not self.step.keyed:
-            return NO_NEEDS
-        needs = self.projection(last=self._earliest).needs(self.any_row)
-        return frozenset(replace(need, first=True) if self._only_exists(need) else need for need in needs)
+            return NO_DEPS
+        deps = self.projection(last=self._earliest).deps(self.any_row)
+        return frozenset(replace(dep, rows=Rows.FIRST) if self._only_exists(dep) else dep for dep in deps)
 
-    def _only_exists(self, need: Need) -> bool:
-        return need.step is self.step and need.origin.reason in (Reason.ROW, Reason.LOAD)
+    def _only_exists(self, dep: Dependency) -> bool:
+        return dep.step is self.step and dep.origin.reason in (Reason.ROW, Reason.LOAD)
 
     def outside(self, value: Value) -> Value:
         """A column as seen outside the aggregates: the same in the whole group, or that of any one row."""
-        needs = value.needs
+        deps = value.deps
         if value.var in self.partition.shared and not self.anchors:
-            needs = frozenset(need for need in needs if need.origin not in self.row_origins)
-        return replace(value, needs=self.projection().needs(needs), homes=tuple(map(self._home, value.homes)))
+            deps = frozenset(dep for dep in deps if dep.origin not in self.row_origins)
+        return replace(
+            value, deps=self.projection().deps(deps), lineage=tuple(map(self._home, value.lineage))
+        )
 
-    def _home(self, home: Home) -> Home:
-        if home.row is None or home.row.time in self.partition.same_rows:
-            return home
-        is_whole = home.row is self.whole and self.step.keyed
-        earliest = (self.first_of(home.row.time), len(self.partition.key)) if is_whole else None
-        return home._replace(row=None, earliest=earliest)
+    def _home(self, stored: StoredColumn) -> StoredColumn:
+        if stored.row is None or stored.row.time in self.partition.same_rows:
+            return stored
+        is_whole = stored.row is self.whole and self.step.keyed
+        earliest = (self.first_of(stored.row.time), len(self.partition.key)) if is_whole else None
+        return stored._replace(row=None, earliest=earliest)

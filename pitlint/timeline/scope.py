@@ -19,9 +19,9 @@ from sqlglot import exp
 
 from pitlint import names
 from pitlint.durations import DAY, ZERO
-from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs
+from pitlint.timeline.algebra.dependencies import NO_DEPS, Dependencies
 from pitlint.timeline.algebra.facts import Edge, Facts, Guard
-from pitlint.timeline.algebra.relations import Constraint, Home, Partition, Relation, Row, Value
+from pitlint.timeline.algebra.relations import Constraint, Partition, Relation, Row, StoredColumn, Value
 from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.context import Context
 from pitlint.timeline.grouping import Grouping
@@ -50,13 +50,13 @@ class Scope:
         self.node: exp.Expr | None = None
         self.sources: list[Source] = []
         self.facts = Facts()
-        self.rows: Needs = NO_NEEDS
-        self.copies: Needs = NO_NEEDS
+        self.rows: Dependencies = NO_DEPS
+        self.copies: Dependencies = NO_DEPS
         self.keys: list[frozenset[Var]] = [frozenset()]
         self.anchors: list[Var] = []
         self.per_sample = False
         self.filtered = False
-        self.picks: list[tuple[Needs, Partition]] = []
+        self.picks: list[tuple[Dependencies, Partition]] = []
         """Filters that keep one row of each partition."""
         self.grouping: Grouping | None = None
         self.inside_aggregate = False
@@ -68,7 +68,7 @@ class Scope:
         self.owner: dict[Var, Source] = {}
         self.constants: list[Value] = []
         """Columns that a filter has set to one value."""
-        self.equal_ids: dict[Var, tuple[Home, ...]] = {}
+        self.equal_ids: dict[Var, tuple[StoredColumn, ...]] = {}
         """Columns that a join has made equal to another table's id."""
         self.row_of: dict[Var, Row] = {}
         self._touched: set[Source] = set()
@@ -102,19 +102,19 @@ class Scope:
         var = value.var
         if var not in self.owner and not var.fixed and var not in source.relation.outer:
             self.owner[var] = self.owner[var.root] = source
-            home = value.homes[0] if value.homes else None
-            place = (home.read.name, home.column) if home else (source.relation.name, name)
+            stored = value.lineage[0] if value.lineage else None
+            place = (stored.read.name, stored.column) if stored else (source.relation.name, name)
             if place[0]:
                 self.context.evidence.column_of.setdefault(var, place)
-        for home in value.homes:
-            if home.row:
-                self._note_row(source, var, home.row, home.column)
+        for stored in value.lineage:
+            if stored.row:
+                self._note_row(source, var, stored.row, stored.column)
         if var in self.equal_ids:
             is_key = self.reading_keys or (self.grouping is not None and not self.inside_aggregate)
             ids = (
                 h for h in self.equal_ids[var] if is_key or (h.read.is_samples and h.row and not h.row.padded)
             )
-            value = replace(value, homes=(*value.homes, *ids))
+            value = replace(value, lineage=(*value.lineage, *ids))
         if self.grouping and not self.inside_aggregate:
             return self.grouping.outside(value)
         return value
@@ -127,7 +127,7 @@ class Scope:
                 self.facts.extend([Edge(var, row.time)])
         elif var.late and not var.source and row.read.is_dated:
             self.facts.extend([Edge(row.time, var)])
-        elif var.timely or self.reading_keys:
+        elif var.is_time or self.reading_keys:
             self._assume_row_time(row, var)
 
     def _assume_row_time(self, row: Row, var: Var) -> None:
@@ -136,9 +136,9 @@ class Scope:
             self.facts.extend([Edge(row.time, var, DAY if var.grain == DAY else ZERO)])
 
     def may_be_time(self, value: Value) -> None:
-        for home in value.homes:
-            if home.row and not names.is_id(home.column):
-                self._assume_row_time(home.row, value.var)
+        for stored in value.lineage:
+            if stored.row and not names.is_id(stored.column):
+                self._assume_row_time(stored.row, value.var)
 
     def _lookup(self, name: str, qualifier: str) -> Value | None:
         found = self._qualified(name, qualifier) if qualifier else self._unqualified(name)
@@ -153,9 +153,9 @@ class Scope:
 
     def correlate(self, value: Value) -> None:
         self.outer_vars.update(
-            (value.var, value.var.root), (home.row.time for home in value.homes if home.row)
+            (value.var, value.var.root), (stored.row.time for stored in value.lineage if stored.row)
         )
-        self.outer_vars.update(bound.var for need in value.needs for bound in need.upper)
+        self.outer_vars.update(bound.var for dep in value.deps for bound in dep.upper)
 
     def _qualified(self, name: str, qualifier: str) -> Value | None:
         for source in self.sources:
@@ -216,7 +216,7 @@ class Scope:
         if any(source.find(name, guess=False) for source in self.sources):
             return self._qualified(name, self.sources[0].alias) or self._lookup(name, "")
         struct = self._lookup(qualifier, "")
-        return struct and Value(Term(Var(name, timely=names.is_time(name))), struct.needs)
+        return struct and Value(Term(Var(name, is_time=names.is_time(name))), struct.deps)
 
     def _unlisted(self, name: str, qualifier: str) -> Value | None:
         for source in self.sources:

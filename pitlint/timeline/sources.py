@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.timeline.algebra.constraints import NOT_FALSE, NOT_TRUE, UNCONSTRAINED, implied
-from pitlint.timeline.algebra.dependencies import NO_NEEDS
+from pitlint.timeline.algebra.dependencies import NO_DEPS, Rows
 from pitlint.timeline.algebra.project_bounds import marked
-from pitlint.timeline.algebra.relations import Constraint, Opening, Outcome, Relation, Value, needs_of
+from pitlint.timeline.algebra.relations import Constraint, OpenSchema, Outcome, Relation, Value, deps_of
 
 
 class Source:
@@ -25,7 +25,7 @@ class Source:
     def __init__(self, alias: str, relation: Relation, node: exp.Expr) -> None:
         self.alias, self.relation, self.node = alias, relation, node
         self.listed = {column.name: column.value for column in reversed(relation.columns)}
-        self.presence = NO_NEEDS
+        self.presence = NO_DEPS
         """What decides whether, or which, row of it is joined."""
         self.padded = False
         self.one_per_sample = False
@@ -38,8 +38,8 @@ class Source:
     def find_in(self, alias: str, name: str) -> Value | None:
         """The column `alias.name`, if that is this source or one inside it."""
         if alias == self.alias:
-            if len(self.relation.openings) == 1 and name not in self.listed:
-                self.relation.openings[0].known[name] = None
+            if len(self.relation.open_schemas) == 1 and name not in self.listed:
+                self.relation.open_schemas[0].known[name] = None
             return self.find(name, guess=True)
         found = next(filter(None, (member.find_in(alias, name) for member in self.members)), None)
         return found and self.joined(found)
@@ -48,10 +48,16 @@ class Source:
         """A column that it surely has, or with `guess`, one that it may have."""
         if name in self.listed:
             return self.joined(self.listed[name])
-        openings = [opening for opening in self.relation.openings if name not in opening.hidden]
-        known = [opening for opening in openings if name in opening.known]
-        candidates = known[:1] or (openings if guess else [])
-        return self.joined(any_of([opening.lookup(name) for opening in candidates])) if candidates else None
+        open_schemas = [
+            open_schema for open_schema in self.relation.open_schemas if name not in open_schema.hidden
+        ]
+        known = [open_schema for open_schema in open_schemas if name in open_schema.known]
+        candidates = known[:1] or (open_schemas if guess else [])
+        return (
+            self.joined(any_of([open_schema.lookup(name) for open_schema in candidates]))
+            if candidates
+            else None
+        )
 
     def joined(self, value: Value) -> Value:
         """A column's value as the rest of the query sees it."""
@@ -61,33 +67,37 @@ class Source:
         if value.empty:
             # Whether a group exists makes no difference to an aggregate that is NULL without rows.
             step, reads, is_zero = value.empty
-            existence = {n for n in presence if n.first and n.step is step and n.origin.read in reads}
-            presence = (presence - existence) | (marked(existence, blank=True) if is_zero else NO_NEEDS)
+            existence = {
+                n for n in presence if n.needs_first_row and n.step is step and n.origin.read in reads
+            }
+            presence = (presence - existence) | (marked(existence, rows=Rows.ANY) if is_zero else NO_DEPS)
         if not self.padded:
-            return replace(value, needs=value.needs | presence)
-        for home in value.homes:
-            if home.row:
-                home.row.padded = True
+            return replace(value, deps=value.deps | presence)
+        for stored in value.lineage:
+            if stored.row:
+                stored.row.padded = True
 
         def logic(outcome: Outcome) -> Constraint:
             return UNCONSTRAINED if outcome in (NOT_TRUE, NOT_FALSE) else implied(value, outcome)
 
         return replace(
-            value, needs=value.needs | presence, logic=logic, constant=None, null_is_last=False, filled=False
+            value, deps=value.deps | presence, logic=logic, constant=None, null_is_last=False, filled=False
         )
 
-    def openings(self) -> list[Opening]:
+    def open_schemas(self) -> list[OpenSchema]:
         if not self.presence and not self.padded:
-            return self.relation.openings
+            return self.relation.open_schemas
 
-        def through(opening: Opening) -> Opening:
-            return replace(opening, lookup=lambda name: self.joined(opening.lookup(name)))
+        def through(open_schema: OpenSchema) -> OpenSchema:
+            return replace(open_schema, lookup=lambda name: self.joined(open_schema.lookup(name)))
 
-        return [through(opening) for opening in self.relation.openings]
+        return [through(open_schema) for open_schema in self.relation.open_schemas]
 
 
 def any_of(values: list[Value]) -> Value:
     """A column that belongs to one of several tables, with nothing to say which."""
     if len(values) == 1:
         return values[0]
-    return Value(values[-1].term, needs_of(values), tuple(home for value in values for home in value.homes))
+    return Value(
+        values[-1].term, deps_of(values), tuple(stored for value in values for stored in value.lineage)
+    )

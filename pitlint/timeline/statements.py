@@ -103,7 +103,7 @@ class ScriptReader:
         name = table_name(table) if isinstance(table, exp.Table) else table.name.lower()
         listed = target.expressions if isinstance(target, exp.Schema) else []
         columns = [column.name for column in listed if isinstance(column, exp.Identifier | exp.ColumnDef)]
-        if isinstance(node, exp.Insert) and not relation.openings and not node.args.get("by_name"):
+        if isinstance(node, exp.Insert) and not relation.open_schemas and not node.args.get("by_name"):
             columns = columns or list(self.context.schemas.get(name, ()))
         relation = with_names(relation, columns) if columns else relation
         earlier, results = self._tables.get(name, (None, []))

@@ -30,7 +30,7 @@ def parameter(scope: Scope, name: str) -> Value:
         is_cutoff = name == bare_name(context.anchor.cutoff or "").removesuffix("_nodash")
         # Registered first, so that `SET d = d + 1` ends.
         value = context.parameters[name] = Value(
-            Term(Var(name, timely=is_cutoff or names.is_time(name), fixed=True))
+            Term(Var(name, is_time=is_cutoff or names.is_time(name), fixed=True))
         )
         value = _defined(scope, name) or value
         if is_cutoff:
@@ -53,4 +53,4 @@ def _defined(scope: Scope, name: str) -> Value | None:
     if value.var.root.name == "" and value.constant is None:
         value.var.root.name = name
     context.edges += inner.facts.among([value.var])
-    return replace(value, homes=())
+    return replace(value, lineage=())

@@ -1,12 +1,20 @@
-"""The last step: is everything that an output needs provably known by the sample time?"""
+"""The last step: is everything that an output column depends on provably known by the sample time?
+
+A day's row is known at the next midnight, so the same bound is enough for one table and not for the other.
+
+    SELECT s.id, (SELECT COUNT(*) FROM orders o WHERE o.ts <= s.ts) AS orders,
+        (SELECT COUNT(*) FROM daily d WHERE d.dt <= s.ts) AS days FROM samples s
+    -- leaks: days
+"""
 
 from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pitlint.durations import SECOND, TICK, Duration
-from pitlint.timeline.algebra.dependencies import Need, Needs, Reason
+from pitlint.availability import prediction_offset
+from pitlint.durations import SECOND, TICK
+from pitlint.timeline.algebra.dependencies import Dependencies, Dependency, Reason
 from pitlint.timeline.algebra.facts import Bound, Edge, Facts, chained
 from pitlint.timeline.algebra.project_bounds import tightest
 from pitlint.timeline.algebra.relations import Column, Relation
@@ -16,9 +24,9 @@ from pitlint.timeline.statements import Result
 
 
 class Timing(Struct, frozen=True, eq=False):
-    """Where the rows behind one need lie. Bounds on the sample time have it as their zero."""
+    """Where the rows behind one dependency lie. Bounds on the sample time have it as their zero."""
 
-    need: Need
+    dep: Dependency
     end: Bound | None
     """The latest time, relative to the sample time; None if nothing ties the two."""
     start: Bound | None
@@ -28,14 +36,14 @@ class Timing(Struct, frozen=True, eq=False):
     in_time: bool
 
     def order(self) -> tuple[int, ...]:
-        need = self.need
+        dep = self.dep
         edges = (bound.offset.most if bound else 0 for bound in (self.end, self.start))
         return (
-            need.origin.serial,
-            need.step.serial if need.step else 0,
-            not need.counted,
-            need.first,
-            need.filters,
+            dep.origin.serial,
+            dep.step.serial if dep.step else 0,
+            not dep.is_argument,
+            dep.needs_first_row,
+            dep.in_predicate,
             *edges,
         )
 
@@ -44,28 +52,28 @@ class Verdict:
     """One output of a script, held against its sample time."""
 
     def __init__(self, context: Context, result: Result) -> None:
-        relation = result.relation.judged or result.relation
+        relation = result.relation.before_distinct or result.relation
         self.result, self._context = replace(result, relation=relation), context
         self.columns = _all_columns(relation)
         self._facts = Facts([*relation.edges, *context.edges])
         for column in self.columns:
-            for home in column.value.homes:
+            for stored in column.value.lineage:
                 if (
-                    home.row
-                    and not home.read.is_dated
-                    and not home.read.is_samples
-                    and column.value.var.timely
+                    stored.row
+                    and not stored.read.is_dated
+                    and not stored.read.is_samples
+                    and column.value.var.is_time
                 ):
-                    self._facts.extend([Edge(home.row.time, column.value.var)])
+                    self._facts.extend([Edge(stored.row.time, column.value.var)])
         self.time = self._sample_time()
         """None if its rows aren't samples."""
         self._upper, self._lower = cache(self._facts.upper), cache(self._facts.lower)
-        self._timings: dict[Need, Timing] = {}
+        self._timings: dict[Dependency, Timing] = {}
         self._in_time = cache(self._is_in_time)
 
     def _sample_time(self) -> Term | None:
         anchors = self.result.relation.anchors
-        offset = Duration.of(self._context.config.samples.offset)
+        offset = prediction_offset(self._context.config)
         if not anchors:
             # A sample table rolled up by day makes a prediction as each day ends.
             periods = (column.value.var for column in self.columns if column.value.var.root.anchor)
@@ -77,13 +85,16 @@ class Verdict:
         shown = (
             var
             for column in self.columns
-            for var in (column.value.var, *(home.row and home.row.time for home in column.value.homes))
+            for var in (
+                column.value.var,
+                *(stored.row and stored.row.time for stored in column.value.lineage),
+            )
         )
         optional = {
-            home.row.time
+            stored.row.time
             for column in self.columns
-            for home in column.value.homes
-            if home.row and home.row.padded
+            for stored in column.value.lineage
+            if stored.row and stored.row.padded
         }
         return Term(
             next((var for var in shown if var in anchors and var not in optional), anchors[0]), offset
@@ -94,29 +105,42 @@ class Verdict:
         """A prediction made now, or at the latest time in the data, may read whatever is stored."""
         return self.time is not None and self.time.var.horizon and self.time.offset.most >= 0
 
-    def overdue(self, needs: Needs) -> list[Timing]:
-        return sorted((self.timing(need) for need in needs if not self._in_time(need)), key=Timing.order)
+    def late(self, deps: Dependencies) -> list[Timing]:
+        """Those of a value's dependencies that are not met by the sample time."""
+        late = [self.timing(dep) for dep in deps if not self._in_time(dep)]
+        return sorted((one for one in late if not self._is_waived(one, deps)), key=Timing.order)
 
-    def timing(self, need: Need) -> Timing:
-        if need not in self._timings:
-            self._timings[need] = self._measured(need)
-        return self._timings[need]
+    def _is_waived(self, timing: Timing, deps: Dependencies) -> bool:
+        dep, read = timing.dep, timing.dep.origin.read
+        if read is None or dep.origin.reason is not Reason.ROW:
+            return False
+        if not read.availability.waits_for_time:
+            loads = [one for one in deps if one.origin.read is read and one.origin.reason is Reason.LOAD]
+            return bool(loads) and all(map(self._in_time, loads))
+        # A strict bound hides the samples of this time, but not the time that other rows are held against.
+        start, end = timing.start, timing.end
+        is_now = bool(read.is_samples and start and end and end.offset.most <= 0 <= start.offset.most)
+        counts_others = any(one.is_argument and one.origin.read not in (None, read) for one in deps)
+        return is_now and (counts_others or not dep.is_argument)
 
-    def _measured(self, need: Need) -> Timing:
-        upper = tightest(chained(old, new) for old in need.upper for new in self._upper(old.var).values())
-        starts = need.lower or (() if need.pooled else (Bound(need.upper[0].var),) if need.upper else ())
+    def timing(self, dep: Dependency) -> Timing:
+        if dep not in self._timings:
+            self._timings[dep] = self._measured(dep)
+        return self._timings[dep]
+
+    def _measured(self, dep: Dependency) -> Timing:
+        upper = tightest(chained(old, new) for old in dep.upper for new in self._upper(old.var).values())
+        starts = dep.lower or (() if dep.is_aggregated else (Bound(dep.upper[0].var),) if dep.upper else ())
         lower = tightest(
             (chained(old, new) for old in starts for new in self._lower(old.var).values()), sign=-1
         )
         start = self._relative(lower)
-        return Timing(
-            need, self._end(need), start, self._fixed(upper), self._fixed(lower), self._in_time(need)
-        )
+        return Timing(dep, self._end(dep), start, self._fixed(upper), self._fixed(lower), self._in_time(dep))
 
-    def _end(self, need: Need) -> Bound | None:
+    def _end(self, dep: Dependency) -> Bound | None:
         if self.time is None:
             return None
-        paths = ((old, self._upper(old.var).get(self.time.var)) for old in need.upper)
+        paths = ((old, self._upper(old.var).get(self.time.var)) for old in dep.upper)
         return self._relative(tightest(chained(old, new) for old, new in paths if new))
 
     def _relative(self, bounds: tuple[Bound, ...]) -> Bound | None:
@@ -128,30 +152,30 @@ class Verdict:
         fixed = (bound for bound in bounds if bound.var.fixed and not bound.var.source and bound.site)
         return next((bound for bound in fixed if self.time is None or bound.var is not self.time.var), None)
 
-    def _is_in_time(self, need: Need) -> bool:
-        origin, end = need.origin, self._end(need)
+    def _is_in_time(self, dep: Dependency) -> bool:
+        origin, end = dep.origin, self._end(dep)
         if self.is_at_the_end and origin.reason not in (Reason.LABEL, Reason.UNKNOWN):
             return True
         is_a_sample = origin.read and origin.read.is_samples and origin.reason in (Reason.ROW, Reason.LOAD)
         is_this_sample = len(self.result.relation.anchors) <= 1 or (end and end.offset.most <= 0)
-        if is_a_sample and is_this_sample and not need.pooled:
+        if is_a_sample and is_this_sample and not dep.is_aggregated:
             return True
-        if any(NEVER in self._upper(bound.var) for bound in need.upper):
+        if any(NEVER in self._upper(bound.var) for bound in dep.upper):
             return True
         if end is None:
             return False
         late_by = end.offset.plus(origin.lag).most
         # Comparing whole seconds, as epoch functions do, is as exact as anyone means to be.
         is_rounding = end.coarse > 0 and end.offset.most > 0 and late_by < SECOND.nanos
-        return late_by <= 0 or is_rounding or (need.earlier_row and late_by == TICK.nanos)
+        return late_by <= 0 or is_rounding or (dep.excludes_current_row and late_by == TICK.nanos)
 
 
 def _all_columns(relation: Relation) -> list[Column]:
     """The listed columns, and for each `*` the columns known by name and one that stands for the rest."""
     columns = list(relation.columns)
     listed = {column.name for column in columns}
-    for opening in relation.openings:
-        known = [name for name in opening.known if name not in opening.hidden and name not in listed]
-        columns += [Column(name, opening.lookup(name), name) for name in known]
-        columns.append(Column("*", opening.lookup("*"), f"{opening.name}.*".lstrip(".")))
+    for open_schema in relation.open_schemas:
+        known = [name for name in open_schema.known if name not in open_schema.hidden and name not in listed]
+        columns += [Column(name, open_schema.lookup(name), name) for name in known]
+        columns.append(Column("*", open_schema.lookup("*"), f"{open_schema.name}.*".lstrip(".")))
     return columns

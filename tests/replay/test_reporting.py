@@ -9,7 +9,7 @@ import pytest
 import pitlint
 from pitlint.cli.main import main
 from pitlint.errors import PitlintError
-from pitlint.replay.rules import RULES
+from tests.checks.defined import defined_rules
 from tests.replay import shop
 from tests.replay.shop import found
 
@@ -182,7 +182,7 @@ def test_impact_is_the_auc_that_the_fix_takes_away():
     assert (impact.auc, impact.fixed_auc) == (pytest.approx(1), pytest.approx(0.5, abs=0.1))
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.code)
+@pytest.mark.parametrize("rule", defined_rules("replay"), ids=lambda rule: rule.code)
 def test_the_rule_pages(verify, rule):
     page = (shop.FIXTURES.parent / "rules" / f"{rule.code}-{rule.name}.md").read_text()
     sections = dict(re.findall(r"^## (.*)\n((?:(?!^## ).*\n)*)", page, re.MULTILINE))

@@ -43,7 +43,7 @@ def test_sql_and_data_together(project):
     )
     late = {"delivered_at": "delivered_at"}
     assert config.tables == {
-        "orders": Table(path=str(project / "data/orders.csv"), time="dt", grain="day", known_at=late),
+        "orders": Table(path=str(project / "data/orders.csv"), time="dt", dates=("dt",), known_at=late),
         "users": Table(path=str(project / "data/users.csv"), keys=("user_id",)),
     }
     assert not lint("sql/features.sql").ok, "the day of the sample is not over at 09:00"
@@ -57,7 +57,7 @@ def test_ddl_gives_types():
         "CREATE TABLE countries (code TEXT, name TEXT);",
     )
     assert drafted().tables == {
-        "shop.daily": Table(time="day", grain="day"),
+        "shop.daily": Table(time="day", dates=("day",)),
         "tiers": Table(time="valid_from", valid_to="valid_to", available_at="loaded_at"),
         "countries": Table(),
     }
@@ -73,9 +73,9 @@ def test_databases_partitions_and_coded_dates(project):
     config = drafted()
     assert config.database == str(project / "shop.duckdb")
     assert config.tables == {
-        "payments": Table(time="paid_on", grain="day"),
-        "clicks": Table(path=str(project / "clicks"), time="dt", grain="day"),
-        "visits": Table(path=str(project / "visits.csv"), time="ds", grain="day"),
+        "payments": Table(time="paid_on", dates=("paid_on",)),
+        "clicks": Table(path=str(project / "clicks"), time="dt", dates=("dt",)),
+        "visits": Table(path=str(project / "visits.csv"), time="ds", dates=("ds",)),
     }
 
 

@@ -56,7 +56,7 @@ def evaluated(condition):
     """The condition's value, its scope, and the variables `t`, `a` and `b`."""
     script = parse_script(f"SELECT {condition}", "condition.sql", "duckdb", {})
     scope = Scope(analyse(script, Config()).context, None, {})
-    variables = [Var(name, timely=True) for name in "tab"]
+    variables = [Var(name, is_time=True) for name in "tab"]
     variables[0].anchor = True
     scope.arguments = {var.name: Value(Term(var)) for var in variables}
     return scope.value(script.statements[0].expressions[0]), scope, variables

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from pitlint.durations import DAY, HOUR, MONTH, TICK, WEEK, ZERO, Duration
-from pitlint.timeline.algebra.dependencies import Need, Origin, Reason, Step, StepKind
+from pitlint.timeline.algebra.dependencies import Dependency, Origin, Reason, Step, StepKind
 from pitlint.timeline.algebra.facts import Bound, Edge, Facts, Site, at_most
 from pitlint.timeline.algebra.project_bounds import Projection, narrowed
 from pitlint.timeline.algebra.terms import ORIGIN, Term, Var, literal_term
@@ -26,7 +26,7 @@ class World:
     def __init__(self, seed, grains=(), low_offsets=PLAIN, high_offsets=PLAIN, nulls=0.0, predicates=14):
         self.rng = rng = Random(seed)
         self.facts, self.grains, landmark = Facts(), grains, rng.choice(LANDMARKS)
-        self.columns = [Var(name, timely=True) for name in "tabc"]
+        self.columns = [Var(name, is_time=True) for name in "tabc"]
         self.sample_time = self.columns[0]
         self.sample_time.anchor = True
         self.row = {var: None if rng.random() < nulls else moment_near(rng, landmark) for var in self.columns}
@@ -190,9 +190,9 @@ def test_contradictions_end_and_still_reach_every_variable():
     assert contradictions > 50
 
 
-def need_on(*variables):
+def dep_on(*variables):
     """Something that is known by the earliest of these times."""
-    return Need(Origin(Reason.ROW, None), tuple(map(Bound, variables)))
+    return Dependency(Origin(Reason.ROW, None), tuple(map(Bound, variables)))
 
 
 def test_a_projection_keeps_the_tightest_bounds_on_shared_variables_and_no_others():
@@ -204,7 +204,7 @@ def test_a_projection_keeps_the_tightest_bounds_on_shared_variables_and_no_other
         projection = Projection(Facts(edges[2:]), shared, step, guard=tuple(edges[:2]))
         distances = floyd_warshall(variables, edges)
         least = {var: min(distances.get((time, var), inf) for time in times) for var in shared}
-        found = {bound.var: bound.offset.nanos for bound in projection.need(need_on(*times)).upper}
+        found = {bound.var: bound.offset.nanos for bound in projection.dep(dep_on(*times)).upper}
         assert found == {var: length for var, length in least.items() if length < inf}
 
 
@@ -218,19 +218,19 @@ def test_a_frame_bounds_every_row_in_it_by_the_current_row():
         # The world's row is in the frame of any current row that is late enough.
         row[current] = shifted(row[order], -ahead) + timedelta(hours=rng.choice([0, 0, 5]))
         projection = Projection(world.facts, frozenset({key}), None, last={order: Bound(current, ahead)})
-        bounds = projection.need(need_on(event)).upper
+        bounds = projection.dep(dep_on(event)).upper
         world.assert_sound(Edge(event, bound.var, bound.offset) for bound in bounds)
         assert {bound.var for bound in bounds} <= {key, current, ORIGIN}
         checked += any(bound.var is current for bound in bounds)
     assert checked > 50
 
 
-def test_a_guard_narrows_a_need_to_the_tightest_bound_under_it():
+def test_a_guard_narrows_a_dep_to_the_tightest_bound_under_it():
     for seed in range(200):
         variables, edges = random_graph(Random(seed), 6, satisfiable=True)
         event, guard = variables[0], tuple(edges[:3])
-        (need,) = narrowed(frozenset({need_on(event)}), Facts(edges[3:]), guard)
+        (dep,) = narrowed(frozenset({dep_on(event)}), Facts(edges[3:]), guard)
         distances = floyd_warshall(variables, edges)
         limits = {event, *(edge.high for edge in guard)}
         expected = {var: distances[event, var] for var in limits if (event, var) in distances}
-        assert {bound.var: bound.offset.nanos for bound in need.upper} == expected
+        assert {bound.var: bound.offset.nanos for bound in dep.upper} == expected

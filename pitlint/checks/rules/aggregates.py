@@ -52,29 +52,27 @@ WHOLE_TABLE_STATISTIC = SqlRule(
 )
 
 
-def regrouped(timing: Timing) -> SqlCause | None:
-    step = timing.need.step
-    if step is None or not timing.need.regrouped or (step.order is not None and step.order.anchor):
+def mixes_samples(timing: Timing) -> SqlCause | None:
+    step = timing.dep.step
+    if step is None or not timing.dep.mixes_samples or (step.order is not None and step.order.anchor):
         return None
     return SqlCause(REGROUPED_SAMPLES if step.keyed else WHOLE_TABLE_STATISTIC, step.site)
 
 
 def aggregated_early(timing: Timing) -> SqlCause | None:
     """Rows were pooled before they met the sample, so no bound could follow it."""
-    need, step = timing.need, timing.need.step
-    if step is None or step.anchored or not need.lost:
+    dep, step = timing.dep, timing.dep.step
+    if step is None or step.anchored or not dep.time_lost:
         return None
     if step.kind is StepKind.SUBQUERY and step.keyed:
         return None
     is_statistic = not step.keyed or step.kind is not StepKind.GROUP
-    site = next((site for site, needs in step.uses if need in needs), step.site)
+    site = next((site for site, deps in step.uses if dep in deps), step.site)
     return SqlCause(WHOLE_TABLE_STATISTIC if is_statistic else AGGREGATED_BEFORE_JOIN, site)
 
 
 def sample_time_lost(timing: Timing) -> SqlCause | None:
     """The samples were joined to a history, and then grouped by something that doesn't tell them apart."""
-    need, read = timing.need, timing.need.origin.read
-    is_history = need.regrouped or (need.counted and read and read.is_dated and not read.is_samples)
-    return (
-        SqlCause(REGROUPED_SAMPLES, need.step.site) if is_history and need.step and need.step.keyed else None
-    )
+    dep, read = timing.dep, timing.dep.origin.read
+    is_history = dep.mixes_samples or (dep.is_argument and read and read.is_dated and not read.is_samples)
+    return SqlCause(REGROUPED_SAMPLES, dep.step.site) if is_history and dep.step and dep.step.keyed else None

@@ -113,22 +113,22 @@ NOT_YET_LOADED = SqlRule("PIT014", "not-yet-loaded", wording=_not_yet_loaded, bo
 
 
 def clock_or_load(timing: Timing) -> SqlCause | None:
-    origin = timing.need.origin
+    origin = timing.dep.origin
     rule = {Reason.CLOCK: WALL_CLOCK, Reason.LOAD: NOT_YET_LOADED}.get(origin.reason)
     return SqlCause(rule, origin_site(origin)) if rule else None
 
 
 def late_bound(timing: Timing) -> SqlCause | None:
     """The rows are tied to the sample time, but not tightly enough."""
-    need, end, read = timing.need, timing.end, timing.need.origin.read
+    dep, end, read = timing.dep, timing.end, timing.dep.origin.read
     if end is None or end.literal or read is None:
         return None
-    site = end.site or (need.step.site if need.step else joined_at(read))
+    site = end.site or (dep.step.site if dep.step else joined_at(read))
     if end.var is ORIGIN and end.offset.most > 0 and not end.coarse:
         return SqlCause(
             FIXED_WINDOW if timing.start and timing.start.site is end.site else FUTURE_BOUND, site
         )
-    if cause := windows.late_frame(need, end, site):
+    if cause := windows.late_frame(dep, end, site):
         return cause
     if end.offset.most <= 0:
         if read.day_grain and end.offset.most + DAY.nanos > 0:
@@ -140,13 +140,13 @@ def late_bound(timing: Timing) -> SqlCause | None:
 
 
 def fixed_bound(timing: Timing) -> SqlCause | None:
-    bound, read = timing.fixed_end, timing.need.origin.read
-    if bound is None or bound.site is None or (read and read.is_samples and not timing.need.counted):
+    bound, read = timing.fixed_end, timing.dep.origin.read
+    if bound is None or bound.site is None or (read and read.is_samples and not timing.dep.is_argument):
         return None
     return SqlCause(WALL_CLOCK if bound.var is CLOCK else FIXED_WINDOW, bound.site)
 
 
 def unbounded(timing: Timing) -> SqlCause:
-    read = timing.need.origin.read
+    read = timing.dep.origin.read
     assert read is not None
     return SqlCause(NO_UPPER_BOUND, joined_at(read))

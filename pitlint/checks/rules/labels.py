@@ -24,7 +24,7 @@ def _label_in_feature(about: Details) -> Wording:
             "decided by a feature",
             "Work out the features before a cutoff and the label after it, or drop the feature.",
         )
-    if about.timing.need.origin.reason is Reason.ROW:
+    if about.timing.dep.origin.reason is Reason.ROW:
         return Wording(
             f"Features add up `{about.table}` to the end of the data, through the label's own period",
             "includes the label's period",
@@ -81,17 +81,17 @@ UNRIPE_LABEL = SqlRule("PIT019", "unripe-label", "target-encoding", wording=_unr
 
 
 def label_read(timing: Timing) -> SqlCause | None:
-    need, end = timing.need, timing.end
-    if need.origin.reason is not Reason.LABEL:
+    dep, end = timing.dep, timing.end
+    if dep.origin.reason is not Reason.LABEL:
         return None
-    site = need.step.site if need.step else need.origin.site
-    if end is not None and (end.offset.most < 0 or (need.earlier_row and end.offset.most == 0)):
+    site = dep.step.site if dep.step else dep.origin.site
+    if end is not None and (end.offset.most < 0 or (dep.excludes_current_row and end.offset.most == 0)):
         return SqlCause(UNRIPE_LABEL, end.site or site)
-    return SqlCause(TARGET_ENCODING if need.pooled else LABEL_IN_FEATURE, site)
+    return SqlCause(TARGET_ENCODING if dep.is_aggregated else LABEL_IN_FEATURE, site)
 
 
 def label_read_without_time(timing: Timing, column: Site) -> SqlCause | None:
-    step = timing.need.step
+    step = timing.dep.step
     is_joined_back = step is not None and step.site.node.parent_select is not column.node.parent_select
     return label_read(timing) if is_joined_back else SqlCause(LABEL_IN_FEATURE, column)
 
@@ -110,34 +110,32 @@ def overlap_leaks(verdict: Verdict, labels: list[Column], features: list[Column]
     """With no cutoff between them, totals of the label's table run through the label's period."""
     tables = {name for label in labels for name in _dated_sources(verdict, label)}
     for column in features:
-        for timing in sorted(map(verdict.timing, column.value.needs), key=Timing.order):
-            need, read = timing.need, timing.need.origin.read
-            is_open_ended = timing.fixed_end is None and not any(bound.var.timely for bound in need.upper)
+        for timing in sorted(map(verdict.timing, column.value.deps), key=Timing.order):
+            dep, read = timing.dep, timing.dep.origin.read
+            is_open_ended = timing.fixed_end is None and not any(bound.var.is_time for bound in dep.upper)
             if (
                 read
                 and read.name in tables
-                and need.counted
-                and need.step
+                and dep.is_argument
+                and dep.step
                 and is_open_ended
-                and not need.first
+                and not dep.needs_first_row
             ):
-                site = next((site for site, needs in need.step.uses if need in needs), need.step.site)
+                site = next((site for site, deps in dep.step.uses if dep in deps), dep.step.site)
                 yield Leak(LABEL_IN_FEATURE, "warning", site, verdict, [timing], [column])
                 break
 
 
 def _dated_sources(verdict: Verdict, label: Column) -> set[str]:
     """The tables whose recent rows decide a label, by their latest time or by a window from a date."""
-    by_recency = any(value.var.timely for value in label.value.thresholds or ())
+    by_recency = any(value.var.is_time for value in label.value.thresholds or ())
     timings = (
-        verdict.timing(need)
-        for need in label.value.needs
-        if need.counted and need.origin.reason is Reason.ROW
+        verdict.timing(dep) for dep in label.value.deps if dep.is_argument and dep.origin.reason is Reason.ROW
     )
     return {
         read.name
         for timing in timings
-        if (read := timing.need.origin.read) and (by_recency or timing.fixed_start)
+        if (read := timing.dep.origin.read) and (by_recency or timing.fixed_start)
     }
 
 
@@ -145,7 +143,7 @@ def _reveals(column: Column, value: Value) -> bool:
     """Whether the column is the value, or the same time counted from elsewhere."""
     if _varying(value) and _varying(value) == _varying(column.value):
         return True
-    if value.site is None or column.site is None or value.homes:
+    if value.site is None or column.site is None or value.lineage:
         return False
     return bool(column.site.node.unalias().unnest() == value.site.node.unnest())
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from pitlint.checks.leak import Details, Leak, SqlRule, Violation, Wording
 from pitlint.checks.rules.unchecked import UNCHECKED_QUERY
-from pitlint.timeline.algebra.dependencies import Need, Needs, Reason
+from pitlint.timeline.algebra.dependencies import Dependencies, Dependency, Reason
 from pitlint.timeline.algebra.relations import Column
 from pitlint.timeline.verdict import Verdict
 
@@ -43,22 +43,27 @@ FUTURE_SAMPLE_FILTER = SqlRule(
 )
 
 
-def only_repeats(need: Need, column: Column) -> bool:
+def only_repeats(dep: Dependency, column: Column) -> bool:
     """The column reads none of the table's values; its rows only repeat those of another table."""
-    aggregated = {other.origin.read for other in column.value.needs if other.counted}
-    return need.pooled and not need.first and bool(aggregated) and need.origin.read not in aggregated
+    aggregated = {other.origin.read for other in column.value.deps if other.is_argument}
+    return (
+        dep.is_aggregated
+        and not dep.needs_first_row
+        and bool(aggregated)
+        and dep.origin.read not in aggregated
+    )
 
 
 def leaks_in_rows(
-    verdict: Verdict, violations: Callable[[Needs], list[Violation]], label_needs: Needs
+    verdict: Verdict, violations: Callable[[Dependencies], list[Violation]], label_deps: Dependencies
 ) -> list[Leak]:
     relation = verdict.result.relation
     # Dropping the samples that have no label, or joining the label on, is no leak.
-    of_label = {(need.origin, need.step) for need in label_needs}
+    of_label = {(dep.origin, dep.step) for dep in label_deps}
     of_label |= {
-        (need.origin, None)
-        for need in relation.rows
-        if need.origin.reason is Reason.LABEL and not need.pooled
+        (dep.origin, None)
+        for dep in relation.rows
+        if dep.origin.reason is Reason.LABEL and not dep.is_aggregated
     }
     effects = (relation.rows, FUTURE_SAMPLE_FILTER), (relation.copies, FUTURE_FAN_OUT)
     return [
@@ -69,9 +74,9 @@ def leaks_in_rows(
             verdict,
             [timing],
         )
-        for needs, rule in effects
+        for deps, rule in effects
         for timing, cause, severity in violations(
-            frozenset(n for n in needs if (n.origin, n.step) not in of_label)
+            frozenset(n for n in deps if (n.origin, n.step) not in of_label)
         )
         if severity != "note"
     ]

@@ -31,7 +31,7 @@ CURRENT_VERSION = SqlRule("PIT012", "current-version", "external", wording=_curr
 
 def _first_use(leak: Leak) -> Site | None:
     """In place of the join, where the column is first named: in its own SELECT, or else anywhere."""
-    read, name = leak.read, leak.timings[0].need.origin.column
+    read, name = leak.read, leak.timings[0].dep.origin.column
     if read is None or leak.site.node is not joined_at(read).node:
         return None
     regions = filter(None, (read.site.node.parent_select, read.site.node.root()))
@@ -42,7 +42,7 @@ def _first_use(leak: Leak) -> Site | None:
 def _late_column(about: Details) -> Wording:
     declared = about.leak.read.declared.known_at if about.leak.read else {}
     known = {column.lower(): time for column, time in declared.items()}.get(about.column, about.column)
-    is_guess = about.timing is not None and about.timing.need.origin.inferred
+    is_guess = about.timing is not None and about.timing.dep.origin.inferred
     return Wording(
         f"`{about.table}.{about.column}` {'seems to be' if is_guess else 'is'} written after its row, "
         "so its value may come from after the sample",
@@ -91,10 +91,10 @@ UNDATED_TABLE = SqlRule("PIT021", "undated-table", "external", wording=_undated_
 
 
 def overwritten(timing: Timing) -> SqlCause | None:
-    origin = timing.need.origin
+    origin = timing.dep.origin
     rule = {
         Reason.SNAPSHOT: SNAPSHOT_TABLE,
-        Reason.VERSION_END: CURRENT_VERSION if timing.need.filters else LATE_COLUMN,
+        Reason.VERSION_END: CURRENT_VERSION if timing.dep.in_predicate else LATE_COLUMN,
         Reason.LATE: LATE_COLUMN,
     }.get(origin.reason)
     return SqlCause(rule, origin_site(origin)) if rule else None
@@ -102,7 +102,7 @@ def overwritten(timing: Timing) -> SqlCause | None:
 
 def undated(analysis: Analysis, violation: Violation) -> SqlCause | None:
     """What to report instead, when all that is sure of a table is that nobody declared its time."""
-    origin, rule = violation.timing.need.origin, violation.cause.rule
+    origin, rule = violation.timing.dep.origin, violation.cause.rule
     read = origin.read
     if read is None or origin.reason is not Reason.ROW or read.is_dated or read.is_samples:
         return None

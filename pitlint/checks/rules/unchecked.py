@@ -50,7 +50,7 @@ UNCHECKED_QUERY = SqlRule(
 
 
 def not_understood(timing: Timing) -> SqlCause | None:
-    origin = timing.need.origin
+    origin = timing.dep.origin
     return SqlCause(UNCHECKED_QUERY, origin.site) if origin.reason is Reason.UNKNOWN else None
 
 
@@ -60,8 +60,8 @@ def window_over_dates(timing: Timing) -> SqlCause | None:
     if (
         bound is None
         or bound.site is None
-        or not timing.need.counted
-        or timing.need.origin.reason is not Reason.ROW
+        or not timing.dep.is_argument
+        or timing.dep.origin.reason is not Reason.ROW
     ):
         return None
     is_fixed = all(edge and edge.var is ORIGIN for edge in (timing.fixed_start, timing.fixed_end))

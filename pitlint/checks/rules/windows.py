@@ -10,7 +10,7 @@ Example:
 from sqlglot import exp
 
 from pitlint.checks.leak import Details, SqlCause, SqlRule, Wording
-from pitlint.timeline.algebra.dependencies import Need, StepKind
+from pitlint.timeline.algebra.dependencies import Dependency, StepKind
 from pitlint.timeline.algebra.facts import Bound, Site
 from pitlint.timeline.verdict import Timing
 
@@ -57,37 +57,37 @@ LATEST_ROW_EVER = SqlRule(
 )
 
 
-def late_frame(need: Need, end: Bound, site: Site) -> SqlCause | None:
+def late_frame(dep: Dependency, end: Bound, site: Site) -> SqlCause | None:
     """The bound that comes too late is the end of a frame."""
-    is_own_period = end.coarse and need.step and need.step.looks_back
+    is_own_period = end.coarse and dep.step and dep.step.looks_back
     is_ahead = isinstance(site.node, exp.Window) and end.offset.most > 0 and not is_own_period
     return SqlCause(FORWARD_WINDOW, site) if is_ahead else None
 
 
 def chosen_row(timing: Timing) -> SqlCause | None:
     """One row is picked, or a window runs, in a direction that reaches later rows."""
-    need, step = timing.need, timing.need.step
-    if step is None or not (need.lost or (step.kind is StepKind.FRAME and not step.looks_back)):
+    dep, step = timing.dep, timing.dep.step
+    if step is None or not (dep.time_lost or (step.kind is StepKind.FRAME and not step.looks_back)):
         return None
-    if step.order is not None and need.origin.read not in step.ordered:
+    if step.order is not None and dep.origin.read not in step.ordered:
         return None
     if step.kind is StepKind.ASOF and timing.start is not None:
         return SqlCause(FORWARD_ASOF, step.site)
     if (
         step.kind is StepKind.RANK
-        and need.filters
+        and dep.in_predicate
         and not step.looks_back
         and step.order is not None
-        and step.order.timely
+        and step.order.is_time
     ):
         return SqlCause(LATEST_ROW_EVER, step.site)
     if (
         step.order is not None
-        and step.order.timely
+        and step.order.is_time
         and not step.looks_back
         and step.kind is not StepKind.PARTITION
     ):
         return SqlCause(FORWARD_WINDOW, step.site)
-    latest = (site for site, needs in step.uses if isinstance(site.node, exp.ArgMax) and need in needs)
+    latest = (site for site, deps in step.uses if isinstance(site.node, exp.ArgMax) and dep in deps)
     site = next(latest, None) if not step.anchored and not timing.fixed_end else None
     return SqlCause(LATEST_ROW_EVER, site) if site else None

@@ -13,7 +13,7 @@ from sqlglot import exp
 from pitlint.config import Config, same_table
 from pitlint.engines.base import Engine
 from pitlint.errors import PitlintError
-from pitlint.sql.references import cte_of, dotted
+from pitlint.sql.structure import cte_of, dotted
 
 _SECRETS = re.compile(r"://[^:/]*:(.*)@|(?:password|token)=([^&;]*)", re.IGNORECASE | re.DOTALL)
 

@@ -2,9 +2,9 @@
 
 import re
 
+from pitlint.availability import Describe
 from pitlint.join.emit.writer import emit_sql
 from pitlint.join.plan import Plan
-from pitlint.join.planning import Describe
 
 _MARKED = re.compile("\x01([0-9]+)\x01|\\{[{%#]")
 

@@ -9,9 +9,9 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.annotate_types import annotate_types
 
+from pitlint.availability import Describe
 from pitlint.engines.base import Engine
 from pitlint.errors import PitlintError
-from pitlint.join.planning import Describe
 from pitlint.sql.dialects.spelling import quote_identifier
 from pitlint.sql.dialects.targets import TARGETS
 from pitlint.sql.dialects.writing import Target

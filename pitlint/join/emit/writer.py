@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from pitlint.availability import Describe
 from pitlint.errors import PitlintError
 from pitlint.join.checking import check_types
 from pitlint.join.emit.clock import Clock, TimeSql
@@ -11,7 +12,6 @@ from pitlint.join.emit.query import Query, comment, lines, named
 from pitlint.join.emit.scans import OWN_NAMES, Job, Scan
 from pitlint.join.emit.schema import Schema, name_in
 from pitlint.join.plan import Derived, Plan, Ripeness, Source
-from pitlint.join.planning import Describe
 from pitlint.sql.dialects.targets import target_named
 from pitlint.sql.dialects.writing import Target
 

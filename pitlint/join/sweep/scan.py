@@ -168,10 +168,9 @@ class Scan:
         )
 
     def _hide(self, node: exp.Expr, lates: Sequence[Late]) -> exp.Expr:
-        for late in lates if isinstance(node, exp.Column) else ():
-            if node.name.lower() == late.column.lower():
-                return exp.case().when(f"_known{self._late.index(late.known)}", node)
-        return node
+        name = node.name.lower() if isinstance(node, exp.Column) else None
+        known = [f"_known{self._late.index(late.known)}" for late in lates if late.column.lower() == name]
+        return exp.case().when(" AND ".join(known), node) if known else node
 
     def _describe(self, engine: DuckEngine, features: Sequence[Feature]) -> dict[str, str]:
         values: dict[str, None] = {}

@@ -9,7 +9,7 @@ from pitlint.rewrite.editing.edits import Edit, NoFixError, applied
 from pitlint.rewrite.query.outline import Item, stored_as
 from pitlint.rewrite.query.routes import Route
 from pitlint.sql.script import Span
-from pitlint.sql.structure import holder, is_grouped, lineage, using_names, visible_ctes
+from pitlint.sql.structure import ancestors, holder, is_grouped, using_names, visible_ctes
 from pitlint.timeline.operators.from_items import table_name
 
 
@@ -65,7 +65,9 @@ def bring_samples_forward(draft: Draft, select: exp.Select) -> bool:
     is_stored = not isinstance(cte, exp.CTE) and script.span(body).end <= script.span(select).start
     if is_stored or any(one is cte for one in visible_ctes(select)):
         return False
-    user = next((step for step in lineage(select, select.root()) if cte and step.parent is cte.parent), None)
+    user = next(
+        (step for step in ancestors(select, select.root()) if cte and step.parent is cte.parent), None
+    )
     if not isinstance(cte, exp.CTE) or user is None or user is cte:
         raise NoFixError("The samples are defined after this query, which would have to read them.")
     _move_before(draft, _first_to_move(cte, user), user)

@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 from sqlglot import exp
 
+from pitlint.availability import Stamp, prediction_offset
 from pitlint.durations import DAY, HOUR, SECOND, UNITS, ZERO, Duration
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.editing.edits import NoFixError
@@ -47,6 +48,16 @@ class Time(Struct, frozen=True):
             raise NoFixError("The sample time is a number, and the rewrite needs its date.")
         return spelling.shift_days(spelling.to_date(self.at(offset), self.dialect), days, self.dialect)
 
+    def limit(self, stamp: Stamp) -> str:
+        """What a stamp's column is held against."""
+        return self.day(0, -stamp.lag) if stamp.whole_day else self.at(-stamp.lag)
+
+    def knows(self, column: str, stamp: Stamp) -> str:
+        return f"{column} {stamp.operator} {self.limit(stamp)}"
+
+    def awaits(self, column: str, stamp: Stamp) -> str:
+        return f"{column} {'>=' if stamp.operator == '<' else '>'} {self.limit(stamp)}"
+
     def from_yyyymmdd(self) -> "Time":
         """The same time, if `sql` spells it like 20250131."""
         text = exp.cast(exp.var(self.sql), "text")
@@ -66,7 +77,7 @@ def _round_parts(seconds: int) -> list[int]:
 
 
 def as_time(draft: Draft, sql: str, *, is_untyped: bool = False) -> Time:
-    offset = Duration.of(draft.analysis.config.samples.offset)
+    offset = prediction_offset(draft.analysis.config)
     return Time(sql, draft.dialect, offset, is_untyped, _unit_of_number(draft))
 
 
@@ -126,24 +137,3 @@ def _cutoff_column(draft: Draft, select: exp.Select, name: str) -> str | None:
     if holders:
         raise NoFixError(f"`{name}` is defined after this query, or where it can't be read.")
     return f"(SELECT {draft.name(name)} FROM {samples})" if samples and draft.analysis.reads_samples else None
-
-
-class Knowledge(Struct, frozen=True):
-    """When the value of a time column makes something known."""
-
-    lag: Duration = ZERO
-    by_day: bool = False
-    is_strict: bool = False
-
-    def limit(self, time: Time) -> str:
-        earlier = -self.lag
-        return time.day(0, earlier) if self.by_day else time.at(earlier)
-
-    def known(self, column: str, time: Time) -> str:
-        return f"{column} {'<' if self.by_day or self.is_strict else '<='} {self.limit(time)}"
-
-    def reversed(self, column: str, time: Time) -> str:
-        return f"{self.limit(time)} {'>' if self.by_day or self.is_strict else '>='} {column}"
-
-    def unknown(self, column: str, time: Time) -> str:
-        return f"{column} {'>=' if self.by_day or self.is_strict else '>'} {self.limit(time)}"

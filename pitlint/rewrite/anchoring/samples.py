@@ -6,12 +6,12 @@ from pitlint.rewrite.anchoring.propagate_column import carry
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.query.outline import Item, Outline
 from pitlint.sql.structure import (
+    ancestors,
     arms,
     enclosing,
     filters,
     group_keys,
     is_grouped,
-    lineage,
     sees_groups,
     using_names,
 )
@@ -60,7 +60,7 @@ def visible_sample(outline: Outline, select: exp.Select, besides: Item | None) -
     """The samples in a SELECT's own FROM clause, or else in that of a query around it."""
     found = own_sample(outline, select, besides)
     while found is None and (outer := enclosing(select)) is not None:
-        top = list(lineage(select, outer))[-1]
+        top = list(ancestors(select, outer))[-1]
         inside = (item for item in outline.items(outer) if item.join is top and item.node.find(exp.Select))
         select, found = outer, own_sample(outline, outer, next(inside, None))
     return found

@@ -5,12 +5,12 @@ from sqlglot import exp
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.query.outline import Item
 from pitlint.sql.script import Span
-from pitlint.sql.structure import lineage
+from pitlint.sql.structure import ancestors
 
 
 def unshadow(draft: Draft, sample: Item, inner: exp.Select) -> None:
     """Rename the tables that hide the samples from a subquery."""
-    for step in lineage(inner, sample.select):
+    for step in ancestors(inner, sample.select):
         for item in draft.outline.items(step) if isinstance(step, exp.Select) else ():
             if item.name == sample.name:
                 draft.give_alias(item)

@@ -176,5 +176,5 @@ def _is_reduced(old: LintedText, new: LintedText, goal: Goal) -> bool:
 
 def _is_pooled_later(leak: Leak) -> bool:
     """A table that is pooled where it is read goes first: bounding `MAX(time)` bounds its row too."""
-    step, read = leak.timings[0].need.step if leak.timings else None, leak.read
+    step, read = leak.timings[0].dep.step if leak.timings else None, leak.read
     return read is not None and not (step and step.site.node.parent_select is read.site.node.parent_select)

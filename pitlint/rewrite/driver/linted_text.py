@@ -136,10 +136,10 @@ class LintedText:
 
 
 def _looks_only_ahead(leak: Leak, column: Column) -> bool:
-    needs = frozenset(need for need in column.value.needs if need.origin.read is leak.read and need.counted)
-    return leak.rule is not FIXED_WINDOW and any(map(starts_too_late, leak.verdict.overdue(needs)))
+    deps = frozenset(dep for dep in column.value.deps if dep.origin.read is leak.read and dep.is_argument)
+    return leak.rule is not FIXED_WINDOW and any(map(starts_too_late, leak.verdict.late(deps)))
 
 
 def _holds_own_label(column: Column) -> bool:
     """A leave-one-out mean would still subtract a label that its sum no longer holds."""
-    return any(need.origin.reason is Reason.LABEL and not need.pooled for need in column.value.needs)
+    return any(dep.origin.reason is Reason.LABEL and not dep.is_aggregated for dep in column.value.deps)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from pitlint.checks.leak import Leak
 from pitlint.timeline import Analysis
-from pitlint.timeline.algebra.dependencies import Need, Needs, Reason
+from pitlint.timeline.algebra.dependencies import Dependencies, Dependency, Reason
 from pitlint.timeline.algebra.facts import Bound
 from pitlint.timeline.algebra.relations import Column
 from pitlint.timeline.verdict import Verdict
@@ -34,8 +34,8 @@ def column_keys(verdict: Verdict) -> dict[int, str]:
     return {id(column): column.name or f"<{at}>" for at, column in enumerate(verdict.columns)}
 
 
-def _source(need: Need) -> str:
-    return need.origin.read.name if need.origin.read else need.origin.reason.name
+def _source(dep: Dependency) -> str:
+    return dep.origin.read.name if dep.origin.read else dep.origin.reason.name
 
 
 def taints_by_leak(analysis: Analysis, leaks: Iterable[Leak]) -> dict[Leak, frozenset[Taint]]:
@@ -49,13 +49,13 @@ def taints_by_leak(analysis: Analysis, leaks: Iterable[Leak]) -> dict[Leak, froz
         own = [places[id(column)] for column in leak.columns] or [
             (analysis.verdicts.index(leak.verdict), ROWS)
         ]
-        found[leak] = frozenset(Taint(*place, _source(t.need)) for place in own for t in leak.timings[:1])
+        found[leak] = frozenset(Taint(*place, _source(t.dep)) for place in own for t in leak.timings[:1])
     return found
 
 
-def _needs(verdict: Verdict) -> Iterator[tuple[str, Needs]]:
+def _deps(verdict: Verdict) -> Iterator[tuple[str, Dependencies]]:
     keys = column_keys(verdict)
-    yield from ((keys[id(column)], column.value.needs) for column in verdict.columns)
+    yield from ((keys[id(column)], column.value.deps) for column in verdict.columns)
     yield ROWS, verdict.result.relation.rows | verdict.result.relation.copies
 
 
@@ -63,16 +63,16 @@ def measure(analysis: Analysis) -> Counter[Taint]:
     """For each taint, the number of ways in which it comes about."""
     counts: Counter[Taint] = Counter()
     for output, verdict in enumerate(analysis.verdicts):
-        for column, needs in _needs(verdict):
-            late = {(t.need.origin, t.need.step): t.need for t in verdict.overdue(needs)}
-            counts.update(Taint(output, column, _source(need)) for need in late.values())
+        for column, deps in _deps(verdict):
+            late = {(t.dep.origin, t.dep.step): t.dep for t in verdict.late(deps)}
+            counts.update(Taint(output, column, _source(dep)) for dep in late.values())
     return counts
 
 
 def shape(analysis: Analysis) -> list[list[str]]:
     """The names of each output's columns."""
     return [
-        [*(column.name for column in relation.columns), *("*" for _ in relation.openings)]
+        [*(column.name for column in relation.columns), *("*" for _ in relation.open_schemas)]
         for relation in (verdict.result.relation for verdict in analysis.verdicts)
     ]
 
@@ -84,9 +84,9 @@ def reach(verdict: Verdict, column: Column, *, with_end: bool) -> set[object]:
         return bound and (bound.var.name if bound.var.fixed else "", bound.offset)
 
     found: set[object] = set()
-    for need in column.value.needs:
-        read, timing = need.origin.read, verdict.timing(need)
-        if need.origin.reason is Reason.CLOCK or (read and need.counted and not read.is_samples):
+    for dep in column.value.deps:
+        read, timing = dep.origin.read, verdict.timing(dep)
+        if dep.origin.reason is Reason.CLOCK or (read and dep.is_argument and not read.is_samples):
             ends = (edge(timing.end), edge(timing.fixed_end)) if with_end else ()
-            found.add((_source(need), edge(timing.fixed_start), *ends))
+            found.add((_source(dep), edge(timing.fixed_start), *ends))
     return found

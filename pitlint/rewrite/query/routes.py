@@ -13,7 +13,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from pitlint.rewrite.query.outline import Item, Outline
-from pitlint.sql.structure import arms, holder, is_star_of, lineage
+from pitlint.sql.structure import ancestors, arms, holder, is_star_of
 
 _MOST_ROUTES = 64
 
@@ -56,7 +56,7 @@ def feeding(outline: Outline, route: Route, columns: Collection[str]) -> list[li
             passed = wanted if any(is_star_of(one, item.name) for one in shown) else set()
             wanted = passed | {column.name.lower() for column in used if item in outline.owners(column)}
         elif at:
-            top = list(lineage(route[at - 1].select, select))[-1]
+            top = list(ancestors(route[at - 1].select, select))[-1]
             is_used = any(top is one or top.arg_key != "expressions" for one in shown)
             wanted = {*outline.outputs(route[at - 1].select)} if is_used else set()
     return found[::-1]

@@ -6,10 +6,9 @@ from itertools import pairwise
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.durations import Duration
+from pitlint.availability import Stamp, label_stamp, prediction_offset, sample_stamp
 from pitlint.rewrite.anchoring import samples
 from pitlint.rewrite.anchoring.propagate_column import carry
-from pitlint.rewrite.anchoring.sample_time import Knowledge
 from pitlint.rewrite.editing import conditions
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.editing.edits import NoFixError
@@ -29,30 +28,23 @@ class _BoundedError(NoFixError):
     """The bound that would be added is there."""
 
 
-def row_time(analysis: Analysis, read: Read) -> str:
-    name = analysis.table_times.get(read.name) or read.declared.available_at
+def row_stamp(analysis: Analysis, read: Read) -> Stamp:
+    """When a row has happened, by its declared time or else the one that the query uses."""
+    name = read.availability.time or analysis.table_times.get(read.name)
     if not name:
         raise NoFixError(f"Nothing says when a row of `{read.name}` happened. Set `tables.{read.name}.time`.")
-    return name
+    return read.availability.stamp(name)
 
 
-def knowledge(analysis: Analysis, read: Read, reason: Reason) -> Knowledge:
-    if reason is Reason.LABEL:
-        return label_knowledge(analysis)
-    by_day = read.day_grain and reason is not Reason.LOAD
-    return Knowledge(Duration.of(read.declared.delay), by_day, analysis.config.bound == "<")
-
-
-def label_knowledge(analysis: Analysis) -> Knowledge:
-    samples = analysis.config.samples
-    delay = Duration.of(samples.label_delay).plus(Duration.of(samples.offset))
-    return Knowledge(delay, is_strict=not samples.label_delay)
+def ripe_stamp(analysis: Analysis) -> Stamp:
+    """When a label is known, held against the prediction time like any other stamp."""
+    return label_stamp(analysis.config).later(prediction_offset(analysis.config))
 
 
 def bound_rows(case: Case) -> None:
-    draft, need = case.draft, case.leak.timings[0].need
-    level = level_of(case.route, need.step.site.node) if need.step else None
-    if level and (need.regrouped or case.leak.read is None or pools_samples(case)):
+    draft, dep = case.draft, case.leak.timings[0].dep
+    level = level_of(case.route, dep.step.site.node) if dep.step else None
+    if level and (dep.mixes_samples or case.leak.read is None or pools_samples(case)):
         # Once the samples are bounded, what is left is rows that lie after their own sample.
         with suppress(_BoundedError):
             _bound_samples(case, level)
@@ -60,14 +52,14 @@ def bound_rows(case: Case) -> None:
     if case.leak.read is None:
         raise NoFixError("The label is computed in the query that averages it. Compute it in a CTE first.")
     read = case.read
-    reason = Reason.LOAD if _is_load_late(case) else need.origin.reason
-    stored = read.declared.available_at if reason is Reason.LOAD else row_time(draft.analysis, read)
-    assert stored is not None
-    stored = case.column(stored)
+    if dep.origin.reason is Reason.LABEL:
+        stamp = ripe_stamp(draft.analysis)._replace(column=draft.analysis.table_times.get(read.name) or "")
+    else:
+        stamp = (_is_load_late(case) and read.availability.load) or row_stamp(draft.analysis, read)
+    stored = case.column(stamp.column or row_stamp(draft.analysis, read).column)
     case.route = _latest_time_first(case, stored)
-    known = knowledge(draft.analysis, read, reason)
-    level = _bounding_level(case, stored, known)
-    _cut(case, level, carried(case, level, stored), known)
+    level = _bounding_level(case, stored, stamp)
+    _cut(case, level, carried(case, level, stored), stamp)
 
 
 def _latest_time_first(case: Case, name: str) -> Route:
@@ -87,7 +79,7 @@ def _latest_time_first(case: Case, name: str) -> Route:
 
 def pools_samples(case: Case) -> bool:
     """Whether the rows that are pooled are the samples themselves, wherever those come from."""
-    outline, step = case.draft.outline, case.leak.timings[0].need.step
+    outline, step = case.draft.outline, case.leak.timings[0].dep.step
     level = level_of(case.route, step.site.node) if step else None
     way = case.route[: level + 1] if level is not None else []
     start = next((at for at, (_, item) in enumerate(way) if item and outline.is_samples(item)), None)
@@ -98,12 +90,12 @@ def pools_samples(case: Case) -> bool:
 
 
 def _is_load_late(case: Case) -> bool:
-    """A row has happened once it is loaded, so one bound on the load time does for both."""
-    if case.leak.timings[0].need.origin.reason is Reason.LOAD:
+    """The load time goes first, as it is often the only bound that the rows need."""
+    if case.leak.timings[0].dep.origin.reason is Reason.LOAD:
         return True
-    needs = (need for column in case.leak.columns for need in column.value.needs)
-    loads = frozenset(n for n in needs if n.origin.read is case.read and n.origin.reason is Reason.LOAD)
-    return not case.leak.timings[0].end and bool(case.leak.verdict.overdue(loads))
+    deps = (dep for column in case.leak.columns for dep in column.value.deps)
+    loads = frozenset(n for n in deps if n.origin.read is case.read and n.origin.reason is Reason.LOAD)
+    return not case.leak.timings[0].end and bool(case.leak.verdict.late(loads))
 
 
 def _bound_samples(case: Case, level: int) -> None:
@@ -117,15 +109,16 @@ def _bound_samples(case: Case, level: int) -> None:
     case = replace(case, route=[*case.route[:level], Hop(select, item), *case.route[level + 1 :]])
     if not case.has_time(level):
         case.meet(level, item.node)
-    known = Knowledge(Duration.of(draft.analysis.config.samples.offset))
-    known = label_knowledge(draft.analysis) if case.is_about_labels else known
-    _cut(case, level, samples.time_column(draft, item), known)
+    config = draft.analysis.config
+    predicted = sample_stamp(config).later(prediction_offset(config))
+    stamp = ripe_stamp(draft.analysis) if case.is_about_labels else predicted
+    _cut(case, level, samples.time_column(draft, item), stamp)
 
 
-def _bounding_level(case: Case, name: str, known: Knowledge) -> int:
+def _bounding_level(case: Case, name: str, stamp: Stamp) -> int:
     """The first query that knows the sample time, or after which the rows can no longer be cut."""
     outline, route = case.draft.outline, case.route
-    steps = (timing.need.step for timing in case.leak.timings)
+    steps = (timing.dep.step for timing in case.leak.timings)
     pooling = {level_of(route, step.site.node) for step in steps if step and step.kind is not StepKind.ASOF}
     for level, ((select, item), (_, reader)) in enumerate(pairwise(route)):
         assert item is not None
@@ -134,7 +127,7 @@ def _bounding_level(case: Case, name: str, known: Knowledge) -> int:
         if case.has_time(level) and not case.sharers:
             return level
         onward = outline.passed_on(item, name)
-        if not union_can_wait(outline, select, known, onward):
+        if not union_can_wait(outline, select, stamp, onward):
             return level
         if reader.join and reader.join.method == "ASOF" and name == case.read.declared.available_at:
             return level
@@ -161,7 +154,7 @@ def carried(case: Case, level: int, name: str) -> str:
     return name
 
 
-def _cut(case: Case, level: int, name: str, known: Knowledge) -> None:
+def _cut(case: Case, level: int, name: str, stamp: Stamp) -> None:
     draft, item = case.draft, case.route[level].item
     assert item is not None
     sample = case.sample_at(level)
@@ -175,15 +168,15 @@ def _cut(case: Case, level: int, name: str, known: Knowledge) -> None:
     late = late_bound(case, item, name)
     is_guard = late is not None and not is_filter(late)
     if not is_guard and _needs_other_rows(case, level):
-        guard_aggregates(case, level, name, known)
+        guard_aggregates(case, level, name, stamp)
         return
     meeting = case.meet(level, late) if late and is_guard else case.meet_to_filter(level, name)
-    if late is not None and tighten(case, late, (item, name), known, meeting):
+    if late is not None and tighten(case, late, (item, name), stamp, meeting):
         return
     if item.join and item.join.method == "ASOF":
         _as_subquery(draft, item)
         return
-    condition = known_condition(draft, item, name, known, meeting.time)
+    condition = known_condition(draft, item, name, stamp, meeting.time)
     if any(draft.script.written(part).lower() == condition.lower() for part in filters(item.select)):
         raise _BoundedError("The rows are bounded here already, and still reach the output from the future.")
     conditions.restrict(draft, item, condition, meeting.sample)
@@ -207,8 +200,8 @@ def _as_subquery(draft: Draft, item: Item) -> None:
 def _shares_with_plain_count(case: Case) -> bool:
     """Whether unripe labels sit in rows that other features rightly read."""
     for column in case.leak.verdict.columns if case.is_about_labels else ():
-        steps = {timing.need.step for timing in case.leak.timings}
-        needs = [need for need in column.value.needs if need.pooled and need.step in steps]
-        if any(need.counted for need in needs) and all(n.origin.reason is not Reason.LABEL for n in needs):
+        steps = {timing.dep.step for timing in case.leak.timings}
+        deps = [dep for dep in column.value.deps if dep.is_aggregated and dep.step in steps]
+        if any(dep.is_argument for dep in deps) and all(n.origin.reason is not Reason.LABEL for n in deps):
             return True
     return False

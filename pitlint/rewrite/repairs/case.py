@@ -12,7 +12,7 @@ from pitlint.rewrite.anchoring.sample_time import Time, as_time, cutoff_time
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.query.outline import Item
 from pitlint.rewrite.query.routes import Route, level_of
-from pitlint.rewrite.query.upstream import name_here
+from pitlint.rewrite.repairs.upstream import name_here
 from pitlint.sql.structure import enclosing, sees_groups
 from pitlint.timeline.algebra.dependencies import Read, Reason, StepKind
 from pitlint.timeline.algebra.relations import Column
@@ -46,7 +46,7 @@ class Case(Struct):
 
     @property
     def is_about_labels(self) -> bool:
-        return self.leak.timings[0].need.origin.reason is Reason.LABEL
+        return self.leak.timings[0].dep.origin.reason is Reason.LABEL
 
     @property
     def sharers(self) -> list[Column]:
@@ -56,7 +56,9 @@ class Case(Struct):
             column
             for column in self.protected
             if read
-            and any(n.origin.read is read and (n.pooled or not read.is_samples) for n in column.value.needs)
+            and any(
+                n.origin.read is read and (n.is_aggregated or not read.is_samples) for n in column.value.deps
+            )
         ]
 
     def column(self, stored: str) -> str:
@@ -66,7 +68,7 @@ class Case(Struct):
     def sample_at(self, level: int) -> Item | None:
         select, item = self.route[level]
         outline = self.draft.outline
-        step = self.leak.timings[0].need.step
+        step = self.leak.timings[0].dep.step
         mixes = step and step.kind is StepKind.GROUP and not step.anchored and enclosing(select) is None
         if step and mixes and level_of(self.route, step.site.node) == level:
             return None

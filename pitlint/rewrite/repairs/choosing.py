@@ -47,10 +47,10 @@ def objection(leak: Leak) -> str | None:
 
 
 def starts_too_late(timing: Timing) -> bool:
-    start, need = timing.start, timing.need
-    if start is None or start.literal or need.origin.reason not in (Reason.ROW, Reason.LOAD, Reason.LABEL):
+    start, dep = timing.start, timing.dep
+    if start is None or start.literal or dep.origin.reason not in (Reason.ROW, Reason.LOAD, Reason.LABEL):
         return False
-    return start.site is not None and start.offset.plus(need.origin.lag).most >= 0
+    return start.site is not None and start.offset.plus(dep.origin.lag).most >= 0
 
 
 def next_step(outline: Outline, style: Style, leak: Leak, protected: list[Column]) -> list[Edit]:
@@ -72,7 +72,7 @@ def next_step(outline: Outline, style: Style, leak: Leak, protected: list[Column
 
 def _routes(outline: Outline, leak: Leak) -> list[Route]:
     """The ways by which the leaky rows may reach the output, the likeliest first."""
-    step, columns = leak.timings[0].need.step, {column.name for column in leak.columns}
+    step, columns = leak.timings[0].dep.step, {column.name for column in leak.columns}
 
     def doubt(route: Route) -> tuple[int, ...]:
         level = level_of(route, step.site.node) if step else 0
@@ -85,9 +85,9 @@ def _routes(outline: Outline, leak: Leak) -> list[Route]:
 
 def _origins(outline: Outline, leak: Leak) -> list[Hop]:
     read = leak.read
-    site = read.site if read else leak.timings[0].need.origin.site
+    site = read.site if read else leak.timings[0].dep.origin.site
     if site.script is not outline.script:
-        steps = [timing.need.step for timing in leak.timings if timing.need.step]
+        steps = [timing.dep.step for timing in leak.timings if timing.dep.step]
         is_pooled_here = all(step.site.script is outline.script for step in steps)
         is_caused_here = leak.site.script is outline.script or leak.rule.bound_fixes
         if not (read and is_pooled_here and is_caused_here):
@@ -103,7 +103,7 @@ def _origins(outline: Outline, leak: Leak) -> list[Hop]:
 
 def _repair(case: Case) -> None:
     leak = case.leak
-    reason = leak.timings[0].need.origin.reason
+    reason = leak.timings[0].dep.origin.reason
     end = leak.timings[0].fixed_end
     if leak.rule is UNDATED_TABLE and not pools_samples(case):
         raise NoFixError("Nothing says when the table's rows became known.")

@@ -9,7 +9,7 @@ from pitlint.rewrite.repairs.case import Case
 from pitlint.sql.dates import readings
 from pitlint.sql.dates.meaning import read_time
 from pitlint.sql.dialects import spelling
-from pitlint.sql.structure import conjunction_of, filters, lineage, own_nodes
+from pitlint.sql.structure import ancestors, conjunction_of, filters, own_nodes
 
 _TODAY = readings.Truncate(readings.Clock(), "day")
 
@@ -22,7 +22,7 @@ def replace_clock(case: Case, site: exp.Expr) -> None:
     select = case.route[level].select
     if not select.args.get("from_") and level + 1 < len(case.route) and _inline(case, level, site):
         return
-    predicate = next((step for step in lineage(site, select) if isinstance(step, exp.Predicate)), None)
+    predicate = next((step for step in ancestors(site, select) if isinstance(step, exp.Predicate)), None)
     region = conjunction_of(predicate) if predicate else site
     clocks = [node for node in own_nodes(region) if _is_clock(node, draft.dialect)]
     if not clocks:
@@ -48,7 +48,7 @@ def _keep_samples(case: Case, level: int, site: exp.Expr) -> None:
     """A filter on the clock picks other rows once it follows the sample, and may leave a sample none."""
     outline, select = case.draft.outline, case.route[level].select
     parts = filters(select)
-    condition = next((step for step in lineage(site, select) if any(step is part for part in parts)), None)
+    condition = next((step for step in ancestors(site, select) if any(step is part for part in parts)), None)
     columns = list(condition.find_all(exp.Column)) if condition else []
     for item in reversed(outline.items(select)):
         own = [column for column in columns if item in outline.owners(column)]
@@ -77,7 +77,7 @@ def _replace(case: Case, node: exp.Expr, time: Time) -> None:
 def _inline(case: Case, level: int, site: exp.Expr) -> bool:
     """Write out a setting such as `now() - INTERVAL 30 DAY AS since` where it is used."""
     draft, item = case.draft, case.route[level + 1].item
-    setting = list(lineage(site, case.route[level].select))[-1]
+    setting = list(ancestors(site, case.route[level].select))[-1]
     if item is None or not setting.alias or setting.find(exp.Column):
         return False
     sql = draft.script.written(setting.this)

@@ -2,8 +2,9 @@
 
 from sqlglot import exp
 
+from pitlint.availability import Stamp
 from pitlint.durations import SECOND, Duration
-from pitlint.rewrite.anchoring.sample_time import Knowledge, Time
+from pitlint.rewrite.anchoring.sample_time import Time
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.query.outline import Item
 from pitlint.sql.dates import readings
@@ -36,25 +37,25 @@ def is_like_sample_time(draft: Draft, name: str) -> bool:
     return name.lower() == (anchor.time or "").lower() or (anchor.cutoff or "").isdecimal()
 
 
-def known_condition(draft: Draft, item: Item, name: str, known: Knowledge, time: Time) -> str:
+def known_condition(draft: Draft, item: Item, name: str, stamp: Stamp, time: Time) -> str:
     """`column <= time`, with either side converted as it is elsewhere in the query."""
     column = draft.column(item, name, may_be_bare=True)
     if time.unit or is_like_sample_time(draft, name):
-        return known.known(column, time)
+        return time.knows(column, stamp)
     for use in draft.outline.columns_by_name.get(name.lower(), ()):
         parent = use.parent
         if parent is None or item not in draft.outline.owners(use):
             continue
         reading = read_time(parent, draft.dialect)
         if isinstance(reading, readings.FromCount) or _makes_a_time(parent, reading):
-            return known.known(draft.script.written(parent), time)
+            return time.knows(draft.script.written(parent), stamp)
         for other in parent.iter_expressions() if isinstance(parent, _COMPARISONS) else ():
             if is_compact(other):
-                day = time.day(0, -known.lag)
+                day = time.day(0, -stamp.lag)
                 return f"{column} < {spelling.to_yyyymmdd(day, draft.dialect, other.is_number)}"
-            if _is_epoch(other, draft.dialect) and not known.by_day:
-                return known.known(column, as_epoch(time, other))
-    return known.known(column, time)
+            if _is_epoch(other, draft.dialect) and not stamp.whole_day:
+                return as_epoch(time, other).knows(column, stamp)
+    return time.knows(column, stamp)
 
 
 def _makes_a_time(call: exp.Expr, reading: readings.Reading | None) -> bool:

@@ -11,15 +11,14 @@ from pitlint.rewrite.anchoring.samples import source_of
 from pitlint.rewrite.editing.edits import NoFixError
 from pitlint.rewrite.query.outline import Item
 from pitlint.rewrite.query.routes import level_of
-from pitlint.rewrite.repairs.bounds import bound_rows, knowledge
+from pitlint.rewrite.repairs.bounds import bound_rows
 from pitlint.rewrite.repairs.case import Case
 from pitlint.rewrite.repairs.encoded_times import as_epoch, is_compact, is_like_sample_time
 from pitlint.rewrite.repairs.fixed_dates import Edge, edges_of, period_of, reference_dates
 from pitlint.sql.dates import readings
 from pitlint.sql.dates.meaning import parse_moment, read_time
 from pitlint.sql.dialects import spelling
-from pitlint.sql.structure import conjunction_of, is_filter, lineage, merges_rows, own_nodes, select_of
-from pitlint.timeline.algebra.dependencies import Reason
+from pitlint.sql.structure import ancestors, conjunction_of, is_filter, merges_rows, own_nodes, select_of
 
 _Region = tuple[exp.Expr, Item | None, str]
 """A piece of SQL, and the column whose window it may hold."""
@@ -65,7 +64,7 @@ def _slide_edges(case: Case, level: int, end: Edge) -> None:
 
 def _drops_rows(predicate: exp.Expr) -> bool:
     """Whether it is anywhere in ON or WHERE, under an OR too."""
-    return list(lineage(predicate, select_of(predicate)))[-1].arg_key in ("where", "joins", "from_")
+    return list(ancestors(predicate, select_of(predicate)))[-1].arg_key in ("where", "joins", "from_")
 
 
 def _is_daily(case: Case, level: int, name: str) -> bool:
@@ -109,7 +108,9 @@ def _is_needed_as_it_is(case: Case, level: int, site: exp.Expr) -> bool:
         return False
     verdict = case.leak.verdict
     for column in verdict.columns:
-        timings = [verdict.timing(n) for n in column.value.needs if n.origin.read is case.read and n.counted]
+        timings = [
+            verdict.timing(n) for n in column.value.deps if n.origin.read is case.read and n.is_argument
+        ]
         if timings and all(
             t.in_time and t.end and t.end.site and t.end.site.node is not site for t in timings
         ):
@@ -145,15 +146,15 @@ class _Slide:
         self._draft, self._time, self._lag = case.draft, time, ZERO
         # SQLite compares text, and '2025-01-01' sorts before '2025-01-01 00:00:00'.
         self._is_date_text = case.draft.dialect == "sqlite" and is_date(analysis.anchor.time or "")
-        known = knowledge(analysis, case.read, Reason.ROW)
-        has_whole_days = known.by_day or ((is_daily or is_compact(end.value)) and end.period is None)
+        stamp = case.read.availability.stamp(case.read.availability.time or end.column.name)
+        has_whole_days = stamp.whole_day or ((is_daily or is_compact(end.value)) and end.period is None)
         self._by_day = has_whole_days or end.compares_dates
         operator, self._end = list(end.limits())[-1]
         if has_whole_days:
             last = self._end.minus(TICK) if operator == "<" else self._end
             self._end, self._lag = (
                 Duration(last.months, last.nanos // DAY.nanos * DAY.nanos).plus(DAY),
-                known.lag,
+                stamp.lag,
             )
         elif end.compares_dates:
             self._end = end.term.offset

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from pitlint.rewrite.anchoring.sample_time import Knowledge
+from pitlint.availability import Stamp
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.editing.edits import NoFixError
 from pitlint.rewrite.query.routes import feeding
@@ -13,7 +13,7 @@ from pitlint.sql.structure import aggregates, whole_call
 _HAS_FILTER = ("duckdb", "postgres", "sqlite", "spark", "databricks", "trino", "presto", "athena")
 
 
-def guard_aggregates(case: Case, level: int, name: str, known: Knowledge) -> None:
+def guard_aggregates(case: Case, level: int, name: str, stamp: Stamp) -> None:
     draft, outline, item = case.draft, case.draft.outline, case.route[level].item
     assert item is not None
     spared = feeding(outline, case.route, {column.name for column in case.sharers})[level]
@@ -30,7 +30,7 @@ def guard_aggregates(case: Case, level: int, name: str, known: Knowledge) -> Non
         names = ", ".join(dict.fromkeys(f"`{column.shown}`" for column in case.sharers)) or "another column"
         raise NoFixError(f"A bound here would also change {names}. Give the feature its own join.")
     time = case.meet(level, item.node).time
-    condition = known_condition(draft, item, name, known, time)
+    condition = known_condition(draft, item, name, stamp, time)
     for call in calls:
         if condition.lower() not in draft.script.written(whole_call(call)).lower():
             guard(draft, call, condition)

@@ -4,14 +4,13 @@ from itertools import pairwise
 
 from sqlglot import exp
 
-from pitlint.rewrite.anchoring.sample_time import Knowledge
+from pitlint.availability import Stamp
 from pitlint.rewrite.editing.edits import NoFixError
 from pitlint.rewrite.query.outline import Item
 from pitlint.rewrite.query.routes import feeding
-from pitlint.rewrite.repairs.bounds import carried, knowledge
+from pitlint.rewrite.repairs.bounds import carried
 from pitlint.rewrite.repairs.case import Case
-from pitlint.sql.structure import conjuncts, lineage, merges_rows
-from pitlint.timeline.algebra.dependencies import Reason
+from pitlint.sql.structure import ancestors, conjuncts, merges_rows
 
 _BEFORE = (exp.LT, exp.LTE, exp.Between)
 _AFTER = (exp.GT, exp.GTE)
@@ -19,10 +18,9 @@ _AFTER = (exp.GT, exp.GTE)
 
 def mask_late_column(case: Case) -> None:
     """Read a late column as NULL until it is known."""
-    draft, origin = case.draft, case.leak.timings[0].need.origin
-    declared = {name.lower(): time for name, time in case.read.declared.known_at.items()}
-    stamp = declared.get(origin.column, origin.column)
-    if stamp == "never":
+    draft, origin = case.draft, case.leak.timings[0].dep.origin
+    stamp = case.read.availability.late.get(origin.column, Stamp(origin.column))
+    if stamp is None:
         raise NoFixError(f"`{origin.column}` is overwritten in place, so its earlier values are lost.")
     level, name = _first_use(case, case.column(origin.column))
     item = case.route[level].item
@@ -35,11 +33,9 @@ def mask_late_column(case: Case) -> None:
             f"No use of `{origin.column}` can read NULL instead. If `*` selects it, list it; "
             "to ask whether it is still to come, add `OR ... IS NULL`."
         )
-    stamp = carried(case, level, case.column(stamp))
-    is_version = origin.reason is Reason.VERSION_END
-    known = knowledge(draft.analysis, case.read, Reason.ROW) if is_version else Knowledge()
+    written = carried(case, level, case.column(stamp.column))
     for use in uses:
-        condition = known.known(draft.column(item, stamp, may_be_bare=True), case.meet(level, use).time)
+        condition = case.meet(level, use).time.knows(draft.column(item, written, may_be_bare=True), stamp)
         alias = f" AS {draft.script.written(use.this)}" if use.parent is item.select else ""
         draft.wrap(use, f"CASE WHEN {condition} THEN ", f" END{alias}")
 
@@ -66,7 +62,7 @@ def _leaky_uses(case: Case, level: int, item: Item, name: str) -> list[exp.Colum
     spared = feeding(outline, case.route, {column.name for column in case.protected})[level]
 
     def is_leaky(use: exp.Column) -> bool:
-        way = list(lineage(use, select))
+        way = list(ancestors(use, select))
         if way[-1].arg_key == "expressions" and not any(way[-1] is shown for shown in wanted):
             return False
         return not any(way[-1] is shown for shown in spared) and not _is_dated(case, level, use, way)

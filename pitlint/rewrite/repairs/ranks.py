@@ -7,7 +7,7 @@ from pitlint.rewrite.anchoring.join_sample_times import join_sample_times, parti
 from pitlint.rewrite.anchoring.keys import splits
 from pitlint.rewrite.anchoring.sample_time import as_time
 from pitlint.rewrite.editing.edits import NoFixError
-from pitlint.rewrite.repairs.bounds import label_knowledge
+from pitlint.rewrite.repairs.bounds import ripe_stamp
 from pitlint.rewrite.repairs.case import Case
 from pitlint.sql.structure import merges_rows, own_windows, select_of
 
@@ -35,7 +35,7 @@ def among_the_past(case: Case, window: exp.Window) -> None:
     for each in own_windows(select):
         partition_by(draft, each, time)
     if case.is_about_labels:
-        ripe = label_knowledge(draft.analysis).known(own, as_time(draft, time))
+        ripe = as_time(draft, time).knows(own, ripe_stamp(draft.analysis))
         labels = (
             one
             for one in window.this.find_all(exp.Column)

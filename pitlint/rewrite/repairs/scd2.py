@@ -5,11 +5,11 @@ import re
 from sqlglot import exp
 
 from pitlint.rewrite.editing import conditions
+from pitlint.rewrite.editing.edits import NoFixError
 from pitlint.rewrite.query.outline import Item
-from pitlint.rewrite.repairs.bounds import carried, knowledge, row_time
+from pitlint.rewrite.repairs.bounds import carried, row_stamp
 from pitlint.rewrite.repairs.case import Case
 from pitlint.sql.structure import filters, merges_rows
-from pitlint.timeline.algebra.dependencies import Reason
 
 _CURRENT_FLAG = re.compile("(?i)current|latest")
 
@@ -48,13 +48,15 @@ def use_version_then(case: Case) -> None:
     draft, read = case.draft, case.read
     level, tests = current_tests(case)
     item = case.route[level].item
-    assert item is not None and read.declared.valid_to is not None
-    opener = carried(case, level, case.column(row_time(draft.analysis, read)))
-    closer = carried(case, level, case.column(read.declared.valid_to))
+    start, end = row_stamp(draft.analysis, read), read.availability.version_end
+    assert item is not None and end is not None
+    recorded = read.availability.late.get(end.column.lower(), end)
+    if recorded is None:
+        raise NoFixError(f"`{end.column}` is overwritten in place, so its earlier values are lost.")
+    opener, closer = (carried(case, level, case.column(stamp.column)) for stamp in (start, recorded))
     time = case.meet_to_filter(level, opener).time
-    known = knowledge(draft.analysis, read, Reason.ROW)
     opens, closes = (draft.column(item, name, may_be_bare=True) for name in (opener, closer))
-    parts = [known.known(opens, time), f"({closes} IS NULL OR {known.unknown(closes, time)})"]
+    parts = [time.knows(opens, start), f"({closes} IS NULL OR {time.awaits(closes, recorded)})"]
     written = {draft.script.written(part).lower() for part in filters(item.select)}
     draft.replace(tests[0], " AND ".join(part for part in parts if part.lower() not in written))
     conditions.take_conditions(draft, tests[1:])

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from pitlint.rewrite.anchoring.sample_time import Knowledge
+from pitlint.availability import Stamp
 from pitlint.rewrite.anchoring.samples import ItemColumn
 from pitlint.rewrite.query.outline import Item
 from pitlint.rewrite.repairs.case import Case, Meeting
@@ -39,22 +39,22 @@ def _has_number(node: exp.Expr) -> bool:
     return any(any(map(str.isdigit, literal.name)) for literal in node.find_all(exp.Literal))
 
 
-def tighten(case: Case, late: exp.Expr, column: ItemColumn, known: Knowledge, meeting: Meeting) -> bool:
+def tighten(case: Case, late: exp.Expr, column: ItemColumn, stamp: Stamp, meeting: Meeting) -> bool:
     """Returns False if the bound says more than that, and the rows need one of their own."""
     draft, outline, time = case.draft, case.draft.outline, meeting.time
     own = next(one for one in late.find_all(exp.Column) if outline.is_column(one, *column))
     others = (one for one in late.find_all(exp.Column) if one is not own)
     if not all(meeting.sample in outline.owners(other) for other in others):
         return False
-    written, condition = draft.script.written(own), known_condition(draft, *column, known, time)
-    is_plain = condition == known.known(draft.column(*column, may_be_bare=True), time)
+    written, condition = draft.script.written(own), known_condition(draft, *column, stamp, time)
+    is_plain = condition == time.knows(draft.column(*column, may_be_bare=True), stamp)
     if isinstance(late, exp.GT | exp.GTE) and is_plain:
         # Snowflake's MATCH_CONDITION needs its sides to stay where they are.
-        draft.replace(late, known.reversed(written, time))
+        draft.replace(late, f"{time.limit(stamp)} {stamp.operator.replace('<', '>')} {written}")
     elif not isinstance(late, exp.Between):
-        draft.replace(late, known.known(written, time) if is_plain else condition)
-    elif late.this is own and is_plain and not known.is_strict:
-        draft.replace(late.args["high"], time.day(-1, -known.lag) if known.by_day else known.limit(time))
+        draft.replace(late, time.knows(written, stamp) if is_plain else condition)
+    elif late.this is own and is_plain and not stamp.strict:
+        draft.replace(late.args["high"], time.day(-1, -stamp.lag) if stamp.whole_day else time.limit(stamp))
     elif is_filter(late) or isinstance(late.parent, exp.Not):
         return False
     else:

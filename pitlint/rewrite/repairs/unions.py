@@ -2,14 +2,14 @@
 
 from sqlglot import exp
 
-from pitlint.rewrite.anchoring.sample_time import Knowledge
+from pitlint.availability import Availability, Stamp
 from pitlint.rewrite.anchoring.samples import ItemColumn
 from pitlint.rewrite.query.outline import Outline
 from pitlint.sql.structure import arms, holder, merges_rows
 from pitlint.timeline.operators.from_items import table_name
 
 
-def union_can_wait(outline: Outline, select: exp.Select, known: Knowledge, column: str | None) -> bool:
+def union_can_wait(outline: Outline, select: exp.Select, stamp: Stamp, column: str | None) -> bool:
     """Whether one bound on a whole union is right for this arm, and for the others.
 
     `column` is the name under which the union selects this arm's time, if it does.
@@ -17,7 +17,7 @@ def union_can_wait(outline: Outline, select: exp.Select, known: Knowledge, colum
     whole = holder(select)
     if len(arms(whole)) == 1:
         return True
-    if known.by_day or known.lag.most or whole.find(exp.Except, exp.Intersect):
+    if stamp.whole_day or stamp.lag.most or whole.find(exp.Except, exp.Intersect):
         return False
     if column is not None:
         return all(_selects_its_time(outline, arm, column) for arm in arms(whole))
@@ -43,6 +43,6 @@ def time_of_arm(outline: Outline, arm: exp.Select) -> ItemColumn | None:
     if len(items) != 1 or not isinstance(items[0].node, exp.Table) or merges_rows(arm):
         return None
     name = table_name(items[0].node)
-    declared = outline.analysis.config.table(name)
-    time = (declared and declared.available_at) or outline.analysis.table_times.get(name)
+    load = Availability(outline.analysis.config, name).load
+    time = load.column if load else outline.analysis.table_times.get(name)
     return (items[0], time) if time else None

@@ -4,6 +4,7 @@ import re
 
 from sqlglot import exp
 
+from pitlint.availability import label_stamp
 from pitlint.durations import SECOND, Duration
 from pitlint.rewrite.anchoring import samples
 from pitlint.rewrite.anchoring.join_sample_times import partition_by
@@ -15,7 +16,7 @@ from pitlint.rewrite.repairs.ranks import among_the_past
 from pitlint.sql.dialects import spelling
 from pitlint.sql.functions import aggregate_name
 from pitlint.sql.script import Span
-from pitlint.sql.structure import is_grouped, lineage, select_of, windows
+from pitlint.sql.structure import ancestors, is_grouped, select_of, windows
 
 _NUMERIC_RANGES = ("bigquery", "sqlite", "hive")
 _WHOLE_PAST = "UNBOUNDED PRECEDING"
@@ -34,20 +35,20 @@ _FRAME = re.compile(r"(?is)(rows|range|groups)\s+between\s+(.+?)\s+and\s+(.+?(?:
 
 def leaky_window(case: Case) -> exp.Window | None:
     """The window to rewrite, if the leak is one of its frame and not of the rows that it is given."""
-    step = case.leak.timings[0].need.step
+    step = case.leak.timings[0].dep.step
     window = step.site.node if step else None
     if step is None or not isinstance(window, exp.Window) or level_of(case.route, window) is None:
         return None
     # `LEAD(time) IS NULL` picks the latest row, and does so just as well among the known ones.
     is_value = isinstance(window.this, exp.Lag | exp.Lead) and not all(
-        t.need.filters for t in case.leak.timings
+        t.dep.in_predicate for t in case.leak.timings
     )
     if _looks_ahead(case.draft, window) or is_value:
         return window
     select, item = case.route[level_of(case.route, window) or 0]
     outline = case.draft.outline
     is_over_samples = item is not None and samples.own_sample(outline, select) is item
-    is_regrouped = (case.leak.timings[0].need.regrouped or is_grouped(select)) and samples.own_sample(
+    is_regrouped = (case.leak.timings[0].dep.mixes_samples or is_grouped(select)) and samples.own_sample(
         outline, select
     ) is not None
     return window if (is_over_samples or is_regrouped) and not step.anchored else None
@@ -71,8 +72,8 @@ def _definition(window: exp.Window) -> exp.Window:
 def cut_frame(case: Case, window: exp.Window) -> None:
     draft, definition = case.draft, _definition(window)
     call = window.this.this if isinstance(window.this, exp.Filter | exp.IgnoreNulls) else window.this
-    order, step = definition.args.get("order"), case.leak.timings[0].need.step
-    is_by_time = order and step and step.order and step.order.timely
+    order, step = definition.args.get("order"), case.leak.timings[0].dep.step
+    is_by_time = order and step and step.order and step.order.is_time
     if is_by_time and _runs_over_events(draft, definition):
         partition_by(draft, definition, _time(case, window))
         return
@@ -84,7 +85,7 @@ def cut_frame(case: Case, window: exp.Window) -> None:
     if not _takes_frame(call, draft.dialect) or not fits:
         among_the_past(case, window)
     elif case.is_about_labels:
-        for each in windows(list(lineage(window, select_of(window)))[-1]):
+        for each in windows(list(ancestors(window, select_of(window)))[-1]):
             _wait_for_labels(case, each)
             draft.spare_division(each.this)
     elif order is None:
@@ -166,7 +167,9 @@ def _wait_for_labels(case: Case, window: exp.Window) -> None:
         raise NoFixError("The column's windows have frames of different kinds.")
     if order and len(order.expressions) > 1 and window.this.find(*_DEPEND_ON_ORDER):
         raise NoFixError("A frame that ends a length of time earlier cannot keep the keys that break ties.")
-    delay = max(Duration.of(draft.analysis.config.samples.label_delay), SECOND, key=lambda o: o.most)
+    # A frame can't end just short of a time, so it ends a second before.
+    stamp = label_stamp(draft.analysis.config)
+    delay = stamp.lag.plus(SECOND) if stamp.strict else stamp.lag
     time, end = _time(case, window), _interval(delay, draft.dialect)
     if draft.dialect in _NUMERIC_RANGES:
         key = draft.script.written(order.expressions[0]) if order and start != _WHOLE_PAST else None

@@ -33,7 +33,7 @@ def implied(value: Value, outcome: Outcome) -> Constraint:
         return value.logic(outcome)
     if outcome in (NOT_TRUE, NOT_FALSE) or value.null_is_last:
         return UNCONSTRAINED
-    rows = (home.row.time for home in value.homes if home.row)
+    rows = (stored.row.time for stored in value.lineage if stored.row)
     return Constraint(not_null=frozenset({value.var.root, *rows}))
 
 

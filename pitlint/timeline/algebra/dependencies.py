@@ -1,4 +1,11 @@
-"""Known-at: what has to be known before a value is settled, and by when that happens."""
+"""What has to be known before a value is, and the bounds by which that is so.
+
+The sum depends on the rows of `payments`, which end at the sample time, and on their loading, which doesn't.
+
+    SELECT s.id, SUM(p.amount) AS paid
+    FROM samples s LEFT JOIN payments p ON p.user_id = s.user_id AND p.ts <= s.ts GROUP BY s.id
+    -- leaks: paid
+"""
 
 from __future__ import annotations
 
@@ -7,12 +14,13 @@ from itertools import count
 
 from msgspec import Struct, field
 
+from pitlint.availability import Availability
 from pitlint.config import Table
 from pitlint.durations import ZERO, Duration
 from pitlint.timeline.algebra.facts import Bound, Site
 from pitlint.timeline.algebra.terms import Var
 
-# Sets of needs have no order of their own; these numbers give reports one.
+# Sets of dependencies have no order of their own; these numbers give reports one.
 _next_serial = count().__next__
 
 
@@ -21,13 +29,18 @@ class Read(Struct, eq=False):
 
     name: str
     site: Site
-    declared: Table = Table()
+    availability: Availability
     is_samples: bool = False
     day_grain: bool = False
+    """Each row covers a whole day."""
     joins: list[tuple[str, Read, str]] = []
     """Equalities with other tables: this table's column, the other table, its column."""
     bounded: bool = False
     """Some predicate limits one of its times from above."""
+
+    @property
+    def declared(self) -> Table:
+        return self.availability.table
 
     @property
     def is_dated(self) -> bool:
@@ -62,6 +75,10 @@ class Origin(Struct, eq=False):
     inferred: bool = False
     serial: int = field(default_factory=_next_serial)
 
+    @property
+    def is_sample_row(self) -> bool:
+        return self.reason is Reason.ROW and self.read is not None and self.read.is_samples
+
 
 class StepKind(Enum):
     GROUP = auto()
@@ -90,39 +107,54 @@ class Step(Struct, eq=False):
     """The tables that its sort keys come from."""
     looks_back: bool = False
     """Its frame ends at or before the current row, counting from low values of `order` to high."""
-    uses: list[tuple[Site, frozenset[Need]]] = []
+    uses: list[tuple[Site, frozenset[Dependency]]] = []
     """The aggregates that were computed here, and what each needs."""
     serial: int = field(default_factory=_next_serial)
 
 
-class Need(Struct, frozen=True, cache_hash=True):
-    """A value is settled once `origin` is known: by any of the `upper` bounds, plus the origin's lag."""
+class Rows(Enum):
+    """Which of the aggregated rows decide a value."""
+
+    ALL = auto()
+    FIRST = auto()
+    """The earliest: a MIN of time, or whether any row exists."""
+    ANY = auto()
+    """Like FIRST, but it only tells NULL from 0."""
+    LAST = auto()
+    """The latest of the whole table."""
+
+
+class Dependency(Struct, frozen=True, cache_hash=True):
+    """A value is known once `origin` is: by any of the `upper` bounds, plus the origin's lag."""
 
     origin: Origin
     upper: tuple[Bound, ...] = ()
     lower: tuple[Bound, ...] = ()
     step: Step | None = None
     """The operator that lost its time, or else the last one that it went through."""
-    lost: bool = False
-    regrouped: bool = False
-    """It was bounded by a sample's time until rows of several samples were mixed."""
-    pooled: bool = False
-    """It stands for other rows than the one at hand."""
-    counted: bool = False
-    """Its rows are what an aggregate adds up, not only company for those."""
-    first: bool = False
-    """Only the earliest row matters: a MIN of time, or whether any row exists."""
-    horizon: bool = False
-    """Only the latest row of the whole table matters."""
-    blank: bool = False
-    """It only tells NULL from 0."""
-    picks_samples: bool = False
-    """It keeps or drops whole samples."""
-    filters: bool = False
+    rows: Rows = Rows.ALL
+    time_lost: bool = False
+    """No time of the result bounds it any more."""
+    mixes_samples: bool = False
+    """It was bounded by a sample's time until rows of several samples were aggregated together."""
+    is_argument: bool = False
+    """True if the aggregate's argument reads this table; false if it is only joined."""
+    in_predicate: bool = False
     """It went through a predicate that selects rows."""
-    earlier_row: bool = False
+    selects_samples: bool = False
+    """It keeps or drops whole samples."""
+    excludes_current_row: bool = False
     """It stands only for rows that come strictly before the current one in their order."""
 
+    @property
+    def is_aggregated(self) -> bool:
+        """Whether it stands for other rows than the one at hand."""
+        return self.step is not None
 
-Needs = frozenset[Need]
-NO_NEEDS: Needs = frozenset()
+    @property
+    def needs_first_row(self) -> bool:
+        return self.rows is Rows.FIRST or self.rows is Rows.ANY
+
+
+Dependencies = frozenset[Dependency]
+NO_DEPS: Dependencies = frozenset()

@@ -128,7 +128,7 @@ class Facts:
         if start is None:
             start = Var(
                 var.name,
-                timely=True,
+                is_time=True,
                 grain=grain,
                 source=var,
                 fixed=var.fixed,
@@ -164,7 +164,9 @@ class Facts:
                     yield _followed(here, edge, edge.low)._replace(weak=False)
             if here.var is start and not start.name:
                 # An undeclared row time is whichever of its columns the query bounds.
-                yield from (Bound(e.high) for e in self._above.get(start, ()) if e.high.timely and not e.site)
+                yield from (
+                    Bound(e.high) for e in self._above.get(start, ()) if e.high.is_time and not e.site
+                )
 
         found = _shortest_paths(start, steps)
         return {var: bound._replace(offset=-bound.offset) for var, bound in found.items()}

@@ -15,13 +15,13 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from pitlint.timeline.algebra.dependencies import Need, Needs, Step
+from pitlint.timeline.algebra.dependencies import Dependencies, Dependency, Rows, Step
 from pitlint.timeline.algebra.facts import Bound, Edge, Facts, Guard, chained
 from pitlint.timeline.algebra.terms import NEVER, Var
 
 
 class Projection:
-    """Restates needs in terms of the `shared` variables, which are the same in all the rows combined."""
+    """Restates dependencies in terms of the `shared` variables, which are the same in all the rows."""
 
     def __init__(
         self,
@@ -43,15 +43,15 @@ class Projection:
         self._above: dict[Var, list[Bound]] = {}
         self._below: dict[Var, list[Bound]] = {}
         self._anchored: set[Var] = set()
-        self._done: dict[Need, Need] = {}
+        self._done: dict[Dependency, Dependency] = {}
 
-    def needs(self, needs: Iterable[Need]) -> Needs:
-        return frozenset(need for need in map(self.need, needs) if not _is_vacuous(need))
+    def deps(self, deps: Iterable[Dependency]) -> Dependencies:
+        return frozenset(dep for dep in map(self.dep, deps) if not _is_vacuous(dep))
 
-    def need(self, need: Need) -> Need:
-        if need not in self._done:
-            self._done[need] = self._restated(need)
-        return self._done[need]
+    def dep(self, dep: Dependency) -> Dependency:
+        if dep not in self._done:
+            self._done[dep] = self._restated(dep)
+        return self._done[dep]
 
     def bounds(self, var: Var) -> list[Bound]:
         """Upper bounds on `var` that hold in all the rows."""
@@ -73,44 +73,43 @@ class Projection:
         ]
         return kept + [chained(found[var], limit) for var, limit in limits.items() if var in found]
 
-    def _restated(self, need: Need) -> Need:
-        if (need.lost and not need.upper) or (need.pooled and self._changes_nothing(need)):
-            return need
-        upper = tightest(chained(old, new) for old in need.upper for new in self.bounds(old.var))
-        starts = need.lower or ([] if need.pooled else [Bound(old.var) for old in need.upper[:1]])
+    def _restated(self, dep: Dependency) -> Dependency:
+        if (dep.time_lost and not dep.upper) or (dep.is_aggregated and self._changes_nothing(dep)):
+            return dep
+        upper = tightest(chained(old, new) for old in dep.upper for new in self.bounds(old.var))
+        starts = dep.lower or ([] if dep.is_aggregated else [Bound(old.var) for old in dep.upper[:1]])
         lower = tightest(
             (chained(old, new) for old in starts for new in self._lower_bounds(old.var)), sign=-1
         )
-        if self._step is None or need.lost:
-            return replace(need, upper=upper, lower=lower)
-        own_row = not need.pooled and bool(need.upper) and need.upper[0].var in self._same_rows
-        timed = any(bound.var.timely and not bound.var.fixed for bound in upper)
-        was_anchored = any(old.var in self._anchored or (old.var.anchor and old.site) for old in need.upper)
+        if self._step is None or dep.time_lost:
+            return replace(dep, upper=upper, lower=lower)
+        own_row = not dep.is_aggregated and bool(dep.upper) and dep.upper[0].var in self._same_rows
+        timed = any(bound.var.is_time and not bound.var.fixed for bound in upper)
+        was_anchored = any(old.var in self._anchored or (old.var.anchor and old.site) for old in dep.upper)
         return replace(
-            need,
-            upper=tuple(sorted(upper, key=lambda bound: bound.var is not need.upper[0].var)),
+            dep,
+            upper=tuple(sorted(upper, key=lambda bound: bound.var is not dep.upper[0].var)),
             lower=lower,
-            step=need.step if own_row else self._step,
-            pooled=not own_row,
-            lost=not timed,
-            regrouped=was_anchored
+            step=dep.step if own_row else self._step,
+            time_lost=not timed,
+            mixes_samples=was_anchored
             and not any(bound.var.anchor for bound in upper)
             and not self._step.looks_back,
         )
 
-    def _changes_nothing(self, need: Need) -> bool:
-        """A need that is already in terms of this sample's time passes through a long chain untouched."""
+    def _changes_nothing(self, dep: Dependency) -> bool:
+        """One that is already in terms of this sample's time passes through a long chain untouched."""
         is_plain = not (self._guard or self._last)
-        return is_plain and all(bound.var.anchor and bound.var in self._shared for bound in need.upper)
+        return is_plain and all(bound.var.anchor and bound.var in self._shared for bound in dep.upper)
 
     def edges_to(self, result: Var, source: Var) -> list[Edge]:
         """Facts about a result that is `source` of one of the rows."""
         return [Edge(result, b.var, b.offset, b.site, b.weak) for b in self.bounds(source)]
 
 
-def _is_vacuous(need: Need) -> bool:
+def _is_vacuous(dep: Dependency) -> bool:
     """Whether it belongs to a union arm that has been filtered out."""
-    return any(bound.var is NEVER for bound in need.upper)
+    return any(bound.var is NEVER for bound in dep.upper)
 
 
 def tightest(bounds: Iterable[Bound], sign: int = 1) -> tuple[Bound, ...]:
@@ -121,23 +120,23 @@ def tightest(bounds: Iterable[Bound], sign: int = 1) -> tuple[Bound, ...]:
     return tuple(best.values())
 
 
-def narrowed(needs: Needs, facts: Facts, guard: Guard) -> Needs:
-    """Needs that matter only in rows where `guard` holds, with the bounds that it gives them."""
+def narrowed(deps: Dependencies, facts: Facts, guard: Guard) -> Dependencies:
+    """Dependencies that matter only in rows where `guard` holds, with the bounds that it gives them."""
     if not guard:
-        return needs
+        return deps
     limits = {var for edge in guard for var in (edge.high, edge.high.root)}
 
-    def narrow(need: Need) -> Need:
+    def narrow(dep: Dependency) -> Dependency:
         found = (
             chained(old, new)
-            for old in need.upper
+            for old in dep.upper
             for var, new in facts.upper(old.var, guard).items()
             if var in limits
         )
-        return replace(need, upper=tightest((*need.upper, *found)))
+        return replace(dep, upper=tightest((*dep.upper, *found)))
 
-    return frozenset(map(narrow, needs))
+    return frozenset(map(narrow, deps))
 
 
-def marked(needs: Iterable[Need], **marks: bool) -> Needs:
-    return frozenset(replace(need, **marks) for need in needs)
+def marked(deps: Iterable[Dependency], **marks: bool | Rows) -> Dependencies:
+    return frozenset(replace(dep, **marks) for dep in deps)

@@ -1,6 +1,6 @@
 """What the analysis knows about a value and about a relation: its abstract domain.
 
-A value has a term, its lineage, and its dependencies ("needs"). A relation also depends on what decides
+A value has a term, its lineage, and its dependencies. A relation also depends on what decides
 that a row exists and how often it repeats. `COUNT(*)` reads no column, and depends on just those.
 
     SELECT s.id, COUNT(*) AS n FROM samples s JOIN orders o USING (user_id) WHERE o.ts < s.ts GROUP BY s.id
@@ -17,7 +17,7 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from pitlint.durations import Duration
-from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs, Read, Step
+from pitlint.timeline.algebra.dependencies import NO_DEPS, Dependencies, Read, Step
 from pitlint.timeline.algebra.facts import Edge, Site
 from pitlint.timeline.algebra.terms import Term, Var
 
@@ -34,7 +34,7 @@ class Row(Struct, eq=False):
     """An outer join may have put NULLs in its place."""
 
 
-class Home(NamedTuple):
+class StoredColumn(NamedTuple):
     """A value's lineage: the stored column that it is a copy of."""
 
     read: Read
@@ -114,8 +114,8 @@ class Ordinal(NamedTuple):
 
 class Value(Struct, eq=False):
     term: Term
-    needs: Needs = NO_NEEDS
-    homes: tuple[Home, ...] = ()
+    deps: Dependencies = NO_DEPS
+    lineage: tuple[StoredColumn, ...] = ()
     logic: Callable[[Outcome], Constraint] | None = None
     """What each outcome implies; read it through `constraints.implied`."""
     constant: Constant | None = None
@@ -146,7 +146,7 @@ class Column(NamedTuple):
     site: Site | None = None
 
 
-class Opening(Struct, eq=False):
+class OpenSchema(Struct, eq=False):
     """An open schema: the columns of a stored table, which are found out as the query names them."""
 
     name: str
@@ -158,11 +158,11 @@ class Opening(Struct, eq=False):
 
 class Relation(Struct, eq=False):
     columns: list[Column] = []
-    openings: list[Opening] = []
+    open_schemas: list[OpenSchema] = []
     edges: list[Edge] = []
-    rows: Needs = NO_NEEDS
+    rows: Dependencies = NO_DEPS
     """What decides whether a row exists."""
-    copies: Needs = NO_NEEDS
+    copies: Dependencies = NO_DEPS
     """What decides how often it is repeated."""
     keys: list[frozenset[Var]] = []
     anchors: list[Var] = []
@@ -172,15 +172,15 @@ class Relation(Struct, eq=False):
     per_sample: bool = False
     whole: Row | None = None
     """The row of the one table that this is, with nothing filtered out or joined in."""
-    judged: Relation | None = None
+    before_distinct: Relation | None = None
     """What is checked in its place if it is an output: the rows before DISTINCT."""
     unlisted: Callable[[str], Value | None] | None = None
     """Finds a column that a query uses without having selected it."""
 
 
-def opaque(needs: Needs = NO_NEEDS) -> Value:
-    return Value(Term(Var()), needs)
+def opaque(deps: Dependencies = NO_DEPS) -> Value:
+    return Value(Term(Var()), deps)
 
 
-def needs_of(values: list[Value] | tuple[Value, ...]) -> Needs:
-    return values[0].needs if len(values) == 1 else NO_NEEDS.union(*(value.needs for value in values))
+def deps_of(values: list[Value] | tuple[Value, ...]) -> Dependencies:
+    return values[0].deps if len(values) == 1 else NO_DEPS.union(*(value.deps for value in values))

@@ -15,11 +15,19 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from pitlint.timeline.algebra.constraints import implied
-from pitlint.timeline.algebra.dependencies import Need, Needs
+from pitlint.timeline.algebra.dependencies import Dependencies, Dependency
 from pitlint.timeline.algebra.facts import Bound, Edge, Facts
 from pitlint.timeline.algebra.memo import memo
 from pitlint.timeline.algebra.project_bounds import Projection
-from pitlint.timeline.algebra.relations import Constraint, Home, Opening, Partition, Relation, Row, Value
+from pitlint.timeline.algebra.relations import (
+    Constraint,
+    OpenSchema,
+    Partition,
+    Relation,
+    Row,
+    StoredColumn,
+    Value,
+)
 from pitlint.timeline.algebra.terms import Var
 
 # Compacting forgets what computed flags say about hidden times, so it waits until size starts to cost. A
@@ -28,8 +36,8 @@ LARGE, LARGE_TO_COPY = 300, 48
 
 
 def mapped_columns(relation: Relation, change: Callable[[str, Value], Value]) -> Relation:
-    def through(opening: Opening) -> Opening:
-        return replace(opening, lookup=memo(lambda name: change(name, opening.lookup(name))))
+    def through(open_schema: OpenSchema) -> OpenSchema:
+        return replace(open_schema, lookup=memo(lambda name: change(name, open_schema.lookup(name))))
 
     def unlisted(name: str) -> Value | None:
         value = relation.unlisted(name) if relation.unlisted else None
@@ -38,7 +46,7 @@ def mapped_columns(relation: Relation, change: Callable[[str, Value], Value]) ->
     return replace(
         relation,
         columns=[column._replace(value=change(column.name, column.value)) for column in relation.columns],
-        openings=[through(opening) for opening in relation.openings],
+        open_schemas=[through(open_schema) for open_schema in relation.open_schemas],
         unlisted=unlisted,
     )
 
@@ -46,11 +54,15 @@ def mapped_columns(relation: Relation, change: Callable[[str, Value], Value]) ->
 def visible_vars(relation: Relation) -> list[Var]:
     """The variables that a reader of the relation can get hold of."""
     values = [column.value for column in relation.columns]
-    values += [opening.lookup(name) for opening in relation.openings for name in (*opening.known, "*")]
+    values += [
+        open_schema.lookup(name)
+        for open_schema in relation.open_schemas
+        for name in (*open_schema.known, "*")
+    ]
     found = [var for value in values for var in (value.var, value.term.minus) if var]
-    homes = [home for value in values for home in value.homes]
-    found += [home.row.time for home in homes if home.row]
-    found += [home.earliest[0] for home in homes if home.earliest]
+    lineage = [stored for value in values for stored in value.lineage]
+    found += [stored.row.time for stored in lineage if stored.row]
+    found += [stored.earliest[0] for stored in lineage if stored.earliest]
     return list(dict.fromkeys([*found, *relation.anchors, *relation.outer]))
 
 
@@ -62,12 +74,12 @@ def compacted(relation: Relation, limit: int) -> Relation:
     relation = replace(relation, anchors=[anchor for anchor in relation.anchors if anchor in shown])
     facts, visible = Facts(relation.edges), visible_vars(relation)
     projection = Projection(facts, frozenset(visible), None)
-    smaller = mapped_columns(relation, lambda _, value: replace(value, needs=projection.needs(value.needs)))
+    smaller = mapped_columns(relation, lambda _, value: replace(value, deps=projection.deps(value.deps)))
     return replace(
         smaller,
         edges=facts.among(visible),
-        rows=projection.needs(relation.rows),
-        copies=projection.needs(relation.copies),
+        rows=projection.deps(relation.rows),
+        copies=projection.deps(relation.copies),
     )
 
 
@@ -80,15 +92,15 @@ class _Renaming:
         self._outer = outer
         self.var = memo(self._var)
         self.row = memo(self._row)
-        self.need = memo(self._need)
+        self.dep = memo(self._dep)
         self.value = memo(self._value)
 
     def relation(self, relation: Relation) -> Relation:
         return replace(
             mapped_columns(relation, lambda _, value: self.value(value)),
             edges=list(map(self._edge, relation.edges)),
-            rows=self._needs(relation.rows),
-            copies=self._needs(relation.copies),
+            rows=self._deps(relation.rows),
+            copies=self._deps(relation.copies),
             keys=list(map(self._vars, relation.keys)),
             anchors=list(map(self.var, relation.anchors)),
             whole=relation.whole and self.row(relation.whole),
@@ -111,15 +123,15 @@ class _Renaming:
     def _bounds(self, bounds: tuple[Bound, ...]) -> tuple[Bound, ...]:
         return tuple(Bound(self.var(bound.var), *bound[1:]) for bound in bounds)
 
-    def _need(self, need: Need) -> Need:
-        return replace(need, upper=self._bounds(need.upper), lower=self._bounds(need.lower))
+    def _dep(self, dep: Dependency) -> Dependency:
+        return replace(dep, upper=self._bounds(dep.upper), lower=self._bounds(dep.lower))
 
-    def _needs(self, needs: Needs) -> Needs:
-        return frozenset(map(self.need, needs))
+    def _deps(self, deps: Dependencies) -> Dependencies:
+        return frozenset(map(self.dep, deps))
 
-    def _home(self, home: Home) -> Home:
-        earliest = home.earliest and (self.var(home.earliest[0]), home.earliest[1])
-        return home._replace(row=home.row and self.row(home.row), earliest=earliest)
+    def _home(self, stored: StoredColumn) -> StoredColumn:
+        earliest = stored.earliest and (self.var(stored.earliest[0]), stored.earliest[1])
+        return stored._replace(row=stored.row and self.row(stored.row), earliest=earliest)
 
     def _constraint(self, found: Constraint) -> Constraint:
         if len(found.edges) + len(found.unless_null) + len(found.not_null) > LARGE:
@@ -138,8 +150,8 @@ class _Renaming:
         return replace(
             value,
             term=term._replace(var=self.var(term.var), minus=term.minus and self.var(term.minus)),
-            needs=self._needs(value.needs),
-            homes=tuple(map(self._home, value.homes)),
+            deps=self._deps(value.deps),
+            lineage=tuple(map(self._home, value.lineage)),
             logic=value.logic and memo(lambda outcome: self._constraint(implied(value, outcome))),
             ranks=value.ranks and Partition(*map(self._vars, value.ranks)),
             ordinal=value.ordinal

@@ -22,13 +22,13 @@ _EPOCH = datetime(1970, 1, 1)
 class Var:
     """One value in one row. Two variables are the same only if they are the same object."""
 
-    __slots__ = ("anchor", "fixed", "grain", "horizon", "late", "name", "source", "timely")
+    __slots__ = ("anchor", "fixed", "grain", "horizon", "is_time", "late", "name", "source")
 
     def __init__(
         self,
         name: str = "",
         *,
-        timely: bool = False,
+        is_time: bool = False,
         grain: Duration | None = None,
         source: Var | None = None,
         fixed: bool = False,
@@ -36,7 +36,7 @@ class Var:
         horizon: bool = False,
     ) -> None:
         self.name = name
-        self.timely = timely
+        self.is_time = is_time
         """It is known, or looks, to hold a time."""
         self.grain = grain
         """Its values fall on the start of such a period."""
@@ -58,7 +58,7 @@ class Var:
     def copy(self, source: Var | None) -> Var:
         copy = Var(
             self.name,
-            timely=self.timely,
+            is_time=self.is_time,
             grain=self.grain,
             source=source,
             late=self.late,
@@ -71,11 +71,11 @@ class Var:
         return f"<{self.name or 'value'} {id(self) % 9973}>"
 
 
-ORIGIN = Var("1970-01-01", timely=True, grain=DAY, fixed=True)
+ORIGIN = Var("1970-01-01", is_time=True, grain=DAY, fixed=True)
 """A literal time is an offset from here."""
 NEVER = Var("never", fixed=True)
 """A bound that no row satisfies."""
-CLOCK = Var("now", timely=True, fixed=True, horizon=True)
+CLOCK = Var("now", is_time=True, fixed=True, horizon=True)
 
 
 class Term(NamedTuple):

@@ -42,7 +42,7 @@ def inferred_anchor(evidence: Evidence, partial: SampleAnchor, *, strong_only: b
     strong = best(evidence.anchor_votes) or (None if is_partial else _parameter(evidence))
     if strong or strong_only:
         return strong
-    times = Counter({place: 0 for var, place in evidence.column_of.items() if var.timely})
+    times = Counter({place: 0 for var, place in evidence.column_of.items() if var.is_time})
     named = Counter({place: 0 for place in times if is_partial or names.is_sample_table(place[0])})
     return (
         best(named)

@@ -18,7 +18,7 @@ def note_ordering(scope: Scope, edge: Edge, low_value: Value, high_value: Value)
     scope.may_be_time(low_value)
     scope.may_be_time(high_value)
     evidence, low, high = scope.context.evidence, edge.low.root, edge.high.root
-    if not (low.timely or high.timely):
+    if not (low.is_time or high.is_time):
         return
     row = scope.row_of.get(low)
     within_one_row = row is not None and row is scope.row_of.get(high)
@@ -27,7 +27,7 @@ def note_ordering(scope: Scope, edge: Edge, low_value: Value, high_value: Value)
     evidence.used_as_time(high, 1 if within_one_row else 2)
     if within_one_row:
         return
-    for read in (*(home.read for home in low_value.homes), *([row.read] if row else [])):
+    for read in (*(stored.read for stored in low_value.lineage), *([row.read] if row else [])):
         read.bounded = True
     earlier, later = evidence.column_of.get(low), evidence.column_of.get(high)
     evidence.limited.update(place[0] for place in (earlier, later) if place)

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint import names
-from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs, Reason, Step, StepKind
+from pitlint.timeline.algebra.dependencies import NO_DEPS, Dependencies, Reason, Rows, Step, StepKind
 from pitlint.timeline.algebra.facts import Bound, Edge, Guard
 from pitlint.timeline.algebra.project_bounds import marked
-from pitlint.timeline.algebra.relations import EmptyGroup, Home, Row, Value, needs_of
+from pitlint.timeline.algebra.relations import EmptyGroup, Row, StoredColumn, Value, deps_of
 from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.grouping import Grouping
-from pitlint.timeline.operators.calls import AggregateCall, contributing, guards, read_call, result_needs
+from pitlint.timeline.operators.calls import AggregateCall, contributing, guards, read_call, result_deps
 from pitlint.timeline.operators.keys import Purpose, identifies_row, partition_by
 from pitlint.timeline.scope import Scope
 
@@ -39,12 +39,12 @@ def group_by(scope: Scope, keys: list[Value], node: exp.Expr, purpose: Purpose =
     )
     # Left joins drop no row of the first table, so its groups are those of the whole table.
     keeps_all = bool(scope.sources) and not scope.filtered and all(s.padded for s in scope.sources[1:])
-    row_origins = {need.origin for need in scope.rows | scope.copies}
-    key_needs = needs_of([key for key in keys if not key.var.fixed or key.term.minus])
-    key_reads = {need.origin.read for need in key_needs}
+    row_origins = {dep.origin for dep in scope.rows | scope.copies}
+    key_deps = deps_of([key for key in keys if not key.var.fixed or key.term.minus])
+    key_reads = {dep.origin.read for dep in key_deps}
     # A key that changes moves its row to another group, unless the group is one sample.
     is_one_sample = not partition.same_rows.isdisjoint(anchors)
-    moved = NO_NEEDS if is_one_sample else {need for need in key_needs if need.origin not in row_origins}
+    moved = NO_DEPS if is_one_sample else {dep for dep in key_deps if dep.origin not in row_origins}
     grouping = Grouping(
         step=step,
         partition=partition,
@@ -54,9 +54,9 @@ def group_by(scope: Scope, keys: list[Value], node: exp.Expr, purpose: Purpose =
         is_per_sample=is_per_sample,
         whole=scope.sources[0].relation.whole if keeps_all else None,
         row_origins=row_origins,
-        rows=frozenset(need for need in scope.rows if not (need.picks_samples and anchors)) | moved,
+        rows=frozenset(dep for dep in scope.rows if not (dep.selects_samples and anchors)) | moved,
         copies=scope.copies,
-        any_row=scope.rows | {need for need in scope.copies if need.origin.read in key_reads} | moved,
+        any_row=scope.rows | {dep for dep in scope.copies if dep.origin.read in key_reads} | moved,
     )
     if grouping.whole and keys:
         _note_first_row(scope, grouping.whole, grouping.first_of(grouping.whole.time), keys)
@@ -65,7 +65,9 @@ def group_by(scope: Scope, keys: list[Value], node: exp.Expr, purpose: Purpose =
 
 def _note_first_row(scope: Scope, row: Row, first: Var, keys: list[Value]) -> None:
     key = keys[0]
-    is_one_id = len(keys) == 1 and names.is_id(key.var.name) and any(home.row is row for home in key.homes)
+    is_one_id = (
+        len(keys) == 1 and names.is_id(key.var.name) and any(stored.row is row for stored in key.lineage)
+    )
     if is_one_id and row.read.is_samples:
         scope.context.evidence.lists_sample_ids = True
         scope.facts.extend([Edge(first, key.var)])
@@ -86,19 +88,19 @@ def aggregated(scope: Scope, group: Grouping, call: AggregateCall, node: exp.Exp
     counting, guard = guards(scope, call)
     own, row_set = contributing(call, group.rows, group.copies)
     if _is_constant(group, call):
-        row_set = NO_NEEDS
+        row_set = NO_DEPS
     term, last = _result(scope, group, call, guard)
-    needs = result_needs(group.projection(guard, last), call, own, row_set)
+    deps = result_deps(group.projection(guard, last), call, own, row_set)
     if last or _is_greatest_age(call):
-        needs = _of_the_first_row(group, needs, call, guard)
+        deps = _of_the_first_row(group, deps, call, guard)
     elif term.var.horizon:
-        needs = marked(needs, horizon=True)
-    if (counted := _rows_with_fillers(scope, group, call, counting, guard)) is not None:
-        needs |= marked(group.projection(counted).needs(row_set), blank=True, first=True)
-    group.step.uses.append((scope.context.site(node), needs))
-    reads = frozenset(need.origin.read for need in own)
+        deps = marked(deps, rows=Rows.LAST)
+    if (is_argument := _rows_with_fillers(scope, group, call, counting, guard)) is not None:
+        deps |= marked(group.projection(is_argument).deps(row_set), rows=Rows.ANY)
+    group.step.uses.append((scope.context.site(node), deps))
+    reads = frozenset(dep.origin.read for dep in own)
     empty = EmptyGroup(group.step, reads, is_zero=call.name in _COUNTS or guard != counting)
-    return Value(term, needs, _picked_row(scope, group, call, guard), empty=empty)
+    return Value(term, deps, _picked_row(scope, group, call, guard), empty=empty)
 
 
 def _is_constant(group: Grouping, call: AggregateCall) -> bool:
@@ -115,21 +117,21 @@ def _result(
     """The result as a time, and for the earliest row's values, when that row came."""
     last: dict[Var, Bound] | None = None
     order = call.earliest_of
-    if order is not None and order.var.timely and order.term.minus is None:
+    if order is not None and order.var.is_time and order.term.minus is None:
         is_plain = not guard and call.filter is None and order.logic is None and call.name == "min"
-        first = group.first_of(order.var) if is_plain else Var(order.var.name, timely=True, late=True)
+        first = group.first_of(order.var) if is_plain else Var(order.var.name, is_time=True, late=True)
         last = {order.var: Bound(first)}
         scope.facts.extend(group.projection(guard).edges_to(first, order.var))
         if call.name == "min":
             return order.term._replace(var=first), last
     picked = call.picked.term if call.picked else None
-    if picked is None or picked.minus or not picked.var.timely:
+    if picked is None or picked.minus or not picked.var.is_time:
         return Term(Var()), last
     if picked.var in group.partition.shared or picked.var.fixed:
         return picked, last
     is_latest = call.name == "max" and not guard and not scope.filtered and len(scope.sources) == 1
     grain = picked.var.grain if call.name != "avg" else None
-    result = Var(picked.var.name, timely=True, grain=grain, horizon=is_latest and not group.step.keyed)
+    result = Var(picked.var.name, is_time=True, grain=grain, horizon=is_latest and not group.step.keyed)
     scope.facts.extend(group.projection(guard).edges_to(result, picked.var))
     return picked._replace(var=result), last
 
@@ -140,13 +142,13 @@ def _is_greatest_age(call: AggregateCall) -> bool:
     return bool(term and term.minus and (term.var.root.anchor or term.var.fixed))
 
 
-def _of_the_first_row(group: Grouping, needs: Needs, call: AggregateCall, guard: Guard) -> Needs:
+def _of_the_first_row(group: Grouping, deps: Dependencies, call: AggregateCall, guard: Guard) -> Dependencies:
     whole = group.whole
     if whole and whole.read.is_samples and not (group.step.keyed or guard or call.filter):
         # The very first sample is no later than any other.
         own = (Reason.ROW, whole.read)
-        needs = frozenset(need for need in needs if (need.origin.reason, need.origin.read) != own)
-    return frozenset(replace(need, first=True) if need.step is group.step else need for need in needs)
+        deps = frozenset(dep for dep in deps if (dep.origin.reason, dep.origin.read) != own)
+    return frozenset(replace(dep, rows=Rows.FIRST) if dep.step is group.step else dep for dep in deps)
 
 
 def _rows_with_fillers(
@@ -161,13 +163,13 @@ def _rows_with_fillers(
     return counting if guard != counting and call.name not in _COUNTS else None
 
 
-def _picked_row(scope: Scope, group: Grouping, call: AggregateCall, guard: Guard) -> tuple[Home, ...]:
+def _picked_row(scope: Scope, group: Grouping, call: AggregateCall, guard: Guard) -> tuple[StoredColumn, ...]:
     """A picked id still leads to its row, which has the bounds that all the rows had."""
-    homes = call.picked.homes if call.picked else ()
+    lineage = call.picked.lineage if call.picked else ()
     picked = []
-    for home in homes:
-        if home.row and not home.read.is_samples and identifies_row(scope.context, home):
-            row = Row(home.read, Var(home.row.time.name, timely=True))
-            scope.facts.extend(group.projection(guard).edges_to(row.time, home.row.time))
-            picked.append(home._replace(row=row))
+    for stored in lineage:
+        if stored.row and not stored.read.is_samples and identifies_row(scope.context, stored):
+            row = Row(stored.read, Var(stored.row.time.name, is_time=True))
+            scope.facts.extend(group.projection(guard).edges_to(row.time, stored.row.time))
+            picked.append(stored._replace(row=row))
     return tuple(picked)

@@ -17,10 +17,10 @@ from sqlglot import exp
 
 from pitlint.sql.functions import aggregate_name
 from pitlint.timeline.algebra.constraints import HIGH, LOW, NOT_NULL, TRUE, both, implied
-from pitlint.timeline.algebra.dependencies import Needs, Read
+from pitlint.timeline.algebra.dependencies import Dependencies, Read
 from pitlint.timeline.algebra.facts import Guard
 from pitlint.timeline.algebra.project_bounds import Projection, marked
-from pitlint.timeline.algebra.relations import Constraint, Value, needs_of
+from pitlint.timeline.algebra.relations import Constraint, Value, deps_of
 from pitlint.timeline.scalars.predicates import condition
 from pitlint.timeline.scope import Scope
 
@@ -128,29 +128,33 @@ def guards(scope: Scope, call: AggregateCall) -> tuple[Guard, Guard]:
     return counting, counting if set(guard) == set(counting) else guard
 
 
-def contributing(call: AggregateCall, rows: Needs, copies: Needs) -> tuple[Needs, Needs]:
+def contributing(
+    call: AggregateCall, rows: Dependencies, copies: Dependencies
+) -> tuple[Dependencies, Dependencies]:
     """What the call's own inputs need, and what decides the set of rows that it runs over."""
-    own = needs_of(call.inputs)
+    own = deps_of(call.inputs)
     if call.ignores_repeats:
-        reads = {need.origin.read for need in own}
-        copies = frozenset(need for need in copies if need.origin.read in reads)
+        reads = {dep.origin.read for dep in own}
+        copies = frozenset(dep for dep in copies if dep.origin.read in reads)
     return own, rows | copies
 
 
-def result_needs(projection: Projection, call: AggregateCall, own: Needs, row_set: Needs) -> Needs:
-    """Project both kinds of need, marking those of the tables that the call reads, as opposed to joins."""
-    own, row_set = projection.needs(own), projection.needs(row_set)
-    subjects = {need.origin.read for need in own} if call.arguments else set()
+def result_deps(
+    projection: Projection, call: AggregateCall, own: Dependencies, row_set: Dependencies
+) -> Dependencies:
+    """Project both kinds of dependency, marking those of the tables that the call reads."""
+    own, row_set = projection.deps(own), projection.deps(row_set)
+    subjects = {dep.origin.read for dep in own} if call.arguments else set()
     subjects = subjects or _counted_reads(own | row_set)
-    needs = own | row_set
+    deps = own | row_set
     if call.name in _TAKE_ANY_ROW:
-        return needs
-    about = {need for need in needs if need.origin.read in subjects and need.pooled and not need.counted}
-    return (needs - about) | marked(about, counted=True)
+        return deps
+    about = {dep for dep in deps if dep.origin.read in subjects and dep.is_aggregated and not dep.is_argument}
+    return (deps - about) | marked(about, is_argument=True)
 
 
-def _counted_reads(needs: Needs) -> set[Read | None]:
+def _counted_reads(deps: Dependencies) -> set[Read | None]:
     """COUNT(*) is about the events in a join, above all the bounded ones; with none, about the samples."""
-    reads = {need.origin.read for need in needs if not (need.picks_samples and need.filters)}
+    reads = {dep.origin.read for dep in deps if not (dep.selects_samples and dep.in_predicate)}
     events: set[Read | None] = {read for read in reads if read and not read.is_samples}
     return {read for read in events if read and read.bounded} or events or reads

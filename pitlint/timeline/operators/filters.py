@@ -13,7 +13,7 @@ from sqlglot import exp
 from pitlint import names
 from pitlint.sql.structure import flat_conjuncts
 from pitlint.timeline.algebra.constraints import TRUE, both, implied
-from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs, Reason, Step, StepKind
+from pitlint.timeline.algebra.dependencies import NO_DEPS, Dependencies, Reason, Rows, Step, StepKind
 from pitlint.timeline.algebra.facts import Edge
 from pitlint.timeline.algebra.project_bounds import Projection, marked
 from pitlint.timeline.algebra.relations import Constraint, Partition, Value
@@ -45,8 +45,10 @@ def proven(scope: Scope, found: Constraint) -> list[Edge]:
     return [*found.edges, *unless_missing, *implied_by_equalities(scope, found)]
 
 
-def selecting(needs: Needs) -> Needs:
-    return marked(needs, filters=True, blank=False)
+def selecting(deps: Dependencies) -> Dependencies:
+    # A filter tells NULL from 0, so no COALESCE further on can hide the difference.
+    sharpened = (replace(dep, rows=Rows.FIRST) if dep.rows is Rows.ANY else dep for dep in deps)
+    return marked(sharpened, in_predicate=True)
 
 
 def apply_filter(scope: Scope, parts: list[Conjunct]) -> None:
@@ -57,21 +59,21 @@ def apply_filter(scope: Scope, parts: list[Conjunct]) -> None:
     scope.rows |= _missing_rows(scope, parts)
     scope.facts.extend(proven(scope, found))
     scope.keys = [*scope.keys, *_open_version_keys(scope, found)]
-    scope.constants += [value for value, other in found.equal if other.constant is not None and value.homes]
+    scope.constants += [value for value, other in found.equal if other.constant is not None and value.lineage]
     _undo_fan_out(scope, found)
     for value, touched, _ in parts:
-        needs = selecting(value.needs)
+        deps = selecting(value.deps)
         ranks = [rank.ranks for rank, limit in implied(value, TRUE).equal if rank.ranks and limit.constant]
         if ranks:
-            keep_one(scope, needs, ranks[0])
-        elif _picks_samples(scope, touched, needs):
+            keep_one(scope, deps, ranks[0])
+        elif _picks_samples(scope, touched, deps):
             # Choosing recent or ripe samples, by the clock or the end of the data, tells nothing about them.
             scope.rows |= marked(
-                (need for need in needs if need.origin.reason is not Reason.CLOCK and not need.horizon),
-                picks_samples=True,
+                (dep for dep in deps if dep.origin.reason is not Reason.CLOCK and dep.rows is not Rows.LAST),
+                selects_samples=True,
             )
         else:
-            scope.rows |= needs
+            scope.rows |= deps
 
 
 def _undo_fan_out(scope: Scope, found: Constraint) -> None:
@@ -89,13 +91,13 @@ def _undo_fan_out(scope: Scope, found: Constraint) -> None:
                 scope.copies, scope.keys, scope.per_sample = first.copies, first.keys, first.per_sample
 
 
-def _picks_samples(scope: Scope, touched: set[Source], needs: Needs) -> bool:
+def _picks_samples(scope: Scope, touched: set[Source], deps: Dependencies) -> bool:
     """Whether a condition keeps or drops all of a sample's rows together."""
     if not scope.anchors:
         return False
-    stored = [need for need in needs if need.origin.reason is not Reason.CLOCK]
+    stored = [dep for dep in deps if dep.origin.reason is not Reason.CLOCK]
     is_own_row = all(
-        not need.pooled and need.upper and need.upper[0].var is scope.anchors[0] for need in stored
+        not dep.is_aggregated and dep.upper and dep.upper[0].var is scope.anchors[0] for dep in stored
     )
     return (
         scope.per_sample or all(source.one_per_sample for source in touched) or (bool(stored) and is_own_row)
@@ -120,19 +122,19 @@ def _only_drops_nulls(node: exp.Expr) -> bool:
     )
 
 
-def keep_one(scope: Scope, needs: Needs, partition: Partition) -> None:
+def keep_one(scope: Scope, deps: Dependencies, partition: Partition) -> None:
     """A filter that keeps the first row of each partition."""
     scope.filtered = True
-    scope.picks.append((needs, partition))
-    scope.rows |= needs
-    scope.copies = NO_NEEDS
+    scope.picks.append((deps, partition))
+    scope.rows |= deps
+    scope.copies = NO_DEPS
     scope.keys = [*scope.keys, partition.shortest_key]
     scope.per_sample |= any(anchor in partition.same_rows for anchor in scope.anchors)
 
 
-def _missing_rows(scope: Scope, parts: list[Conjunct]) -> Needs:
+def _missing_rows(scope: Scope, parts: list[Conjunct]) -> Dependencies:
     """`WHERE o.dt <= t OR o.dt IS NULL` keeps a sample with no rows, but not one with only later rows."""
-    needs = NO_NEEDS
+    deps = NO_DEPS
     for value, _, node in parts:
         lows = {edge.low.root for edge in implied(value, TRUE).unless_null if not edge.low.late}
         for source in {scope.owner.get(low) for low in lows}:
@@ -141,14 +143,14 @@ def _missing_rows(scope: Scope, parts: list[Conjunct]) -> Needs:
                 projection = Projection(
                     scope.facts, others, Step(StepKind.SUBQUERY, scope.context.site(node), anchored=True)
                 )
-                needs |= marked(projection.needs(source.relation.rows), first=True, picks_samples=True)
-    return needs
+                deps |= marked(projection.deps(source.relation.rows), rows=Rows.FIRST, selects_samples=True)
+    return deps
 
 
 def picked(scope: Scope, value: Value) -> Value:
     """A column of the row that a rank kept depends on which row that was."""
-    for needs, partition in scope.picks:
-        own_rows = (need.upper[0].var for need in value.needs if need.upper and not need.pooled)
+    for deps, partition in scope.picks:
+        own_rows = (dep.upper[0].var for dep in value.deps if dep.upper and not dep.is_aggregated)
         if value.var not in partition.shared and any(var not in partition.same_rows for var in own_rows):
-            value = replace(value, needs=value.needs | needs)
+            value = replace(value, deps=value.deps | deps)
     return value

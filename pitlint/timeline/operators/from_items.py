@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.sql.structure import table_name as table_name
-from pitlint.timeline.algebra.dependencies import NO_NEEDS
+from pitlint.timeline.algebra.dependencies import NO_DEPS, Rows
 from pitlint.timeline.algebra.facts import at_most
-from pitlint.timeline.algebra.relations import Column, Opening, Relation, Value, needs_of, opaque
+from pitlint.timeline.algebra.relations import Column, OpenSchema, Relation, Value, deps_of, opaque
 from pitlint.timeline.algebra.renaming import LARGE, LARGE_TO_COPY, compacted, renamed
 from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.operators.aggregates import aggregated, group_by
@@ -48,9 +48,9 @@ def from_item(scope: Scope, node: exp.Expr) -> Source:
 def with_names(relation: Relation, names: list[str]) -> Relation:
     """Rename the leading columns, as `t(a, b)` does."""
     columns = list(relation.columns)
-    for opening in relation.openings[:1]:
+    for open_schema in relation.open_schemas[:1]:
         columns += [
-            Column(name.lower(), opening.lookup(name.lower()), name) for name in names[len(columns) :]
+            Column(name.lower(), open_schema.lookup(name.lower()), name) for name in names[len(columns) :]
         ]
     renames = zip(names, columns, strict=False)
     columns[: len(names)] = [column._replace(name=name.lower(), shown=name) for name, column in renames]
@@ -123,7 +123,7 @@ def _generated(scope: Scope, node: exp.Expr) -> Relation:
     if isinstance(node, exp.Values):
         rows = [[scope.value(cell) for cell in row.expressions or [row]] for row in node.expressions]
         cells = (
-            rows[0] if len(rows) == 1 else [opaque(needs_of(column)) for column in zip(*rows, strict=False)]
+            rows[0] if len(rows) == 1 else [opaque(deps_of(column)) for column in zip(*rows, strict=False)]
         )
         columns = [Column(f"col{index}", cell, f"col{index}") for index, cell in enumerate(cells)]
         return Relation(columns, keys=[frozenset()] if len(rows) == 1 else [])
@@ -132,7 +132,7 @@ def _generated(scope: Scope, node: exp.Expr) -> Relation:
     arguments = [
         child for child in node.iter_expressions() if not isinstance(child, exp.TableAlias | exp.Identifier)
     ]
-    return _rows_of(opaque(needs_of([scope.value(argument) for argument in arguments])))
+    return _rows_of(opaque(deps_of([scope.value(argument) for argument in arguments])))
 
 
 def _is_series(node: exp.Expr) -> bool:
@@ -146,22 +146,22 @@ def _series(scope: Scope, node: exp.Expr) -> Relation:
         [node.args.get("start"), node.args.get("end")] if isinstance(node, _SERIES) else node.expressions[:2]
     )
     values = [scope.value(end) for end in ends if end is not None]
-    step = Var(timely=any(value.var.timely for value in values))
+    step = Var(is_time=any(value.var.is_time for value in values))
     # A table's first and last times only size the calendar.
-    needs = frozenset(need for need in needs_of(values) if not (need.horizon or need.first))
+    deps = frozenset(dep for dep in deps_of(values) if not (dep.rows is Rows.LAST or dep.needs_first_row))
     relation = _rows_of(Value(Term(step)))
-    edges = [at_most(Term(step), values[-1].term)] if step.timely and values[-1].term.minus is None else []
-    return replace(relation, edges=edges, rows=needs, keys=[frozenset({step})])
+    edges = [at_most(Term(step), values[-1].term)] if step.is_time and values[-1].term.minus is None else []
+    return replace(relation, edges=edges, rows=deps, keys=[frozenset({step})])
 
 
 def _rows_of(element: Value) -> Relation:
-    return Relation(openings=[Opening("", lambda name: element, {})], rows=element.needs)
+    return Relation(open_schemas=[OpenSchema("", lambda name: element, {})], rows=element.deps)
 
 
 def _pivoted(scope: Scope, source: Source, pivot: exp.Expr) -> Relation:
     """PIVOT groups by the columns that it doesn't mention; the new ones hold aggregates of the rest."""
     relation = source.relation
-    if relation.openings and not pivot.args.get("group"):
+    if relation.open_schemas and not pivot.args.get("group"):
         return relation
     used = {
         column.name.lower()
@@ -170,9 +170,9 @@ def _pivoted(scope: Scope, source: Source, pivot: exp.Expr) -> Relation:
     }
     if pivot.args.get("unpivot"):
         spread = opaque(
-            needs_of([column.value for column in relation.columns if column.name in used] or [opaque()])
+            deps_of([column.value for column in relation.columns if column.name in used] or [opaque()])
         )
-        return replace(relation, openings=_rows_of(spread).openings, keys=[], per_sample=False)
+        return replace(relation, open_schemas=_rows_of(spread).open_schemas, keys=[], per_sample=False)
 
     inner = Scope(scope.context, scope.outer, scope.ctes)
     start_with(inner, source)
@@ -195,10 +195,10 @@ def _pivoted(scope: Scope, source: Source, pivot: exp.Expr) -> Relation:
     cell = aggregated(inner, grouping, call, pivot)
     return Relation(
         [Column(name, grouping.outside(key), name) for name, key in zip(names, keys, strict=True)],
-        _rows_of(cell).openings,
+        _rows_of(cell).open_schemas,
         list(inner.facts.edges),
         grouping.existence(),
-        NO_NEEDS,
+        NO_DEPS,
         [grouping.partition.key],
         grouping.anchors,
     )

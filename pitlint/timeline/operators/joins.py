@@ -14,10 +14,10 @@ from sqlglot import exp
 
 from pitlint import names
 from pitlint.sql.structure import using_names
-from pitlint.timeline.algebra.dependencies import Needs, Step, StepKind
+from pitlint.timeline.algebra.dependencies import Dependencies, Rows, Step, StepKind
 from pitlint.timeline.algebra.facts import Edge
 from pitlint.timeline.algebra.project_bounds import Projection, marked
-from pitlint.timeline.algebra.relations import Constraint, Home, Relation, Value, needs_of
+from pitlint.timeline.algebra.relations import Constraint, Relation, StoredColumn, Value, deps_of
 from pitlint.timeline.algebra.terms import Var
 from pitlint.timeline.operators.filters import (
     Conjunct,
@@ -122,21 +122,24 @@ def _conditions(
 
 
 def _names(source: Source) -> list[str]:
-    return [*source.listed, *(name for opening in source.relation.openings for name in opening.known)]
+    return [
+        *source.listed,
+        *(name for open_schema in source.relation.open_schemas for name in open_schema.known),
+    ]
 
 
 def _first_with(scope: Scope, sources: list[Source], name: str) -> Value | None:
     for guess, source in product((False, True), sources):
         if value := source.find(name, guess=guess):
-            for opening in source.relation.openings[:1] if name not in source.listed else ():
-                opening.known[name] = None
+            for open_schema in source.relation.open_schemas[:1] if name not in source.listed else ():
+                open_schema.known[name] = None
             return scope.from_source(source, name, value)
     return None
 
 
-def _matching(source: Source, parts: list[Conjunct]) -> Needs:
+def _matching(source: Source, parts: list[Conjunct]) -> Dependencies:
     """What decides which of the source's rows match."""
-    return source.relation.rows | selecting(needs_of([value for value, _, _ in parts]))
+    return source.relation.rows | selecting(deps_of([value for value, _, _ in parts]))
 
 
 def _outer_join_bounds(scope: Scope, sources: list[Source], found: Constraint) -> list[Edge]:
@@ -158,7 +161,7 @@ def _outer_join_bounds(scope: Scope, sources: list[Source], found: Constraint) -
 def _hides(relation: Relation, var: Var) -> bool:
     """Whether a variable that no column shows is one of the relation's."""
     is_bounded = any(var in edge[:2] for edge in relation.edges)
-    return is_bounded or any(bound.var is var for need in relation.rows for bound in need.upper)
+    return is_bounded or any(bound.var is var for dep in relation.rows for bound in dep.upper)
 
 
 def _others(scope: Scope, source: Source) -> frozenset[Var]:
@@ -168,21 +171,23 @@ def _others(scope: Scope, source: Source) -> frozenset[Var]:
 def left_join(scope: Scope, source: Source, parts: list[Conjunct], asof: exp.Expr | None = None) -> None:
     found = combined(parts)
     scope.facts.extend(_outer_join_bounds(scope, [source], found))
-    matching = marked(_matching(source, parts), picks_samples=False)
+    matching = marked(_matching(source, parts), selects_samples=False)
     if asof is not None:
         # The nearest row is chosen from all that match, whatever a later filter does with it.
         step = Step(StepKind.ASOF, scope.context.site(asof), anchored=bool(scope.anchors))
-        matching = Projection(scope.facts, _others(scope, source), step).needs(matching)
+        matching = Projection(scope.facts, _others(scope, source), step).deps(matching)
     source.presence = matching
     _note_equal_ids(scope, found, source)
     if not source.padded:
-        scope.rows |= marked(matching, picks_samples=scope.per_sample, first=True)
+        scope.rows |= marked(matching, selects_samples=scope.per_sample, rows=Rows.FIRST)
     _multiply(
         scope, source, matching, unique=asof is not None or is_lookup(scope, source, found), parts=parts
     )
 
 
-def _multiply(scope: Scope, source: Source, matching: Needs, *, unique: bool, parts: list[Conjunct]) -> None:
+def _multiply(
+    scope: Scope, source: Source, matching: Dependencies, *, unique: bool, parts: list[Conjunct]
+) -> None:
     if unique:
         others = {other for _, touched, _ in parts for other in touched if other is not source}
         source.one_per_sample = all(other.one_per_sample for other in others)
@@ -194,7 +199,9 @@ def _multiply(scope: Scope, source: Source, matching: Needs, *, unique: bool, pa
 
 
 def _right_join(scope: Scope, source: Source, earlier: list[Source], parts: list[Conjunct]) -> None:
-    matching = marked(scope.rows, picks_samples=False) | selecting(needs_of([value for value, _, _ in parts]))
+    matching = marked(scope.rows, selects_samples=False) | selecting(
+        deps_of([value for value, _, _ in parts])
+    )
     scope.facts.extend(_outer_join_bounds(scope, earlier, combined(parts)))
     for other in earlier:
         other.padded, other.one_per_sample = True, False
@@ -211,8 +218,8 @@ def _filter_by(scope: Scope, source: Source, parts: list[Conjunct], node: exp.Ex
     """SEMI and ANTI joins are EXISTS and NOT EXISTS."""
     scope.facts.extend(_outer_join_bounds(scope, [source], combined(parts)))
     step = Step(StepKind.SUBQUERY, scope.context.site(node), anchored=bool(scope.anchors))
-    needs = Projection(scope.facts, _others(scope, source), step).needs(_matching(source, parts))
-    scope.rows |= marked(needs, picks_samples=scope.per_sample, counted=True)
+    deps = Projection(scope.facts, _others(scope, source), step).deps(_matching(source, parts))
+    scope.rows |= marked(deps, selects_samples=scope.per_sample, is_argument=True)
     scope.sources.remove(source)
     scope.anchors = [anchor for anchor in scope.anchors if anchor not in source.relation.anchors]
 
@@ -231,9 +238,9 @@ def apply_where(scope: Scope, pending: list[InnerJoin], where: list[Conjunct]) -
         others = {other for _, touched, _ in parts for other in touched if other is not source}
         on_samples = bool(scope.anchors) and all(other.one_per_sample for other in others)
         unique = is_lookup(scope, source, found)
-        scope.rows |= marked(matching, picks_samples=on_samples)
-        source.presence |= _lookup_needs(matching) if unique else matching
-        _multiply(scope, source, marked(matching, picks_samples=False), unique=unique, parts=keyed)
+        scope.rows |= marked(matching, selects_samples=on_samples)
+        source.presence |= _lookup_deps(matching) if unique else matching
+        _multiply(scope, source, marked(matching, selects_samples=False), unique=unique, parts=keyed)
     pending.clear()
     apply_filter(scope, where)
 
@@ -241,33 +248,37 @@ def apply_where(scope: Scope, pending: list[InnerJoin], where: list[Conjunct]) -
 def _note_equal_ids(scope: Scope, found: Constraint, optional: Source | None = None) -> None:
     """After `JOIN stays s ON e.stay_id = s.stay_id`, grouping by either column groups by stay."""
 
-    def is_id(home: Home) -> bool:
+    def is_id(stored: StoredColumn) -> bool:
         return (
-            names.is_id(home.column) if home.read.is_samples else names.is_own_id(home.read.name, home.column)
+            names.is_id(stored.column)
+            if stored.read.is_samples
+            else names.is_own_id(stored.read.name, stored.column)
         )
 
     for pair in found.equal:
         for own, other in (pair, pair[::-1]):
-            ids = tuple(home for home in other.homes if home.row and is_id(home))
+            ids = tuple(stored for stored in other.lineage if stored.row and is_id(stored))
             if (
                 ids
                 and (optional is None or scope.owner.get(own.var) is not optional)
-                and not any(map(is_id, own.homes))
+                and not any(map(is_id, own.lineage))
             ):
                 scope.equal_ids[own.var] = ids
 
 
-def _lookup_needs(matching: Needs) -> Needs:
+def _lookup_deps(matching: Dependencies) -> Dependencies:
     """A lookup's values are tainted by how its row was chosen, though not by the row merely existing."""
-    return frozenset(need for need in matching if need.filters and not (need.first or need.picks_samples))
+    return frozenset(
+        dep for dep in matching if dep.in_predicate and not (dep.needs_first_row or dep.selects_samples)
+    )
 
 
-def _samples_joined_late(scope: Scope, source: Source, found: Constraint, matching: Needs) -> None:
+def _samples_joined_late(scope: Scope, source: Source, found: Constraint, matching: Dependencies) -> None:
     """`FROM events JOIN samples` means what `FROM samples JOIN events` means."""
     earlier = scope.sources[: scope.sources.index(source)]
     unique = len(earlier) == 1 and is_lookup(scope, earlier[0], found)
     events = scope.rows | (matching - source.relation.rows)
-    scope.rows = source.relation.rows | marked(events, picks_samples=True)
+    scope.rows = source.relation.rows | marked(events, selects_samples=True)
     source.one_per_sample = True
     if unique:
         earlier[0].one_per_sample, scope.keys, scope.per_sample = True, source.relation.keys, not scope.copies

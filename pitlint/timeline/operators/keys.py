@@ -15,22 +15,22 @@ from enum import Enum, auto
 
 from pitlint import names
 from pitlint.timeline.algebra.facts import Edge, same_time
-from pitlint.timeline.algebra.relations import Constraint, Home, Partition, Row, Value
+from pitlint.timeline.algebra.relations import Constraint, Partition, Row, StoredColumn, Value
 from pitlint.timeline.algebra.terms import Var
 from pitlint.timeline.context import Context
 from pitlint.timeline.scope import Scope
 from pitlint.timeline.sources import Source
 
 
-def identifies_row(context: Context, home: Home) -> bool:
+def identifies_row(context: Context, stored: StoredColumn) -> bool:
     """Whether rows that agree in this column are one and the same."""
-    read, samples, evidence = home.read, context.config.samples, context.evidence
-    if read.is_samples and samples.id and (home.column == samples.id.lower() or not read.is_dated):
-        return home.column == samples.id.lower()
+    read, samples, evidence = stored.read, context.config.samples, context.evidence
+    if read.is_samples and samples.id and (stored.column == samples.id.lower() or not read.is_dated):
+        return stored.column == samples.id.lower()
     has_history = read.is_dated or read.is_samples
     entity_keys = (*samples.keys, *read.declared.keys) if has_history and read.declared.kind is None else ()
-    place = (read.name, home.column)
-    if home.formula or home.column in map(str.lower, entity_keys) or place in evidence.repeating:
+    place = (read.name, stored.column)
+    if stored.formula or stored.column in map(str.lower, entity_keys) or place in evidence.repeating:
         return False
     if names.is_own_id(*place):
         evidence.named_unique.add(place)
@@ -38,10 +38,10 @@ def identifies_row(context: Context, home: Home) -> bool:
     return place in evidence.taken_as_unique
 
 
-def _take_as_unique(context: Context, home: Home) -> bool:
+def _take_as_unique(context: Context, stored: StoredColumn) -> bool:
     """Guess that an id is unique among undeclared samples, unless the SQL shows otherwise anywhere."""
-    samples, place = context.config.samples, (home.read.name, home.column)
-    if samples.id or samples.keys or not home.read.is_samples or place in context.evidence.repeating:
+    samples, place = context.config.samples, (stored.read.name, stored.column)
+    if samples.id or samples.keys or not stored.read.is_samples or place in context.evidence.repeating:
         return False
     context.evidence.taken_as_unique.add(place)
     return True
@@ -60,8 +60,8 @@ def partition_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> Parti
     rows = _rows_determined_by(scope, keys, purpose) | _rows_identified_by(scope, constant_ids)
     same_rows = {row.time for row in rows} | {var for var, row in scope.row_of.items() if row in rows}
     # All the keys of an earlier grouping identify one of its groups.
-    homes = {home for value in keys for home in value.homes}
-    groups = Counter(home.earliest for home in homes if home.earliest)
+    lineage = {stored for value in keys for stored in value.lineage}
+    groups = Counter(stored.earliest for stored in lineage if stored.earliest)
     firsts = {first for (first, size), count in groups.items() if count >= size}
     shared = (
         key
@@ -83,53 +83,55 @@ def partition_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> Parti
 
 def _occasion_times(scope: Scope, keys: Sequence[Value], determined: set[Row]) -> Iterator[Var]:
     """With nothing declared, the rows of one race or one order are taken to share its time."""
-    for home in (home for value in keys for home in value.homes):
-        read, row = home.read, home.row
+    for stored in (stored for value in keys for stored in value.lineage):
+        read, row = stored.read, stored.row
         is_declared = read.is_dated or (read.is_samples and scope.context.config.samples.id)
-        is_own = names.is_own_id(read.name, home.column)
+        is_own = names.is_own_id(read.name, stored.column)
         if (
             row
             and row not in determined
             and not (is_declared or is_own)
-            and names.is_occasion_id(home.column)
+            and names.is_occasion_id(stored.column)
         ):
-            scope.context.evidence.assume(f"Rows of `{read.name}` with one `{home.column}` share their time.")
+            scope.context.evidence.assume(
+                f"Rows of `{read.name}` with one `{stored.column}` share their time."
+            )
             yield row.time
 
 
 def _follows_from_ids(scope: Scope, value: Value, rows: set[Row], by_sample: bool) -> bool:
     """Whether a key adds nothing to the ids that identify `rows`."""
-    homes = [home for home in value.homes if home.row in rows]
-    if homes:
-        return not any(identifies_row(scope.context, home) for home in homes)
+    lineage = [stored for stored in value.lineage if stored.row in rows]
+    if lineage:
+        return not any(identifies_row(scope.context, stored) for stored in lineage)
     owner = scope.owner.get(value.var.root)
     return by_sample and owner is not None and owner.one_per_sample
 
 
 def _rows_identified_by(scope: Scope, values: Sequence[Value]) -> set[Row]:
-    homes = (home for value in values for home in value.homes)
-    return {home.row for home in homes if home.row and identifies_row(scope.context, home)}
+    lineage = (stored for value in values for stored in value.lineage)
+    return {stored.row for stored in lineage if stored.row and identifies_row(scope.context, stored)}
 
 
 def _rows_determined_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> set[Row]:
     context = scope.context
-    homes = [home for value in keys for home in value.homes if home.row]
+    lineage = [stored for value in keys for stored in value.lineage if stored.row]
     has_time = any(value.var.anchor for value in keys)
     adds_up = purpose is not Purpose.DISTINCT
     is_one_table = len(scope.sources) == 1 and scope.sources[0].relation.whole is not None
-    for home in homes:
-        is_entity = names.is_entity_id(home.column)
+    for stored in lineage:
+        is_entity = names.is_entity_id(stored.column)
         # Nobody adds up a table by its unique id, or adds the time to one.
-        is_own = names.is_own_id(home.read.name, home.column)
-        is_added_up = adds_up and is_one_table and (is_entity or home.column == "id")
+        is_own = names.is_own_id(stored.read.name, stored.column)
+        is_added_up = adds_up and is_one_table and (is_entity or stored.column == "id")
         if is_added_up or (not is_own and ((adds_up and scope.per_sample) or (has_time and is_entity))):
-            context.evidence.repeating.add((home.read.name, home.column))
+            context.evidence.repeating.add((stored.read.name, stored.column))
     rows = _rows_identified_by(scope, keys)
     if purpose is Purpose.WINDOW and is_one_table:
         # A window within one id runs over versions of the row.
         rows = {row for row in rows if row.read.is_samples}
     if adds_up and not (has_time or scope.per_sample or any(row.read.is_samples for row in rows)):
-        rows.update(_guessed_sample(scope, homes))
+        rows.update(_guessed_sample(scope, lineage))
     return rows
 
 
@@ -140,13 +142,17 @@ def _equal_to_any(scope: Scope, anchor: Var, shared: frozenset[Var]) -> bool:
     return any((back := scope.facts.upper(var).get(anchor)) and not back.offset.most for var in equal)
 
 
-def _guessed_sample(scope: Scope, homes: list[Home]) -> Iterator[Row]:
-    ids = [home for home in homes if names.is_id(home.column) and home.row and home.row.time in scope.anchors]
-    ids.sort(key=lambda home: names.is_entity_id(home.column))
-    for home in ids[:1]:
-        is_self_join = len(scope.anchors) > 1 and names.is_entity_id(home.column)
-        if home.row and not is_self_join and _take_as_unique(scope.context, home):
-            yield home.row
+def _guessed_sample(scope: Scope, lineage: list[StoredColumn]) -> Iterator[Row]:
+    ids = [
+        stored
+        for stored in lineage
+        if names.is_id(stored.column) and stored.row and stored.row.time in scope.anchors
+    ]
+    ids.sort(key=lambda stored: names.is_entity_id(stored.column))
+    for stored in ids[:1]:
+        is_self_join = len(scope.anchors) > 1 and names.is_entity_id(stored.column)
+        if stored.row and not is_self_join and _take_as_unique(scope.context, stored):
+            yield stored.row
 
 
 def implied_by_equalities(scope: Scope, found: Constraint) -> list[Edge]:
@@ -193,10 +199,10 @@ def _same_row(context: Context, one: Row, other: Row) -> list[Edge]:
     return [Edge(one.time, other.time), *(Edge(low, high) for low, high in pairs if not low.late)]
 
 
-def _home_pairs(equal: Iterable[tuple[Value, Value]]) -> Iterator[tuple[Home, Home]]:
+def _home_pairs(equal: Iterable[tuple[Value, Value]]) -> Iterator[tuple[StoredColumn, StoredColumn]]:
     for left, right in equal:
-        for one in left.homes:
-            for other in right.homes:
+        for one in left.lineage:
+            for other in right.lineage:
                 yield one, other
                 yield other, one
 
@@ -215,13 +221,15 @@ def is_lookup(scope: Scope, source: Source, found: Constraint) -> bool:
     """Whether the constraint leaves at most one of the source's rows for each row that it is joined to."""
     values = _equated_columns(scope, source, found)
     fixed = {value.var for value in values}
-    homes = [home for value in values for home in value.homes]
-    fixed.update(home.row.identity for home in homes if home.row and identifies_row(scope.context, home))
+    lineage = [stored for value in values for stored in value.lineage]
+    fixed.update(
+        stored.row.identity for stored in lineage if stored.row and identifies_row(scope.context, stored)
+    )
     keys = [*source.relation.keys, *(value.ranks.shortest_key for value in values if value.ranks)]
     if any(all(var in fixed or var.fixed for var in key) for key in keys):
         return True
     row = source.relation.whole
-    if row is None or not any(names.is_id(home.column) for home in homes):
+    if row is None or not any(names.is_id(stored.column) for stored in lineage):
         return False
     return (row.read.day_grain and row.time in fixed) or is_open_version(row, found)
 

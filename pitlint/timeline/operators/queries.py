@@ -10,8 +10,8 @@ A CTE is analysed once, before its readers. A bound that a reader adds still rea
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.timeline.algebra.dependencies import Need, Origin, Reason
-from pitlint.timeline.algebra.relations import Opening, Relation, opaque
+from pitlint.timeline.algebra.dependencies import Dependency, Origin, Reason
+from pitlint.timeline.algebra.relations import OpenSchema, Relation, opaque
 from pitlint.timeline.operators.from_items import from_item, with_names
 from pitlint.timeline.operators.selects import bracketed, select
 from pitlint.timeline.operators.unions import filtered_by, union
@@ -34,8 +34,8 @@ def query(scope: Scope, node: exp.Expr) -> Relation:
         )
     if isinstance(node, exp.Table | exp.Values | exp.Unnest):
         return from_item(scope, node).relation
-    unknown = frozenset({Need(Origin(Reason.UNKNOWN, scope.context.site(node)), lost=True)})
-    return Relation(openings=[Opening("", lambda name: opaque(unknown), {})], rows=unknown)
+    unknown = frozenset({Dependency(Origin(Reason.UNKNOWN, scope.context.site(node)), time_lost=True)})
+    return Relation(open_schemas=[OpenSchema("", lambda name: opaque(unknown), {})], rows=unknown)
 
 
 def _sibling(scope: Scope) -> Scope:

@@ -1,4 +1,11 @@
-"""Marking the sample time and the labels in relations that a query computes."""
+"""Marking the sample time and the labels in relations that a query computes.
+
+The CTE is the sample table, so its `ts` is the sample time, however it was worked out.
+
+    WITH samples AS (SELECT user_id, MIN(ts) AS ts FROM orders GROUP BY user_id)
+    SELECT o.amount FROM samples s JOIN orders o ON o.user_id = s.user_id AND o.ts <= s.ts
+    -- amount: orders (-inf, t]
+"""
 
 from functools import cache
 
@@ -6,14 +13,15 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint import names
+from pitlint.availability import Availability
 from pitlint.durations import DAY, ZERO
-from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs, Read, Reason
+from pitlint.timeline.algebra.dependencies import NO_DEPS, Dependencies, Read, Reason
 from pitlint.timeline.algebra.facts import Bound, Facts, at_most, same_time
-from pitlint.timeline.algebra.relations import Home, Relation, Row, Value
+from pitlint.timeline.algebra.relations import Relation, Row, StoredColumn, Value
 from pitlint.timeline.algebra.renaming import mapped_columns
 from pitlint.timeline.algebra.terms import CLOCK, Term, Var
 from pitlint.timeline.context import Context
-from pitlint.timeline.operators.tables import label_need
+from pitlint.timeline.operators.tables import label_dep, sample_grain
 from pitlint.timeline.scope import Scope
 from pitlint.timeline.sources import Source
 
@@ -31,35 +39,40 @@ def as_samples(context: Context, relation: Relation, name: str, node: exp.Expr) 
     if time.var.anchor and time.term.offset == ZERO:
         return relation
     grain = time.var.grain if time.term.offset == ZERO else None
-    anchor = Var(column, timely=True, grain=grain or context.guessed_grain(name, column))
+    # Whatever the config says of a stored table of this name, the query defines these rows.
+    known = Availability(replace(context.config, tables={}), name, column)
+    read = Read(name, context.site(node), known, is_samples=True)
+    anchor = Var(column, is_time=True, grain=grain or sample_grain(context, read, column))
     anchor.anchor = True
-    row = Row(Read(name, context.site(node), is_samples=True), anchor)
+    row = Row(read, anchor)
     context.evidence.reads.append(row.read)
     edges = [*relation.edges, at_most(time.term, Term(anchor)), at_most(Term(anchor), time.term)]
     edges += [
-        at_most(Term(home.row.time), time.term) for home in time.homes if home.row and not home.read.is_dated
+        at_most(Term(stored.row.time), time.term)
+        for stored in time.lineage
+        if stored.row and not stored.read.is_dated
     ]
 
-    def as_known(needs: Needs) -> Needs:
+    def as_known(deps: Dependencies) -> Dependencies:
         """A sample that sums up a day or a month is made when that period is over."""
         return frozenset(
-            replace(need, upper=(*need.upper, Bound(anchor)))
+            replace(dep, upper=(*dep.upper, Bound(anchor)))
             if any(
                 b.var is time.var and b.coarse and time.var.grain and b.offset.most < time.var.grain.most
-                for b in need.upper
+                for b in dep.upper
             )
-            else need
-            for need in needs
+            else dep
+            for dep in deps
         )
 
     @cache
     def sampled(name: str, value: Value) -> Value:
-        homes = (Home(row.read, name, row), *value.homes)
+        lineage = (StoredColumn(row.read, name, row), *value.lineage)
         if name == column:
             # A sample's own time is known to it, however it was worked out.
-            return Value(Term(anchor), NO_NEEDS, homes)
-        label = {label_need(context, row.read, node, name, anchor)} if context.is_label(name) else NO_NEEDS
-        return replace(value, needs=as_known(value.needs) | label, homes=homes)
+            return Value(Term(anchor), NO_DEPS, lineage)
+        label = {label_dep(context, row.read, node, name, anchor)} if context.is_label(name) else NO_DEPS
+        return replace(value, deps=as_known(value.deps) | label, lineage=lineage)
 
     keys = [frozenset(anchor if var is time.var else var for var in key) for key in relation.keys]
     return replace(
@@ -78,15 +91,15 @@ def _as_cutoff_row(context: Context, relation: Relation, time: Value) -> Relatio
     adopt_cutoff(context, Facts(relation.edges), time.term)
     if frozenset() not in relation.keys:
         return relation
-    known = mapped_columns(relation, lambda _, value: replace(value, needs=NO_NEEDS))
-    return replace(known, rows=NO_NEEDS, copies=NO_NEEDS)
+    known = mapped_columns(relation, lambda _, value: replace(value, deps=NO_DEPS))
+    return replace(known, rows=NO_DEPS, copies=NO_DEPS)
 
 
 def adopt_cutoff(context: Context, facts: Facts, term: Term) -> None:
     if context.cutoff is None:
         for var in (term.var, term.var.root):
             if not var.fixed:
-                var.fixed, var.timely, var.late = True, True, False
+                var.fixed, var.is_time, var.late = True, True, False
         if (
             term.var.grain is None
             and term.var is not CLOCK
@@ -108,11 +121,11 @@ def named(scope: Scope, name: str, value: Value, node: exp.Expr) -> Value:
     if not scope.anchors:
         return value
     anchor = scope.anchors[0]
-    if context.is_label(name) and not any(need.origin.reason is Reason.LABEL for need in value.needs):
-        return replace(value, needs=value.needs | {label_need(context, None, node, name, anchor)})
-    is_own = all(need.upper and need.upper[0].var is anchor and not need.pooled for need in value.needs)
-    if name == anchor.name and value.needs and is_own and not value.var.root.anchor and not value.homes:
+    if context.is_label(name) and not any(dep.origin.reason is Reason.LABEL for dep in value.deps):
+        return replace(value, deps=value.deps | {label_dep(context, None, node, name, anchor)})
+    is_own = all(dep.upper and dep.upper[0].var is anchor and not dep.is_aggregated for dep in value.deps)
+    if name == anchor.name and value.deps and is_own and not value.var.root.anchor and not value.lineage:
         # The sample time is put together from other columns of the sample.
-        value.var.timely = True
+        value.var.is_time = True
         scope.facts.extend(same_time(value.var, anchor))
     return value

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.sql.structure import aggregates, distinct_on, is_bracketed_join, windows
-from pitlint.timeline.algebra.dependencies import NO_NEEDS
-from pitlint.timeline.algebra.relations import Column, Opening, Relation, Value
+from pitlint.timeline.algebra.dependencies import NO_DEPS
+from pitlint.timeline.algebra.relations import Column, OpenSchema, Relation, Value
 from pitlint.timeline.algebra.renaming import mapped_columns, visible_vars
 from pitlint.timeline.operators.aggregates import group_by
 from pitlint.timeline.operators.filters import apply_filter, keep_one, picked, read_conditions, selecting
@@ -51,7 +51,9 @@ def select(scope: Scope, node: exp.Select) -> Relation:
     # A feature table that drops its sample time and then its duplicates is still checked against that time.
     is_result = not isinstance(node.parent, exp.CTE | exp.Query | exp.Predicate) and len(scope.sources) > 1
     return (
-        replace(merged, judged=relation) if is_result and relation.anchors and not merged.anchors else merged
+        replace(merged, before_distinct=relation)
+        if is_result and relation.anchors and not merged.anchors
+        else merged
     )
 
 
@@ -99,7 +101,7 @@ def _group(scope: Scope, node: exp.Select) -> dict[int, Value]:
     values = [_star_values(scope, key) if key.is_star else [scope.value(key)] for key in keys]
     scope.reading_keys = False
     grouping = scope.grouping = group_by(scope, [value for found in values for value in found], group)
-    scope.rows = scope.copies = NO_NEEDS
+    scope.rows = scope.copies = NO_DEPS
     by_text = {key.unalias(): found[0] for key, found in zip(keys, values, strict=True) if not key.is_star}
     computed = (item for item in items if not isinstance(item.unalias(), exp.Column))
     return {
@@ -154,8 +156,8 @@ def _star_values(scope: Scope, item: exp.Expr) -> list[Value]:
     guessed = [
         scope.column(name, source.alias)
         for source in _starred(scope, item)
-        for opening in source.relation.openings
-        for name in list(opening.known)
+        for open_schema in source.relation.open_schemas
+        for name in list(open_schema.known)
     ]
     return [column.value for column in relation.columns] + guessed
 
@@ -194,25 +196,27 @@ def _expand_star(scope: Scope, item: exp.Expr, relation: Relation) -> None:
             for column in source.relation.columns
             if column.name not in left_out
         ]
-        relation.openings += [_passed_on(scope, opening, left_out) for opening in source.openings()]
+        relation.open_schemas += [
+            _passed_on(scope, open_schema, left_out) for open_schema in source.open_schemas()
+        ]
     for new in replaced.values():
         _project(scope, new, None, relation)
     relation.columns += [Column(new.lower(), scope.column(old), new) for old, new in renames.items()]
 
 
-def _passed_on(scope: Scope, opening: Opening, left_out: set[str]) -> Opening:
+def _passed_on(scope: Scope, open_schema: OpenSchema, left_out: set[str]) -> OpenSchema:
     grouping = scope.grouping
     if grouping is not None:
-        lookup = opening.lookup
-        opening = replace(opening, lookup=lambda name: grouping.outside(lookup(name)))
-    return replace(opening, hidden=opening.hidden | left_out) if left_out else opening
+        lookup = open_schema.lookup
+        open_schema = replace(open_schema, lookup=lambda name: grouping.outside(lookup(name)))
+    return replace(open_schema, hidden=open_schema.hidden | left_out) if left_out else open_schema
 
 
 def _leave_groups(scope: Scope) -> None:
     """From here on, a row is a group."""
     grouping = scope.grouping
     if grouping is not None:
-        scope.rows, scope.copies = grouping.existence(), NO_NEEDS
+        scope.rows, scope.copies = grouping.existence(), NO_DEPS
         scope.keys, scope.anchors = [grouping.partition.shortest_key], grouping.anchors
         scope.per_sample = grouping.is_per_sample
 
@@ -241,9 +245,9 @@ def _keep_first_rows(scope: Scope, node: exp.Select, relation: Relation) -> None
     rank = over(scope, ROW_NUMBER, partition, keys, UP_TO_CURRENT, order or limit or node)
     assert rank.ranks is not None
     if keeps_one:
-        keep_one(scope, selecting(rank.needs), rank.ranks)
+        keep_one(scope, selecting(rank.deps), rank.ranks)
     else:
-        scope.rows |= selecting(rank.needs)
+        scope.rows |= selecting(rank.deps)
         scope.filtered = True
 
 
@@ -280,8 +284,8 @@ def finished(scope: Scope, projected: Relation) -> Relation:
 
 def _distinct(scope: Scope, relation: Relation, node: exp.Select) -> Relation:
     """DISTINCT groups by every column."""
-    if relation.openings:
-        return replace(relation, copies=NO_NEEDS if scope.per_sample else relation.copies)
+    if relation.open_schemas:
+        return replace(relation, copies=NO_DEPS if scope.per_sample else relation.copies)
     scope.picks = []
     values = [column.value for column in relation.columns]
     grouping = scope.grouping = group_by(scope, values, node.args["distinct"].parent, Purpose.DISTINCT)

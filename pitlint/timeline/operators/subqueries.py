@@ -14,10 +14,10 @@ from sqlglot import exp
 
 from pitlint import names
 from pitlint.timeline.algebra.constraints import TRUE, implied
-from pitlint.timeline.algebra.dependencies import Needs, Reason, Step, StepKind
+from pitlint.timeline.algebra.dependencies import Dependencies, Reason, Step, StepKind
 from pitlint.timeline.algebra.facts import Edge, Facts
 from pitlint.timeline.algebra.project_bounds import Projection, marked
-from pitlint.timeline.algebra.relations import Relation, Value, needs_of, opaque
+from pitlint.timeline.algebra.relations import Relation, Value, deps_of, opaque
 from pitlint.timeline.algebra.terms import Var
 from pitlint.timeline.operators.keys import implied_by_equalities
 from pitlint.timeline.scalars.predicates import equal
@@ -37,7 +37,7 @@ def _projection(scope: Scope, node: exp.Expr, facts: Facts, outer: frozenset[Var
 
 def _selected(relation: Relation) -> list[Value]:
     return [column.value for column in relation.columns] or [
-        opening.lookup("*") for opening in relation.openings
+        open_schema.lookup("*") for open_schema in relation.open_schemas
     ]
 
 
@@ -47,22 +47,22 @@ def scalar(scope: Scope, node: exp.Expr) -> Value:
     value = values[0]
     facts = Facts(relation.edges)
     if frozenset() in relation.keys and not relation.rows:
-        # An aggregate: its needs are in terms of the enclosing row already.
+        # An aggregate: its dependencies are in terms of the enclosing row already.
         scope.facts.extend(
             edge for edge in relation.edges if edge.low not in relation.outer and not edge.low.fixed
         )
         scope.facts.extend(edge for edge in relation.edges if edge.low.source and edge.low.fixed)
-        return replace(value, needs=needs_of(values), homes=(), empty=None, constant=None)
+        return replace(value, deps=deps_of(values), lineage=(), empty=None, constant=None)
     if value.var.anchor and not relation.outer and not relation.copies and frozenset() not in relation.keys:
         scope.context.evidence.one_sample_time = True
     projection, step = _projection(scope, node, facts, relation.outer)
-    needs = projection.needs(needs_of(values) | relation.rows)
-    step.uses.append((step.site, needs))
+    deps = projection.deps(deps_of(values) | relation.rows)
+    step.uses.append((step.site, deps))
     if value.var.fixed or value.var in relation.outer:
-        return Value(value.term, needs)
-    result = Var(value.var.name, timely=value.var.timely, grain=value.var.grain)
+        return Value(value.term, deps)
+    result = Var(value.var.name, is_time=value.var.is_time, grain=value.var.grain)
     scope.facts.extend(projection.edges_to(result, value.var))
-    return Value(value.term._replace(var=result) if value.term.minus is None else opaque().term, needs)
+    return Value(value.term._replace(var=result) if value.term.minus is None else opaque().term, deps)
 
 
 def exists(scope: Scope, node: exp.Expr) -> Value:
@@ -92,14 +92,14 @@ def membership(scope: Scope, node: exp.Expr, left: exp.Expr, query: exp.Expr) ->
         scope.context.evidence.lists_sample_ids = True
         inner.facts.extend([Edge(relation.whole.time, sought[0].var)])
     outer = relation.outer | inner.outer_vars
-    result = _any_row(scope, node, inner.facts, outer, relation.rows | needs_of(offered))
-    return replace(result, needs=result.needs | needs_of(sought))
+    result = _any_row(scope, node, inner.facts, outer, relation.rows | deps_of(offered))
+    return replace(result, deps=result.deps | deps_of(sought))
 
 
-def _any_row(scope: Scope, node: exp.Expr, facts: Facts, outer: frozenset[Var], needs: Needs) -> Value:
+def _any_row(scope: Scope, node: exp.Expr, facts: Facts, outer: frozenset[Var], deps: Dependencies) -> Value:
     projection, step = _projection(scope, node, facts, outer)
-    needs = projection.needs(needs)
-    rows = frozenset(need for need in needs if need.step is step and need.origin.reason is Reason.ROW)
-    needs = (needs - rows) | marked(rows, counted=True)
-    step.uses.append((step.site, needs))
-    return opaque(needs)
+    deps = projection.deps(deps)
+    rows = frozenset(dep for dep in deps if dep.step is step and dep.origin.reason is Reason.ROW)
+    deps = (deps - rows) | marked(rows, is_argument=True)
+    step.uses.append((step.site, deps))
+    return opaque(deps)

@@ -1,76 +1,79 @@
-"""A stored table as a relation: when its rows and columns become known."""
+"""A stored table as a relation, whose rows and columns depend on what `availability` says.
 
-from msgspec.structs import replace
+An order is known at its time, and its rating only at `rated_at`.
+
+SELECT s.id, MAX(o.amount) AS largest, MAX(o.rating) AS best
+FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id AND o.ts <= s.ts GROUP BY s.id
+-- leaks: best
+"""
+
 from sqlglot import exp
 
 from pitlint import names
-from pitlint.config import Table, same_table
-from pitlint.durations import DAY, TICK, ZERO, Duration
-from pitlint.timeline.algebra.dependencies import NO_NEEDS, Need, Needs, Origin, Read, Reason
+from pitlint.availability import Availability, Stamp, label_stamp, prediction_offset
+from pitlint.config import same_table
+from pitlint.durations import DAY, ZERO, Duration
+from pitlint.timeline.algebra.dependencies import NO_DEPS, Dependencies, Dependency, Origin, Read, Reason
 from pitlint.timeline.algebra.facts import Bound
 from pitlint.timeline.algebra.memo import memo
-from pitlint.timeline.algebra.relations import Home, Opening, Relation, Row, Value
+from pitlint.timeline.algebra.relations import OpenSchema, Relation, Row, StoredColumn, Value
 from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.context import Context
-
-_NEVER = "never"
 
 
 def stored_table(context: Context, name: str, node: exp.Expr) -> Relation:
     return _StoredTable(context, name, node).relation()
 
 
-def label_need(context: Context, read: Read | None, node: exp.Expr, name: str, time: Var) -> Need:
-    """A label is known after its delay, and even with none, never at its own sample's time."""
-    samples = context.config.samples
-    delay = max(Duration.of(samples.label_delay), TICK, key=lambda offset: offset.most)
-    origin = Origin(Reason.LABEL, context.site(node), read, name, delay.plus(Duration.of(samples.offset)))
-    return Need(origin, (Bound(time),))
+def label_dep(context: Context, read: Read | None, node: exp.Expr, name: str, time: Var) -> Dependency:
+    wait = label_stamp(context.config).later(prediction_offset(context.config)).wait
+    return Dependency(Origin(Reason.LABEL, context.site(node), read, name, wait), (Bound(time),))
+
+
+def sample_grain(context: Context, read: Read, column: str) -> Duration | None:
+    """A day if the sample time is declared a DATE or, where nothing is declared, named like one."""
+    if read.availability.is_date(column):
+        return DAY
+    is_declared = read.declared.grain or context.config.samples.dates is not None
+    return None if is_declared else context.guessed_grain(read.name, column)
 
 
 class _StoredTable:
     def __init__(self, context: Context, name: str, node: exp.Expr) -> None:
         self._context, self._node = context, node
-        declared = context.config.table(name) or Table()
-        is_samples = context.anchor.names_table(name)
+        sample_time = context.anchor.time if context.anchor.names_table(name) else None
         schemas = (columns for table, columns in context.schemas.items() if same_table(table, name))
         self._schema = next(schemas, {})
-        self._time = (
-            (context.anchor.time if is_samples else declared.time) or declared.available_at or ""
-        ).lower()
-        is_date = (
-            declared.grain is None
-            and not is_samples
-            and (self._schema.get(self._time, False) if self._time else any(self._schema.values()))
-        )
-        self._read = Read(name, context.site(node), declared, is_samples, declared.grain == "day" or is_date)
+        dates = [column for column, is_date in self._schema.items() if is_date]
+        self._known = known = Availability(context.config, name, sample_time, dates)
+        self._time = (sample_time or known.time or "").lower()
+        self._times = {self._time, *(column.lower() for column in known.time_columns)}
+        by_day = any(known.stamp(c).whole_day for c in ([known.time] if known.time else ["*", *dates]))
+        self._read = Read(name, context.site(node), known, bool(sample_time), by_day)
         context.evidence.reads.append(self._read)
-        self._known_at = {column.lower(): time.lower() for column, time in declared.known_at.items()}
-        self._valid_to = (declared.valid_to or "").lower()
         self._var = memo(self._new_var)
         self._row = Row(
-            self._read, self._var(self._time) if self._time else Var(timely=True), column=self._var
+            self._read, self._var(self._time) if self._time else Var(is_time=True), column=self._var
         )
-        self._row.time.anchor = is_samples
-        if is_samples and declared.grain is None and self._time not in self._schema:
-            self._row.time.grain = context.guessed_grain(name, self._time)
-        self._row_needs = NO_NEEDS if context.sketch else self._existence()
+        self._row.time.anchor = bool(sample_time)
+        if sample_time and self._time not in self._schema:
+            self._row.time.grain = sample_grain(context, self._read, self._time)
+        self._row_deps = NO_DEPS if context.evidence_only else self._existence()
 
     def relation(self) -> Relation:
         declared, samples = self._read.declared, self._context.config.samples
-        known = [self._time, declared.time, declared.available_at, self._valid_to, *declared.keys]
-        known += [*self._known_at, *self._known_at.values(), *self._schema]
+        known = [self._time, *self._known.time_columns, *declared.keys, *self._known.late, *self._schema]
         if self._read.is_samples:
-            known += [samples.id, *samples.keys, *samples.labels]
-        listed = dict.fromkeys(name.lower() for name in known if name and name != _NEVER)
+            known += [samples.id or "", *samples.keys, *samples.labels]
+        listed = dict.fromkeys(name.lower() for name in known if name)
         keys = [frozenset({self._row.identity})]
         if declared.keys and not self._read.is_samples:
             dated = declared.time and declared.kind is None
             key = [*declared.keys, *([self._time] if dated else [])]
             keys.append(frozenset(self._var(name.lower()) for name in key))
         return Relation(
-            openings=[Opening(self._read.name, memo(self._column), listed)],
-            rows=self._row_needs,
+            open_schemas=[OpenSchema(self._read.name, memo(self._column), listed)],
+            rows=self._row_deps,
             keys=keys,
             anchors=[self._row.time] if self._read.is_samples else [],
             name=self._read.name,
@@ -79,63 +82,67 @@ class _StoredTable:
         )
 
     def _new_var(self, name: str) -> Var:
-        declared = self._read.declared
-        dates_others = name in self._known_at.values() or name == self._valid_to
-        is_time = name in (self._time, (declared.time or "").lower(), (declared.available_at or "").lower())
-        is_date = (
-            self._read.day_grain if name == self._time and declared.grain else self._schema.get(name, False)
+        is_time = (
+            name in self._times
+            or self._schema.get(name, False)
+            or names.is_time(name)
+            or name in self._context.evidence.time_uses.get(self._read.name, ())
         )
-        used_as_times = self._context.evidence.time_uses.get(self._read.name, ())
         return Var(
             name,
-            timely=is_time or dates_others or is_date or names.is_time(name) or name in used_as_times,
-            grain=DAY if is_date else None,
-            late=not is_time and (dates_others or name in self._known_at or self._looks_late(name)),
+            is_time=is_time,
+            grain=DAY if is_time and self._known.is_date(name) else None,
+            late=name != self._time and (name in self._known.late or self._looks_late(name)),
         )
 
     def _looks_late(self, name: str) -> bool:
-        return not self._read.is_dated and name != self._time and names.is_outcome_time(name)
+        return not self._read.is_dated and name not in self._times and names.is_outcome_time(name)
 
-    def _need(self, reason: Reason, time: Var | None, column: str = "", lag: Duration = ZERO) -> Need:
-        origin = Origin(reason, self._read.site, self._read, column, lag)
-        return Need(origin, (Bound(time),) if time else (), lost=time is None)
-
-    def _existence(self) -> Needs:
-        declared = self._read.declared
-        if declared.kind == "snapshot":
-            return frozenset({self._need(Reason.SNAPSHOT, None)})
-        if declared.kind == "static" and not self._time:
-            return NO_NEEDS
-        delay = Duration.of(declared.delay)
-        strict = TICK if self._context.config.bound == "<" else ZERO
-        lag = delay.plus(DAY if self._read.day_grain and self._time else strict)
-        happened = self._need(Reason.ROW, self._row.time, self._time, lag)
-        if not declared.available_at:
-            return frozenset({happened})
-        arrival = declared.available_at.lower()
-        return frozenset({happened, self._need(Reason.LOAD, self._var(arrival), arrival, delay.plus(strict))})
-
-    def _column(self, name: str) -> Value:
-        var = self._var(name)
-        return Value(
-            Term(var), self._row_needs | self._written(name, var), (Home(self._read, name, self._row),)
+    def _dep(self, reason: Reason, column: str, stamp: Stamp | None, *, inferred: bool = False) -> Dependency:
+        """Without a stamp, it is never known."""
+        origin = Origin(reason, self._read.site, self._read, column, stamp.wait if stamp else ZERO, inferred)
+        if stamp is None:
+            return Dependency(origin, time_lost=True)
+        return Dependency(
+            origin, (Bound(self._var(stamp.column.lower()) if stamp.column else self._row.time),)
         )
 
-    def _written(self, name: str, var: Var) -> Needs:
-        """What a column needs beyond its row."""
-        anchor = self._context.anchor
+    def _existence(self) -> Dependencies:
+        known = self._known
+        if not known.has_history:
+            return frozenset({self._dep(Reason.SNAPSHOT, "", None)})
+        if known.is_timeless:
+            return NO_DEPS
+        # Where only the load matters, the row's time still tells which window was meant; see `Verdict`.
+        time = (known.time or "").lower()
+        deps = {self._dep(Reason.ROW, time, known.stamp(time))}
+        if known.load:
+            deps.add(self._dep(Reason.LOAD, known.load.column.lower(), known.load))
+        return frozenset(deps)
+
+    def _column(self, name: str) -> Value:
+        deps = self._row_deps | self._label(name) | self._written(name)
+        return Value(Term(self._var(name)), deps, (StoredColumn(self._read, name, self._row),))
+
+    def _label(self, name: str) -> Dependencies:
+        context, anchor = self._context, self._context.anchor
         may_hold_label = self._read.is_samples or not (anchor.table or anchor.cutoff)
-        if may_hold_label and self._context.is_label(name) and name not in self._known_at:
-            return frozenset({label_need(self._context, self._read, self._node, name, self._row.time)})
-        if name == self._valid_to:
-            return frozenset({self._need(Reason.VERSION_END, var, name)})
-        if name in self._known_at:
-            time = self._known_at[name]
-            return frozenset({self._need(Reason.LATE, None if time == _NEVER else self._var(time), name)})
-        if names.is_current_flag(name) and self._read.declared.kind != "static":
-            need = self._need(Reason.VERSION_END, None, name)
-            return frozenset({replace(need, origin=replace(need.origin, inferred=not self._valid_to))})
-        if var.late:
-            need = self._need(Reason.LATE, var, name)
-            return frozenset({replace(need, origin=replace(need.origin, inferred=self._looks_late(name)))})
-        return NO_NEEDS
+        # A label with a `known_at` needs no `label_delay`, but waits for that too if there is one.
+        is_dated = name in self._known.late and not context.config.samples.label_delay
+        if may_hold_label and context.is_label(name) and not is_dated:
+            return frozenset({label_dep(context, self._read, self._node, name, self._row.time)})
+        return NO_DEPS
+
+    def _written(self, name: str) -> Dependencies:
+        """What a column needs beyond its row."""
+        known = self._known
+        if name in known.late:
+            is_end = known.version_end is not None and name == known.version_end.column.lower()
+            dep = self._dep(Reason.VERSION_END if is_end else Reason.LATE, name, known.late[name])
+        elif names.is_current_flag(name) and known.table.kind != "static":
+            dep = self._dep(Reason.VERSION_END, name, None, inferred=not known.version_end)
+        elif self._looks_late(name) and not self._context.is_label(name):
+            dep = self._dep(Reason.LATE, name, Stamp(name), inferred=True)
+        else:
+            return NO_DEPS
+        return frozenset({dep})

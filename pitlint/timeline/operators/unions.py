@@ -14,20 +14,20 @@ from sqlglot import exp
 
 from pitlint.durations import DAY, ZERO
 from pitlint.timeline.algebra.constraints import NOT_TRUE, UNSATISFIABLE, implied
-from pitlint.timeline.algebra.dependencies import Needs, Step, StepKind
+from pitlint.timeline.algebra.dependencies import Dependencies, Step, StepKind
 from pitlint.timeline.algebra.facts import Bound, Edge, Facts, at_most
 from pitlint.timeline.algebra.memo import memo
 from pitlint.timeline.algebra.project_bounds import Projection, marked
 from pitlint.timeline.algebra.relations import (
     Column,
     Constraint,
-    Home,
-    Opening,
+    OpenSchema,
     Outcome,
     Relation,
     Row,
+    StoredColumn,
     Value,
-    needs_of,
+    deps_of,
 )
 from pitlint.timeline.algebra.terms import NEVER, Term, Var
 from pitlint.timeline.scalars.arithmetic import constant
@@ -54,12 +54,12 @@ class _Arm:
     def equate_column(self, var: Var, value: Value) -> None:
         if _is_null(value):
             self.missing.add(var)
-        elif var.timely:
+        elif var.is_time:
             self.equate(var, value.term)
             rows = (
-                home.row
-                for home in value.homes
-                if home.row and not home.read.is_dated and not home.read.is_samples
+                stored.row
+                for stored in value.lineage
+                if stored.row and not stored.read.is_dated and not stored.read.is_samples
             )
             self.facts.extend(Edge(row.time, value.var) for row in rows)
 
@@ -75,7 +75,7 @@ class _Union:
         self._shared: list[Var] = []
         self._rows: dict[tuple[Row | None, ...], Row] = {}
         self._firsts: dict[tuple[tuple[Var, int], ...], Var] = {}
-        self._is_open = any(arm.relation.openings for arm in arms)
+        self._is_open = any(arm.relation.open_schemas for arm in arms)
         self._by_name = by_name or self._is_open
 
     def relation(self) -> Relation:
@@ -85,8 +85,8 @@ class _Union:
             known = {
                 name: None
                 for arm in self._arms
-                for opening in arm.relation.openings
-                for name in opening.known
+                for open_schema in arm.relation.open_schemas
+                for name in open_schema.known
             }
             cells = [(head, self._cells(head.name)) for head in heads.values()]
         else:
@@ -109,14 +109,14 @@ class _Union:
         @memo
         def lookup(name: str) -> Value:
             values = self._cells(name)
-            return self._with_needs(*(lazily.get(name) or (values, self._merged(values))))
+            return self._with_deps(*(lazily.get(name) or (values, self._merged(values))))
 
         return Relation(
             [
-                Column(head.name, self._with_needs(values, merged), head.shown, head.site)
+                Column(head.name, self._with_deps(values, merged), head.shown, head.site)
                 for head, values, merged in equated
             ],
-            [Opening(first.name, lookup, known)] if self._is_open else [],
+            [OpenSchema(first.name, lookup, known)] if self._is_open else [],
             self._edges(),
             self._restated([arm.relation.rows for arm in self._arms]),
             self._restated([arm.relation.copies for arm in self._arms]),
@@ -129,7 +129,7 @@ class _Union:
         return [arm.source.find(name, guess=True) or constant(None) for arm in self._arms]
 
     def _merged(self, values: list[Value]) -> Value:
-        """A column of the union, so far without its needs."""
+        """A column of the union, so far without its dependencies."""
         given = [value for value in values if not _is_null(value)] or values
         variables = [value.var for value in given]
         if len({value.term for value in values}) == 1 and (variables[0].fixed or variables[0] in self._outer):
@@ -140,40 +140,46 @@ class _Union:
         }
         var = Var(
             variables[0].name,
-            timely=any(var.timely for var in variables),
+            is_time=any(var.is_time for var in variables),
             grain=grains.pop() if len(grains) == 1 else None,
             late=any(var.late for var in variables),
         )
         self._shared.append(var)
         for arm, value in zip(self._arms, values, strict=True):
             arm.equate_column(var, value)
-        return Value(Term(var, unit=given[0].term.unit), homes=self._homes(values, given))
+        return Value(Term(var, unit=given[0].term.unit), lineage=self._homes(values, given))
 
-    def _homes(self, values: list[Value], given: list[Value]) -> tuple[Home, ...]:
+    def _homes(self, values: list[Value], given: list[Value]) -> tuple[StoredColumn, ...]:
         """A column that copies the same stored column in every arm that has it is still that column."""
         if (
-            not all(value.homes for value in given)
-            or len({(value.homes[0].column, value.homes[0].formula) for value in given}) > 1
+            not all(value.lineage for value in given)
+            or len({(value.lineage[0].column, value.lineage[0].formula) for value in given}) > 1
         ):
             return ()
-        home = given[0].homes[0]
-        rows = tuple(value.homes[0].row if value.homes else None for value in values)
-        if not all(value.homes[0].row and value.homes[0].read.name == home.read.name for value in given):
-            return (home._replace(row=None, earliest=self._earliest(values)),)
+        stored = given[0].lineage[0]
+        rows = tuple(value.lineage[0].row if value.lineage else None for value in values)
+        if not all(
+            value.lineage[0].row and value.lineage[0].read.name == stored.read.name for value in given
+        ):
+            return (stored._replace(row=None, earliest=self._earliest(values)),)
         if rows not in self._rows:
-            row = self._rows[rows] = Row(home.read, Var(home.row.time.name if home.row else "", timely=True))
+            row = self._rows[rows] = Row(
+                stored.read, Var(stored.row.time.name if stored.row else "", is_time=True)
+            )
             self._shared.append(row.time)
             for arm, own in zip(self._arms, rows, strict=True):
                 arm.equate(row.time, Term(own.time)) if own else arm.missing.add(row.time)
-        return (home._replace(row=self._rows[rows]),)
+        return (stored._replace(row=self._rows[rows]),)
 
     def _earliest(self, values: list[Value]) -> tuple[Var, int] | None:
         """Where every arm has the key of the same earlier grouping, so does the union."""
-        groups = tuple(value.homes[0].earliest for value in values if value.homes and value.homes[0].earliest)
-        if len(groups) < len(values) or len({value.homes[0].read for value in values}) > 1:
+        groups = tuple(
+            value.lineage[0].earliest for value in values if value.lineage and value.lineage[0].earliest
+        )
+        if len(groups) < len(values) or len({value.lineage[0].read for value in values}) > 1:
             return None
         if groups not in self._firsts:
-            first = self._firsts[groups] = Var(timely=True, late=True)
+            first = self._firsts[groups] = Var(is_time=True, late=True)
             self._shared.append(first)
             for arm, group in zip(self._arms, groups, strict=True):
                 arm.equate(first, Term(group[0]))
@@ -200,7 +206,7 @@ class _Union:
 
         copies = [merged.var for values, merged in columns if is_sample_time(values)]
         copies += [row.time for rows, row in self._rows.items() if [r and r.time for r in rows] == own]
-        anchor = copies[0] if copies else Var(next(time.name for time in own if time), timely=True)
+        anchor = copies[0] if copies else Var(next(time.name for time in own if time), is_time=True)
         self._shared.append(anchor)
         for var in (anchor, *copies):
             var.anchor = True
@@ -211,14 +217,14 @@ class _Union:
     def _projection(self, arm: _Arm) -> Projection:
         return Projection(arm.facts, frozenset(self._shared) | self._outer, None)
 
-    def _restated(self, needs: list[Needs]) -> Needs:
+    def _restated(self, deps: list[Dependencies]) -> Dependencies:
         return frozenset(
-            replace(need, upper=(*need.upper, Bound(arm.presence))) if need.upper else need
-            for arm, own in zip(self._arms, needs, strict=True)
-            for need in self._projection(arm).needs(own)
+            replace(dep, upper=(*dep.upper, Bound(arm.presence))) if dep.upper else dep
+            for arm, own in zip(self._arms, deps, strict=True)
+            for dep in self._projection(arm).deps(own)
         )
 
-    def _with_needs(self, values: list[Value], merged: Value) -> Value:
+    def _with_deps(self, values: list[Value], merged: Value) -> Value:
         @memo
         def logic(outcome: Outcome) -> Constraint:
             """A tag such as `is_sample = 1` picks arms, and brings back what holds in those."""
@@ -230,7 +236,7 @@ class _Union:
 
         is_tag = any(value.constant for value in values)
         return replace(
-            merged, needs=self._restated([value.needs for value in values]), logic=logic if is_tag else None
+            merged, deps=self._restated([value.deps for value in values]), logic=logic if is_tag else None
         )
 
     def _edges(self, arms: list[_Arm] | None = None) -> list[Edge]:
@@ -257,9 +263,9 @@ def _is_null(value: Value) -> bool:
 
 def _may_give(value: Value, outcome: Outcome) -> bool:
     is_never_null = (
-        value.var.timely
+        value.var.is_time
         and not value.var.late
-        and any(home.row and not home.row.padded for home in value.homes)
+        and any(stored.row and not stored.row.padded for stored in value.lineage)
     )
     return not (implied(value, outcome).unsatisfiable or (outcome == NOT_TRUE and is_never_null))
 
@@ -269,11 +275,11 @@ def filtered_by(scope: Scope, left: Relation, right: Relation, node: exp.Expr) -
     facts = Facts(right.edges)
     pairs = list(zip(left.columns, right.columns, strict=False))
     facts.extend(
-        at_most(theirs.value.term, ours.value.term) for ours, theirs in pairs if ours.value.var.timely
+        at_most(theirs.value.term, ours.value.term) for ours, theirs in pairs if ours.value.var.is_time
     )
     step = Step(StepKind.SUBQUERY, scope.context.site(node.expression), anchored=bool(left.anchors))
     projection = Projection(facts, frozenset(ours.value.var for ours, _ in pairs) | right.outer, step)
-    needs = projection.needs(right.rows | needs_of([theirs.value for _, theirs in pairs]))
+    deps = projection.deps(right.rows | deps_of([theirs.value for _, theirs in pairs]))
     return replace(
-        left, rows=left.rows | marked(needs, counted=True), outer=left.outer | right.outer, whole=None
+        left, rows=left.rows | marked(deps, is_argument=True), outer=left.outer | right.outer, whole=None
     )

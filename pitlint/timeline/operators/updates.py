@@ -10,8 +10,8 @@ The other tables are read as in a LEFT JOIN, since a row with no match stays.
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.timeline.algebra.dependencies import Needs
-from pitlint.timeline.algebra.relations import Column, Relation, needs_of
+from pitlint.timeline.algebra.dependencies import Dependencies
+from pitlint.timeline.algebra.relations import Column, Relation, deps_of
 from pitlint.timeline.operators.filters import read_conditions
 from pitlint.timeline.operators.from_items import from_item
 from pitlint.timeline.operators.joins import left_join, start_with
@@ -36,12 +36,12 @@ def updated(scope: Scope, node: exp.Expr) -> tuple[exp.Expr, Relation]:
     parts = read_conditions(scope, *conditions)
     for source in sources:
         left_join(scope, source, parts)
-    changed = _assignments(scope, node, needs_of([value for value, _, _ in parts]))
+    changed = _assignments(scope, node, deps_of([value for value, _, _ in parts]))
     # However many rows match, the table keeps its own.
     before = target.relation
     scope.copies, scope.keys, scope.per_sample = before.copies, before.keys, before.per_sample
     kept = [column for column in before.columns if column.name not in changed]
-    return table, finished(scope, Relation([*kept, *changed.values()], before.openings))
+    return table, finished(scope, Relation([*kept, *changed.values()], before.open_schemas))
 
 
 def _other_tables(node: exp.Expr) -> tuple[list[exp.Expr], list[exp.Expr | None]]:
@@ -53,13 +53,13 @@ def _other_tables(node: exp.Expr) -> tuple[list[exp.Expr], list[exp.Expr | None]
     return [*firsts, *(join.this for join in joins)], conditions
 
 
-def _assignments(scope: Scope, node: exp.Expr, chosen_by: Needs) -> dict[str, Column]:
+def _assignments(scope: Scope, node: exp.Expr, chosen_by: Dependencies) -> dict[str, Column]:
     changed = {}
     assignments = (part for update in node.find_all(exp.Update) for part in update.expressions)
     for assignment in assignments:
         if isinstance(assignment, exp.EQ):
             shown, value = assignment.this.name, scope.value(assignment.expression)
-            name, value = shown.lower(), replace(value, needs=value.needs | chosen_by, constant=None)
+            name, value = shown.lower(), replace(value, deps=value.deps | chosen_by, constant=None)
             changed[name] = Column(
                 name, named(scope, name, value, assignment), shown, scope.context.site(assignment)
             )

@@ -16,12 +16,12 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.durations import TICK, ZERO, Duration
-from pitlint.timeline.algebra.dependencies import NO_NEEDS, Needs, Step, StepKind
+from pitlint.timeline.algebra.dependencies import NO_DEPS, Dependencies, Step, StepKind
 from pitlint.timeline.algebra.facts import Bound, Edge, Site, at_most
 from pitlint.timeline.algebra.project_bounds import Projection
-from pitlint.timeline.algebra.relations import Ordinal, Partition, Value, needs_of
+from pitlint.timeline.algebra.relations import Ordinal, Partition, Value, deps_of
 from pitlint.timeline.algebra.terms import Term, Var
-from pitlint.timeline.operators.calls import AggregateCall, contributing, guards, read_call, result_needs
+from pitlint.timeline.operators.calls import AggregateCall, contributing, guards, read_call, result_deps
 from pitlint.timeline.operators.keys import Purpose, partition_by
 from pitlint.timeline.scalars.arithmetic import number_of, unit_of
 from pitlint.timeline.scope import Scope
@@ -162,7 +162,7 @@ def over(
     partition = partition_by(scope, keys, Purpose.WINDOW)
     key = _time_key(order, partition)
     earliest = call.earliest_of
-    if earliest is not None and earliest.var.timely and earliest.logic is None and frame == _WHOLE_PARTITION:
+    if earliest is not None and earliest.var.is_time and earliest.logic is None and frame == _WHOLE_PARTITION:
         key, frame = SortKey(earliest, descending=False), UP_TO_CURRENT
     if key and key.descending:
         frame = frame.flipped()
@@ -182,10 +182,10 @@ def over(
         else StepKind.FRAME
     )
     anchored = any(var.anchor for var in partition.shared)
-    ordered = frozenset(need.origin.read for key in order for need in key.value.needs)
+    ordered = frozenset(dep.origin.read for key in order for dep in key.value.deps)
     step = Step(kind, site, bool(keys), anchored, key and key.value.var, ordered, looks_back)
     evidence.steps.append(step)
-    if key and key.value.var.timely:
+    if key and key.value.var.is_time:
         evidence.used_as_time(key.value.var, 2)
         if (place := evidence.column_of.get(key.value.var.root)) and not (
             kind is StepKind.RANK and key.descending
@@ -193,8 +193,8 @@ def over(
             evidence.order_votes[place] += 1
 
     picked = call.picked.term if call.picked else None
-    is_time = picked is not None and picked.var.timely and picked.minus is None
-    result = Var(picked.var.name, timely=True, grain=picked.var.grain) if picked and is_time else Var()
+    is_time = picked is not None and picked.var.is_time and picked.minus is None
+    result = Var(picked.var.name, is_time=True, grain=picked.var.grain) if picked and is_time else Var()
     last = _limit(key, frame.ahead, site)
     if key and picked and picked.var is key.value.var and call.name in ("lag", "lead") and not looks_back:
         # The next row's time dates itself: it is known from that time on.
@@ -204,22 +204,22 @@ def over(
     projection = Projection(scope.facts, partition.shared, step, partition.same_rows, guard, last, first)
 
     rows = scope.grouping.existence() | scope.rows if scope.grouping else scope.rows
-    own, row_set = contributing(call, rows, NO_NEEDS if scope.grouping else scope.copies)
+    own, row_set = contributing(call, rows, NO_DEPS if scope.grouping else scope.copies)
     if anchored and not scope.per_sample:
-        row_set = frozenset(need for need in row_set if not need.picks_samples)
-    needs = result_needs(projection, call, own, row_set | needs_of([*keys, *(key.value for key in order)]))
+        row_set = frozenset(dep for dep in row_set if not dep.selects_samples)
+    deps = result_deps(projection, call, own, row_set | deps_of([*keys, *(key.value for key in order)]))
     if looks_back and (frame.without_current or call.name in _RANKS):
-        needs = _of_earlier_rows(needs, step)
+        deps = _of_earlier_rows(deps, step)
     if picked and is_time:
         scope.facts.extend(
             edge for edge in projection.edges_to(result, picked.var) if edge.high is not result
         )
-    step.uses.append((site, needs))
+    step.uses.append((site, deps))
     term = picked._replace(var=result) if picked and is_time else Term(result)
     if call.name not in _RANKS:
-        return Value(term, needs)
-    ordinal = Ordinal(site, key.value.term, key.descending) if key and key.value.var.timely else None
-    return Value(term, needs, ranks=partition, ordinal=ordinal)
+        return Value(term, deps)
+    ordinal = Ordinal(site, key.value.term, key.descending) if key and key.value.var.is_time else None
+    return Value(term, deps, ranks=partition, ordinal=ordinal)
 
 
 def _has_no_ties(scope: Scope, partition: Partition, order: Var) -> bool:
@@ -239,8 +239,8 @@ def _limit(key: SortKey | None, offset: Duration | None, site: Site) -> dict[Var
     return {var: Bound(var, at_most(Term(var), Term(var, offset)).offset, site)}
 
 
-def _of_earlier_rows(needs: Needs, step: Step) -> Needs:
-    return frozenset(replace(need, earlier_row=True) if need.step is step else need for need in needs)
+def _of_earlier_rows(deps: Dependencies, step: Step) -> Dependencies:
+    return frozenset(replace(dep, excludes_current_row=True) if dep.step is step else dep for dep in deps)
 
 
 def _with_default(scope: Scope, result: Value, default: Value, argument: Value) -> Value:
@@ -248,7 +248,7 @@ def _with_default(scope: Scope, result: Value, default: Value, argument: Value) 
         return replace(result, null_is_last=True)
     if default.constant is not None or default.var is argument.var:
         return result
-    either = Var(timely=result.var.timely)
+    either = Var(is_time=result.var.is_time)
     scope.facts.extend(
         Edge(either, var, b.offset) for var, b in scope.facts.upper(result.var).items() if var is default.var
     )

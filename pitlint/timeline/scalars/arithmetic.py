@@ -15,9 +15,17 @@ from pitlint.durations import DAY, SECOND, TICK, UNITS, ZERO, Duration
 from pitlint.sql.dates import readings
 from pitlint.sql.dates.meaning import parse_moment
 from pitlint.timeline.algebra.constraints import NOT_NULL, both, implied
-from pitlint.timeline.algebra.dependencies import Need, Origin, Reason
+from pitlint.timeline.algebra.dependencies import Dependency, Origin, Reason
 from pitlint.timeline.algebra.facts import Bound, at_most
-from pitlint.timeline.algebra.relations import Constant, Constraint, Home, Outcome, Test, Value, needs_of
+from pitlint.timeline.algebra.relations import (
+    Constant,
+    Constraint,
+    Outcome,
+    StoredColumn,
+    Test,
+    Value,
+    deps_of,
+)
 from pitlint.timeline.algebra.terms import CLOCK, ORIGIN, UNKNOWN_DAYS, Term, Var, literal_term
 from pitlint.timeline.scope import Scope
 
@@ -46,15 +54,15 @@ def strict(operands: list[Value], term: Term | None = None, *, keeps_zero: bool 
             or [Constraint()]
         )
 
-    return Value(term or Term(Var()), needs_of(operands), logic=logic)
+    return Value(term or Term(Var()), deps_of(operands), logic=logic)
 
 
 def read(scope: Scope, reading: readings.Operand, node: exp.Expr) -> Value:
     """The value of a date operation; `node` is the call that spelled it."""
     match reading:
         case readings.Clock():
-            need = Need(Origin(Reason.CLOCK, scope.context.site(node)), (Bound(CLOCK),), lost=True)
-            return Value(Term(CLOCK), frozenset({need}))
+            dep = Dependency(Origin(Reason.CLOCK, scope.context.site(node)), (Bound(CLOCK),), time_lost=True)
+            return Value(Term(CLOCK), frozenset({dep}))
         case readings.Moment(value, _):
             return Value(literal_term(value), constant=Constant(node.name))
         case readings.Shift(operand, amount, unit, sign):
@@ -118,8 +126,8 @@ def _in_units(value: Value, unit: Duration | None) -> Value:
     return replace(value, term=value.term._replace(unit=unit))
 
 
-def _derived(value: Value, how: str) -> tuple[Home, ...]:
-    return tuple(home._replace(formula=home.formula + how, earliest=None) for home in value.homes)
+def _derived(value: Value, how: str) -> tuple[StoredColumn, ...]:
+    return tuple(stored._replace(formula=stored.formula + how, earliest=None) for stored in value.lineage)
 
 
 def truncated(scope: Scope, value: Value, grain: Duration, *, noted: bool = True) -> Value:
@@ -140,7 +148,7 @@ def truncated(scope: Scope, value: Value, grain: Duration, *, noted: bool = True
     if start.var is term.var:
         return value
     return replace(
-        strict([value], start), null_is_last=value.null_is_last, homes=_derived(value, f"/{grain}")
+        strict([value], start), null_is_last=value.null_is_last, lineage=_derived(value, f"/{grain}")
     )
 
 
@@ -151,7 +159,7 @@ def shifted(scope: Scope, value: Value, amount: Value, unit: Duration) -> Value:
         number = int(str(amount.constant.value))
     if number is not None:
         offset = unit.times(number)
-        is_version_end = term.var.late and all(need.origin.reason is not Reason.LATE for need in value.needs)
+        is_version_end = term.var.late and all(dep.origin.reason is not Reason.LATE for dep in value.deps)
         if is_version_end and offset.most == -abs(unit.most) >= -DAY.nanos:
             # `next_start - 1 day` is how an inclusive end is written.
             offset = -TICK
@@ -160,9 +168,9 @@ def shifted(scope: Scope, value: Value, amount: Value, unit: Duration) -> Value:
             moved,
             null_is_last=value.null_is_last,
             constant=value.constant,
-            homes=_derived(value, f"+{offset}"),
+            lineage=_derived(value, f"+{offset}"),
         )
-    if term == Term(ORIGIN) and amount.var.timely and unit.most > 0:
+    if term == Term(ORIGIN) and amount.var.is_time and unit.most > 0:
         return _in_units(amount, None)
     if term.minus:
         return strict([value, amount])
@@ -170,7 +178,7 @@ def shifted(scope: Scope, value: Value, amount: Value, unit: Duration) -> Value:
     backward = (unit.most < 0) != (amount.term.unit == _NEGATED)
     least = abs(unit) if amount.var.fixed else ZERO
     keeps_grain = term.var.grain == DAY and unit.nanos % DAY.nanos == 0
-    moved_var = Var(term.var.name, timely=True, grain=DAY if keeps_grain else None)
+    moved_var = Var(term.var.name, is_time=True, grain=DAY if keeps_grain else None)
     far = DAY.times(UNKNOWN_DAYS)
     nearest, farthest = (-least, -far) if backward else (far, least)
     scope.facts.extend([at_most(Term(moved_var), term.shifted(nearest))])
@@ -219,11 +227,11 @@ def added(scope: Scope, left: Value, right: Value, sign: int) -> Value:
         )
     if right.interval is not None:
         return shifted(scope, left, constant(sign), right.interval)
-    if sign > 0 and right.var.timely and not left.var.timely:
+    if sign > 0 and right.var.is_time and not left.var.is_time:
         left, right = right, left
-    if not left.var.timely:
-        return strict([left, right], _span(left.term, right.term) if sign < 0 and right.var.timely else None)
-    if sign < 0 and right.var.timely and right.term.minus is None:
+    if not left.var.is_time:
+        return strict([left, right], _span(left.term, right.term) if sign < 0 and right.var.is_time else None)
+    if sign < 0 and right.var.is_time and right.term.minus is None:
         return strict([left, right], _span(left.term, right.term))
     return shifted(scope, left, right, unit_of(left.term).times(sign))
 
@@ -239,19 +247,19 @@ def scaled(left: Value, right: Value, *, divide: bool) -> Value:
         return Value(Term(Var()), interval=left.interval.times(1 / factor if divide else factor))
     if factor is not None and factor < 0 and not divide:
         return negated(scaled(left, constant(-factor), divide=False))
-    if not factor or factor < 0 or not left.var.timely or unit_of(left.term).months:
+    if not factor or factor < 0 or not left.var.is_time or unit_of(left.term).months:
         is_parameter = left.var.fixed and factor is not None
         term = Term(Var(fixed=True), unit=left.term.unit) if is_parameter else None
         return strict([left, right], term, keeps_zero=True)
     unit = (left.term.unit or SECOND).times(factor if divide else 1 / factor)
     return replace(
-        strict([left], left.term._replace(unit=max(unit, TICK)), keeps_zero=True), homes=left.homes
+        strict([left], left.term._replace(unit=max(unit, TICK)), keeps_zero=True), lineage=left.lineage
     )
 
 
 def floored(scope: Scope, value: Value) -> Value:
     """`FLOOR(epoch / 3600)` is the hour that a time falls in."""
     term = value.term
-    if not term.var.timely or term.unit is None or term.unit == _NEGATED:
+    if not term.var.is_time or term.unit is None or term.unit == _NEGATED:
         return strict([value], keeps_zero=True)
     return _in_units(truncated(scope, value, term.unit), term.unit)

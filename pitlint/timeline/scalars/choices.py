@@ -13,11 +13,11 @@ from sqlglot import exp
 
 from pitlint.durations import ZERO
 from pitlint.timeline.algebra.constraints import NOT_NULL, NOT_TRUE, TRUE, both, either, implied
-from pitlint.timeline.algebra.dependencies import NO_NEEDS, Need, Needs, Origin, Reason
+from pitlint.timeline.algebra.dependencies import NO_DEPS, Dependencies, Dependency, Origin, Reason, Rows
 from pitlint.timeline.algebra.facts import Bound, Edge, Guard, at_most, loosest
 from pitlint.timeline.algebra.memo import memo
 from pitlint.timeline.algebra.project_bounds import narrowed
-from pitlint.timeline.algebra.relations import Constraint, Outcome, Test, Value, needs_of
+from pitlint.timeline.algebra.relations import Constraint, Outcome, Test, Value, deps_of
 from pitlint.timeline.algebra.terms import CLOCK, Term, Var
 from pitlint.timeline.scalars.arithmetic import constant, number_of, strict
 from pitlint.timeline.scalars.conditions import all_thresholds, never_null
@@ -44,18 +44,18 @@ def case(scope: Scope, node: exp.Expr) -> Value:
             [both([taken(index), arm]) for index, arm in arms if not arm.unsatisfiable], scope.facts
         )
 
-    needs = needs_of(tests).union(
+    deps = deps_of(tests).union(
         *(
-            narrowed(result.needs, scope.facts, taken(i).edges)
+            narrowed(result.deps, scope.facts, taken(i).edges)
             for i, result in enumerate(results)
-            if result.needs
+            if result.deps
         )
     )
-    options = [(result, taken(i).edges) for i, result in enumerate(results) if result.var.timely]
-    is_time = bool(options) and all(result.var.timely or result.constant for result in results)
+    options = [(result, taken(i).edges) for i, result in enumerate(results) if result.var.is_time]
+    is_time = bool(options) and all(result.var.is_time or result.constant for result in results)
     return Value(
         _one_of(scope, options) if is_time else Term(Var()),
-        needs,
+        deps,
         logic=logic,
         filled=fallback.constant is not None and fallback.constant.value is not None,
         thresholds=all_thresholds(tests) if all(result.constant for result in results) else None,
@@ -86,7 +86,7 @@ def _one_of(scope: Scope, options: list[tuple[Value, Guard]]) -> Term:
     times = [(value.term, guard) for value, guard in options if not value.term.is_far_past]
     if not times or any(term.minus for term, _ in times):
         return Term(Var())
-    chosen = Var(times[0][0].var.name, timely=True, late=any(term.var.late for term, _ in times))
+    chosen = Var(times[0][0].var.name, is_time=True, late=any(term.var.late for term, _ in times))
     arms = [scope.facts.upper(chosen, (at_most(Term(chosen), term), *guard)) for term, guard in times]
     scope.facts.extend(
         Edge(chosen, b.var, b.offset, b.site, b.weak) for b in loosest(arms) if b.var is not chosen
@@ -103,11 +103,11 @@ def coalesce(scope: Scope, node: exp.Expr) -> Value:
     if len(values) == 1:
         return first
     if len(values) == 2 and (last.term.is_far_future or (last.var.root is CLOCK and _is_compared(node))):
-        return replace(first, null_is_last=True, homes=(), logic=None)
+        return replace(first, null_is_last=True, lineage=(), logic=None)
     if number_of(last) == 0 and len(values) == 2:
         if first.logic is not None and isinstance(node.this.unnest(), exp.Predicate | exp.Connector):
             return never_null(scope, first)
-        values[0] = replace(first, needs=frozenset(need for need in first.needs if not need.blank))
+        values[0] = replace(first, deps=frozenset(dep for dep in first.deps if dep.rows is not Rows.ANY))
 
     @memo
     def logic(outcome: Outcome) -> Constraint:
@@ -115,16 +115,16 @@ def coalesce(scope: Scope, node: exp.Expr) -> Value:
             return Constraint()
         return either([implied(value, outcome) for value in values], scope.facts)
 
-    is_time = all(value.var.timely for value in values)
+    is_time = all(value.var.is_time for value in values)
     is_one_column = (
-        all(value.homes for value in values) and len({value.homes[0].column for value in values}) == 1
+        all(value.lineage for value in values) and len({value.lineage[0].column for value in values}) == 1
     )
     if is_one_column or (first.var.anchor and is_time):
         # COALESCE(a.id, b.id) after a FULL JOIN is just the id.
-        return replace(first, needs=needs_of(values), logic=None)
+        return replace(first, deps=deps_of(values), logic=None)
     term = _one_of(scope, [(value, ()) for value in values]) if is_time else Term(Var())
-    needs = needs_of(values) | _not_yet_happened(scope, node, first, last)
-    return Value(term, needs, logic=logic, filled=last.constant is not None)
+    deps = deps_of(values) | _not_yet_happened(scope, node, first, last)
+    return Value(term, deps, logic=logic, filled=last.constant is not None)
 
 
 def _is_compared(node: exp.Expr) -> bool:
@@ -134,22 +134,22 @@ def _is_compared(node: exp.Expr) -> bool:
     return isinstance(parent, exp.Predicate)
 
 
-def _not_yet_happened(scope: Scope, node: exp.Expr, value: Value, fallback: Value) -> Needs:
+def _not_yet_happened(scope: Scope, node: exp.Expr, value: Value, fallback: Value) -> Dependencies:
     """`COALESCE(delivered, cutoff)` shows that the column stays empty until something happens to its row."""
     cutoff, root = scope.context.cutoff, fallback.var.root
     if not (root.anchor or (cutoff and root is cutoff.var.root and fallback.constant is None)):
-        return NO_NEEDS
-    home = value.homes[0] if value.homes else None
-    if home is None or home.read.is_dated or home.read.is_samples or value.var.late:
-        return NO_NEEDS
-    origin = Origin(Reason.LATE, scope.context.site(node), home.read, home.column, inferred=True)
-    return frozenset({Need(origin, (Bound(value.var),))})
+        return NO_DEPS
+    stored = value.lineage[0] if value.lineage else None
+    if stored is None or stored.read.is_dated or stored.read.is_samples or value.var.late:
+        return NO_DEPS
+    origin = Origin(Reason.LATE, scope.context.site(node), stored.read, stored.column, inferred=True)
+    return frozenset({Dependency(origin, (Bound(value.var),))})
 
 
 def null_if(scope: Scope, node: exp.Expr) -> Value:
     value, other = scope.value(node.this), scope.value(node.expression)
     is_zero = number_of(other) == 0
-    needs = needs_of([value, other])
+    deps = deps_of([value, other])
 
     def logic(outcome: Outcome) -> Constraint:
         return (
@@ -158,19 +158,19 @@ def null_if(scope: Scope, node: exp.Expr) -> Value:
             else implied(value, TRUE if is_zero else NOT_NULL)
         )
 
-    return Value(value.term, frozenset(n for n in needs if not (is_zero and n.blank)), logic=logic)
+    return Value(value.term, frozenset(n for n in deps if not (is_zero and n.rows is Rows.ANY)), logic=logic)
 
 
 def extreme(scope: Scope, node: exp.Expr) -> Value:
     """LEAST is at most each of its arguments; GREATEST is at least each, and one of them."""
     values = [scope.value(argument) for argument in (node.this, *node.expressions)]
-    if not all(value.var.timely and value.term.minus is None for value in values):
-        return Value(Term(Var()), needs_of(values))
+    if not all(value.var.is_time and value.term.minus is None for value in values):
+        return Value(Term(Var()), deps_of(values))
     if isinstance(node, exp.Greatest):
         result = _one_of(scope, [(value, ()) for value in values])
         scope.facts.extend(at_most(value.term, result) for value in values if not value.var.late)
         return strict(values, result)
-    result = Term(Var(values[0].var.name, timely=True))
+    result = Term(Var(values[0].var.name, is_time=True))
     scope.facts.extend(at_most(result, value.term) for value in values if not value.var.late)
     # LEAST(x, t) is x if that is known by t, and else t, whatever x turns out to be.
     guards = tuple(
@@ -180,4 +180,4 @@ def extreme(scope: Scope, node: exp.Expr) -> Value:
         for other in values
         if not other.var.late
     )
-    return Value(result, narrowed(needs_of(values), scope.facts, guards))
+    return Value(result, narrowed(deps_of(values), scope.facts, guards))

@@ -20,9 +20,9 @@ def bounds_of(low: Value, high: Value, site: Site, strict: bool) -> tuple[Edge, 
         return _ordinal_edges(low.ordinal, high.ordinal, site, strict)
     if low.term.minus or high.term.minus:
         return _span_edges(low, high, site, strict)
-    if names.is_id(low.var.name) and not low.var.timely:
+    if names.is_id(low.var.name) and not low.var.is_time:
         return ()
-    if not (low.var.timely or high.var.timely) and any(
+    if not (low.var.is_time or high.var.is_time) and any(
         side.constant or side.var.fixed for side in (low, high)
     ):
         return ()

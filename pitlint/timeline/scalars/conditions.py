@@ -24,15 +24,17 @@ from pitlint.timeline.algebra.constraints import (
     either,
     implied,
 )
-from pitlint.timeline.algebra.dependencies import Needs, Reason
+from pitlint.timeline.algebra.dependencies import Dependencies, Reason
 from pitlint.timeline.algebra.project_bounds import narrowed
-from pitlint.timeline.algebra.relations import Constraint, Outcome, Value, needs_of
+from pitlint.timeline.algebra.relations import Constraint, Outcome, Value, deps_of
 from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.scope import Scope
 
 
-def truth(logic: Callable[[Outcome], Constraint], operands: list[Value], needs: Needs | None = None) -> Value:
-    return Value(Term(Var()), needs_of(operands) if needs is None else needs, logic=boolean(logic))
+def truth(
+    logic: Callable[[Outcome], Constraint], operands: list[Value], deps: Dependencies | None = None
+) -> Value:
+    return Value(Term(Var()), deps_of(operands) if deps is None else deps, logic=boolean(logic))
 
 
 def is_test(scope: Scope, node: exp.Expr) -> Value:
@@ -57,7 +59,11 @@ def is_test(scope: Scope, node: exp.Expr) -> Value:
 
 def _siblings(scope: Scope, value: Value) -> list[Var]:
     """A NULL id on the far side of an outer join means that the whole row is missing."""
-    rows = [home.row for home in value.homes if home.row and home.row.padded and names.is_id(home.column)]
+    rows = [
+        stored.row
+        for stored in value.lineage
+        if stored.row and stored.row.padded and names.is_id(stored.column)
+    ]
     return [var for var, row in scope.row_of.items() if row in rows]
 
 
@@ -96,20 +102,16 @@ def all_thresholds(parts: list[Value]) -> tuple[Value, ...] | None:
 
 def null_as_false(scope: Scope, value: Value) -> Value:
     """`x <= t`, with NULL as false, is known at `t` even though `x` is not: unknown and later look alike."""
-    if value.logic is None or not value.needs:
+    if value.logic is None or not value.deps:
         return value
     untrue = implied(value, NOT_TRUE)
-    needs = narrowed(
-        narrowed(value.needs, scope.facts, implied(value, TRUE).edges), scope.facts, untrue.edges
-    )
-    ends = frozenset(
-        need for need in needs if need.origin.reason is Reason.VERSION_END or need.origin.inferred
-    )
+    deps = narrowed(narrowed(value.deps, scope.facts, implied(value, TRUE).edges), scope.facts, untrue.edges)
+    ends = frozenset(dep for dep in deps if dep.origin.reason is Reason.VERSION_END or dep.origin.inferred)
     open_ended = tuple(
         edge for edge in untrue.unless_null if any(edge.low is n.upper[0].var for n in ends if n.upper)
     )
     if open_ended:
         column = open_ended[0].low.name
         scope.context.evidence.assume(f"While a row is open, `{column}` holds a far-future date, not NULL.")
-        needs = (needs - ends) | narrowed(ends, scope.facts, open_ended)
-    return replace(value, needs=needs)
+        deps = (deps - ends) | narrowed(ends, scope.facts, open_ended)
+    return replace(value, deps=deps)

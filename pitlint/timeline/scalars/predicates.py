@@ -21,7 +21,7 @@ from pitlint.timeline.algebra.constraints import (
     both,
     implied,
 )
-from pitlint.timeline.algebra.dependencies import Needs, Reason
+from pitlint.timeline.algebra.dependencies import Dependencies, Reason, Rows
 from pitlint.timeline.algebra.facts import Bound, Edge
 from pitlint.timeline.algebra.relations import Constraint, Outcome, Test, Value
 from pitlint.timeline.infer.time_columns import note_equality, note_ordering
@@ -78,7 +78,7 @@ def less(scope: Scope, low: Value, high: Value, node: exp.Expr, *, strict: bool 
             [proven, implied(low, NOT_NULL), implied(high, TRUE if is_true and is_positive else NOT_NULL)]
         )
 
-    result = truth(logic, [low, high], low.needs | _limit_needs(low, high, holds))
+    result = truth(logic, [low, high], low.deps | _limit_deps(low, high, holds))
     return replace(result, thresholds=_thresholds(low, high))
 
 
@@ -87,29 +87,27 @@ def _is_never_null(value: Value) -> bool:
     root = value.var.root
     if value.null_is_last or root.fixed:
         return True
-    rows = [home.row for home in value.homes if home.row]
+    rows = [stored.row for stored in value.lineage if stored.row]
     return not root.late and not any(row.padded for row in rows) and bool(rows)
 
 
-def _limit_needs(value: Value, limit: Value, holds: tuple[Edge, ...]) -> Needs:
+def _limit_deps(value: Value, limit: Value, holds: tuple[Edge, ...]) -> Dependencies:
     """What `value <= limit` needs to know about the limit, which is less when nothing comes after it."""
     if not holds or not holds[0].high.horizon:
-        return limit.needs
-    edge, tables = holds[0], {home.read.name for home in value.homes if not home.read.is_samples}
-    needs = set(limit.needs)
-    for need in limit.needs:
-        read = need.origin.read if need.horizon else None
-        is_beyond = need.origin.reason is Reason.CLOCK or (
-            read and (read.is_samples or tables <= {read.name})
-        )
+        return limit.deps
+    edge, tables = holds[0], {stored.read.name for stored in value.lineage if not stored.read.is_samples}
+    deps = set(limit.deps)
+    for dep in limit.deps:
+        read = dep.origin.read if dep.rows is Rows.LAST else None
+        is_beyond = dep.origin.reason is Reason.CLOCK or (read and (read.is_samples or tables <= {read.name}))
         if is_beyond and edge.offset.most >= -TICK.nanos:
-            needs.remove(need)
+            deps.remove(dep)
         elif read and read.is_samples:
             # The last sample is no earlier than this one, so `x <= last - 2d` is known if `x <= t - 2d`.
-            needs.remove(need)
+            deps.remove(dep)
             enough = Bound(edge.low, -edge.offset, edge.site)
-            needs.add(replace(need, upper=(enough,), lower=(), lost=False))
-    return frozenset(needs)
+            deps.add(replace(dep, upper=(enough,), lower=(), time_lost=False))
+    return frozenset(deps)
 
 
 def _first_rank(rank: Value, limit: Value, strict: bool) -> tuple[tuple[Value, Value], ...]:
@@ -119,7 +117,7 @@ def _first_rank(rank: Value, limit: Value, strict: bool) -> tuple[tuple[Value, V
 
 def _thresholds(one: Value, other: Value) -> tuple[Value, ...] | None:
     def is_threshold(value: Value) -> bool:
-        steps = [need.step for need in value.needs]
+        steps = [dep.step for dep in value.deps]
         return (
             (value.var.fixed and value.term.minus is None)
             or value.constant is not None
@@ -138,7 +136,7 @@ def equality(scope: Scope, node: exp.Expr) -> Value:
 
 def equal(scope: Scope, left: Value, right: Value, node: exp.Expr) -> Value:
     edges: tuple[Edge, ...] = ()
-    if left.var.timely or right.var.timely or left.ordinal:
+    if left.var.is_time or right.var.is_time or left.ordinal:
         site = scope.context.site(node)
         edges = bounds_of(left, right, site, False) + bounds_of(right, left, site, False)
         note_equality(scope, edges, left, right)
@@ -172,7 +170,7 @@ def condition(scope: Scope, node: exp.Expr, *, selects_rows: bool = False) -> Va
         ends = [scope.value(node)]
     # Where rows are selected, the bound becomes a fact about them; only late columns have more to gain.
     is_enough = selects_rows and not any(
-        bound.var.late for end in ends for need in end.needs for bound in need.upper
+        bound.var.late for end in ends for dep in end.deps for bound in dep.upper
     )
     ends = ends if is_enough else [null_as_false(scope, end) for end in ends]
     return conjunction(scope, ends) if len(ends) > 1 else ends[0]
