@@ -40,7 +40,7 @@ class World(NamedTuple):
         return self.chosen.get(name) is not None
 
     def hours(self, name):
-        return {"6h": 6, "1d": 24}.get(self.chosen[name], 0)
+        return {"6h": 6, "1d": 24}.get(self.chosen.get(name), 0)
 
     def settings(self, *, dates=False):
         """With `dates`, the config says which columns are DATEs, as it must where there is no data."""

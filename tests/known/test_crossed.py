@@ -117,7 +117,7 @@ def test_a_fix_takes_the_types_from_the_data(world):
 def test_build_and_generate_give_what_was_known(world):
     windows = {"table": "e", "windows": ["all", "2d"]}
     features = [
-        {**windows, "column": "n", "aggregates": ["sum"]},
+        {**windows, "column": "n", "aggregates": ["sum", "time_since_last"]},
         {**windows, "column": "n", "aggregates": ["sum"], "offset": "12h"},
         *({**windows, "column": name} for name in ("rating", "rated_at", "ended")),
         {"table": "e", "latest": ["n", "rating"]},

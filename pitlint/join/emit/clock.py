@@ -46,6 +46,10 @@ class Clock:
         """`time` in a form that can be compared with `other`."""
         return self.instant(time) if other.zoned else time
 
+    def share_ticks(self, one: TimeSql, other: TimeSql) -> bool:
+        """False if one may have a zone and the other none: only a comparison brings those to one scale."""
+        return self.timezone == "UTC" or bool(self.forms.zoned_ticks) or None not in (one.zoned, other.zoned)
+
     def instant(self, time: TimeSql) -> TimeSql:
         if time.zoned is not False:
             return time
@@ -67,6 +71,12 @@ class Clock:
 
     def seconds_between(self, earlier: TimeSql, later: TimeSql) -> str:
         earlier, later = self.beside(earlier, later), self.beside(later, earlier)
+        if not self.share_ticks(earlier, later):
+            # A CASE gives each the type that the two have in common.
+            earlier, later = (
+                one._replace(sql=f"CASE WHEN TRUE THEN {one.sql} ELSE {other.sql} END")
+                for one, other in ((earlier, later), (later, earlier))
+            )
         if (finer := self.forms.nanoseconds) and (earlier.nanoseconds or later.nanoseconds):
             return f"({finer.format(x=later.sql)} - {finer.format(x=earlier.sql)}) / 1e9"
         ticks = f"CAST({self.ticks(later)} - {self.ticks(earlier)} AS {self.target.double})"

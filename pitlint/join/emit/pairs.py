@@ -28,7 +28,7 @@ class Pairs:
         tests = {window: [scan.holds(li) for li in window.limits if li not in joined] for window in windows}
         self._flags = {window: flag_name(scan, window) for window in windows if tests[window]}
         conditions = [*scan.same_keys("p", scan.row_keys), *map(scan.holds, joined)]
-        if lower and upper:
+        if lower and upper and scan.can_cut_time:
             size = max(HOUR.seconds, scan.width(lower, upper).most)
             points = in_two_blocks(scan, points, scan.clock.tile(scan.edge(upper, SAMPLE_TIME), size))
             conditions.append(f"p.block = {scan.clock.tile(scan.time(), size)}")

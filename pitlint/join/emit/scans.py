@@ -82,6 +82,11 @@ class Scan:
         met = f"{self.time(limit.column, time).sql} {limit.operator} {self.edge(limit, base).sql}"
         return f"({self.of_row(limit.column)} IS NULL OR {met})" if limit.null_passes else met
 
+    @property
+    def can_cut_time(self) -> bool:
+        """Whether the rows and the edges of their windows fall into the same tiles."""
+        return self.clock.share_ticks(self.time(), self.job.moment(self.job.plan.now))
+
     def width(self, lower: Limit, upper: Limit) -> Range:
         """How far apart two edges can be, on the scale that the rows are compared on."""
         on_the_wall = any(
@@ -93,10 +98,12 @@ class Scan:
 
     def expression(self, expression: exp.Expr, rows: Rows) -> str:
         """A value of the row as the point knows it, in a form that every engine orders alike."""
-        late = {each.column.lower(): [self.holds(each.known)] for each in rows.late}
-        sql = self.job.schema.sql(
-            self.source.table, expression, lambda c: only_if(late.get(c.lower(), ()), self.of_row(c))
-        )
+
+        def as_known(column: str) -> str:
+            written = [self.holds(late.known) for late in rows.late if late.column.lower() == column.lower()]
+            return only_if(written, self.of_row(column))
+
+        sql = self.job.schema.sql(self.source.table, expression, as_known)
         collation = self.job.target.byte_collation
         if collation and self.job.schema.kind(self.source.table, expression) == "text":
             return f"({sql}) COLLATE {collation}"

@@ -26,7 +26,7 @@ QUIET = 64
 
 def shortest(scan: Scan, window: Window) -> int:
     """The seconds that a tile may span for this window; 0 or less if it cannot be tiled."""
-    if window.others or not window.upper:
+    if window.others or not window.upper or not scan.can_cut_time:
         return 0
     return scan.width(window.lower, window.upper).least if window.lower else _WHOLE_PAST
 
