@@ -13,6 +13,7 @@ from pitlint.auditing.overlap import Overlap
 from pitlint.auditing.probe import Probe, Trial
 from pitlint.auditing.results import Step
 from pitlint.auditing.wording import listing
+from pitlint.engines.pandas_times import KnownAt
 from pitlint.findings import Finding, Source
 
 _ERRORS = 1.96
@@ -97,15 +98,15 @@ def _plan(
         yield _PlannedStep(f"grouped by {data.roles.group}", "group", Trial(split, dropped))
     if rows.times is None:
         return
-    delay = data.roles.label_delay
+    label = data.roles.label_stamp
     if in_order:
         assert overlap.test_start is not None
-        label_unknown = (split.parts == splits.TRAIN) & (
-            rows.times > splits.earlier(overlap.test_start, delay)
-        )
+        known = KnownAt.of(rows.times, label).by(overlap.test_start) | np.isnan(rows.times)
+        label_unknown = (split.parts == splits.TRAIN) & ~known
         if label_unknown.any():
-            yield _PlannedStep(f"with a gap of {delay}", "time", Trial(split.without(label_unknown), dropped))
+            name = f"with a gap of {label.lag}" if label.lag else "with no time on both sides"
+            yield _PlannedStep(name, "time", Trial(split.without(label_unknown), dropped))
     else:
-        split = splits.time_split(rows.times, delay).without(gone)
+        split = splits.time_split(rows.times, label).without(gone)
         split = split if rows.groups is None else splits.ungrouped(data, split, rows.groups)
         yield _PlannedStep("in time order", "time", Trial(split, dropped))

@@ -11,8 +11,8 @@ from pitlint.auditing.arrays import Floats, Ints, Mask, as_codes, as_floats, is_
 from pitlint.auditing.columns import Column, read_column, show_time
 from pitlint.auditing.target import Target, find_value, read_classes, read_target
 from pitlint.auditing.wording import listing
+from pitlint.availability import Stamp
 from pitlint.config.audit import AuditSettings
-from pitlint.durations import Duration
 from pitlint.errors import PitlintError, did_you_mean
 
 FEWEST_ROWS = 20
@@ -30,7 +30,8 @@ class Roles(Struct, frozen=True, kw_only=True):
     test_value: object = None
     ids: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
-    label_delay: Duration = Duration()
+    label_stamp: Stamp
+    """When a row's label is known."""
 
 
 class Rows(NamedTuple):
@@ -168,7 +169,7 @@ def _read_times(table: pa.Table, roles: Roles) -> Floats | None:
     data = table[roles.time]
     if not is_date(data.type) and not is_number(data.type):
         raise PitlintError(f"The time `{roles.time}` holds {data.type}, not dates or numbers.")
-    if roles.label_delay and not is_date(data.type):
+    if roles.label_stamp.lag and not is_date(data.type):
         raise PitlintError(f"A label delay needs dates, and `{roles.time}` holds plain numbers.")
     times = as_floats(data)
     if not np.isfinite(times).any():

@@ -52,7 +52,7 @@ def timeline(data: Dataset) -> list[Period]:
     if times is None:
         return []
     own = data.rows.is_test is None
-    parts = (time_split(times, data.roles.label_delay) if own else claimed_split(data, data.rows)).parts
+    parts = (time_split(times, data.roles.label_stamp) if own else claimed_split(data, data.rows)).parts
     first, last = np.nanmin(times), np.nanmax(times)
     edges = np.linspace(first, last, min(_PERIODS, len(np.unique(times[data.sample.positions]))) + 1)
     train, test = (np.histogram(times[parts == part], edges)[0].tolist() for part in (TRAIN, TEST))

@@ -13,6 +13,8 @@ from pitlint.auditing.dataset import Dataset, Roles, find_column, prepare
 from pitlint.auditing.metrics import top_decile_capture
 from pitlint.auditing.splits import Split, random_split, time_split
 from pitlint.auditing.workers import in_parallel
+from pitlint.availability import label_stamp
+from pitlint.config import Config
 from pitlint.config.audit import AuditSettings
 from pitlint.errors import PitlintError
 
@@ -167,11 +169,12 @@ def holdout_auc(table: pa.Table, label: str, time: str | None, ignore: Sequence[
     roles = Roles(
         label=find_column(label, names, "The table"),
         time=time and find_column(time, names, "The table"),
+        label_stamp=label_stamp(Config()),
         ignore=tuple(name for name in names if name.lower() in map(str.lower, ignore)),
     )
     data = prepare(table, roles, AuditSettings(), "The table")
     rows = data.sample.rows
-    split = random_split(data, rows) if rows.times is None else time_split(rows.times, roles.label_delay)
+    split = random_split(data, rows) if rows.times is None else time_split(rows.times, roles.label_stamp)
     fit = Probe(data).fit(split)
     if fit is None:
         raise PitlintError(f"Too few rows, or only one value of `{label}`, on one side of the split.")

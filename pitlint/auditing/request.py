@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pitlint.auditing.dataset import Roles, find_column
-from pitlint.config import Config
-from pitlint.durations import Duration
+from pitlint.availability import label_stamp
+from pitlint.config import Config, Samples
 from pitlint.errors import PitlintError
 
 SIDE = "(side)"
@@ -45,7 +46,8 @@ class Request(Struct, frozen=True, kw_only=True):
             choice = f" The config has several: {', '.join(labels)}." if labels else ""
             raise PitlintError(f"Say which column of {path} is the label, with --label COLUMN.{choice}")
         label = find_column(labels[0] if self.label is None else self.label, names, path)
-        time, delay = column(self.time, samples.time), self.label_delay or samples.label_delay
+        time = column(self.time, samples.time)
+        delayed = Samples(label_delay=(self.label_delay or samples.label_delay) if time else None)
         if self.label_delay and not time:
             raise PitlintError("--label-delay needs --time COLUMN.")
         roles = Roles(
@@ -60,7 +62,7 @@ class Request(Struct, frozen=True, kw_only=True):
                 *(find_column(name, names, path) for name in self.ignore),
                 *present(*settings.ignore, *labels),
             ),
-            label_delay=Duration.parse(delay) if delay and time else Duration(),
+            label_stamp=label_stamp(replace(self.config, samples=delayed)),
         )
         if label in (roles.time, roles.group, roles.split):
             raise PitlintError(

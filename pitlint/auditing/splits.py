@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from pitlint.auditing.arrays import Floats, Ints, Mask
 from pitlint.auditing.dataset import Dataset, Rows
-from pitlint.durations import Duration
+from pitlint.availability import Stamp
+from pitlint.engines.pandas_times import KnownAt
 
 TEST_SHARE = 0.25
 UNUSED, TRAIN, TEST = -1, 0, 1
@@ -51,10 +51,10 @@ def random_split(data: Dataset, rows: Rows, *, every_fold: bool = False) -> Spli
     )
 
 
-def time_split(times: Floats, delay: Duration) -> Split:
+def time_split(times: Floats, label: Stamp) -> Split:
     """The latest rows against those whose label was known by then. One time never lies on both sides."""
     start = _test_start(times)
-    return Split.of((times < start) & (times <= earlier(start, delay)), times >= start)
+    return Split.of(KnownAt.of(times, label).by(start), times >= start)
 
 
 def _test_start(times: Floats) -> float:
@@ -83,9 +83,3 @@ def ungrouped(data: Dataset, split: Split, groups: Ints) -> Split:
         return split.without(returning)
     tested = data.random().random(groups.max() + 1)[groups] < 0.5
     return split.without(np.isin(groups, groups[returning]) & np.where(tested, train, test))
-
-
-def earlier(time: float, delay: Duration) -> float:
-    if not delay.months or not np.isfinite(time):
-        return time - delay.seconds
-    return (pd.Timestamp(time, unit="s") - pd.DateOffset(months=delay.months)).timestamp() - delay.seconds

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
-from pitlint.remedies.inputs import Delay, InputError, after, as_frame, as_times, column
+from pitlint.remedies.inputs import Bound, Delay, InputError, as_frame, as_times, column, labels_known_at
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
@@ -55,6 +55,7 @@ class PastTargetEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     columns: the columns to encode, by default all. The others pass through.
     smooth: the weight of the prior, in rows.
     initial: the prior before any label is known; by default 0.5 for a yes-or-no label, and otherwise 0.
+    bound: as in the config. With "<", a label is not yet known at the instant when its delay ends.
     """
 
     def __init__(
@@ -65,12 +66,14 @@ class PastTargetEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         columns: Sequence[Hashable] | None = None,
         smooth: float = 20.0,
         initial: float | None = None,
+        bound: Bound = "<=",
     ) -> None:
         self.time = time
         self.label_delay = label_delay
         self.columns = columns
         self.smooth = smooth
         self.initial = initial
+        self.bound = bound
 
     def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
         frame = self._frame(X, y=y, reset=True)
@@ -78,12 +81,11 @@ class PastTargetEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if not 0 <= self.smooth < np.inf:
             raise InputError(f"smooth must be a finite number from 0 up, not {self.smooth!r}.")
         labels, times = _as_labels(y), as_times(column(frame, self.time))
-        known_at = after(times, self.label_delay)
+        known_at, self.is_strict_ = labels_known_at(times, self.label_delay, self.bound)
         order = np.argsort(known_at, kind="stable")
         order = order[~np.isnan(labels[order])]
         labels = labels[order]
         self.known_at_ = known_at[order]
-        self.is_delayed_ = bool((known_at > times).all())
         by_default = 0.5 if np.isin(labels, (0, 1)).all() else 0.0
         means = np.cumsum(labels) / np.arange(1, len(labels) + 1)
         self.priors_ = np.r_[by_default if self.initial is None else self.initial, means]
@@ -102,7 +104,7 @@ class PastTargetEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         times = as_times(column(frame, self.time))
         if (times.dtype.kind == "M") != (self.known_at_.dtype.kind == "M"):
             raise InputError(f"`{self.time}` must hold dates both here and in `fit`, or numbers in both.")
-        known = np.searchsorted(self.known_at_, times, side="right" if self.is_delayed_ else "left")
+        known = np.searchsorted(self.known_at_, times, side="left" if self.is_strict_ else "right")
         prior = self.priors_[known]
         result = frame[self.kept_]
         for name, history in self.histories_.items():

@@ -2,18 +2,19 @@
 
 from collections.abc import Hashable
 from datetime import timedelta
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from pitlint.availability import label_stamp, sample_stamp
+from pitlint.config import Config
 from pitlint.durations import Duration
+from pitlint.engines.pandas_times import KnownAt, TimeArray, shifted
 from pitlint.errors import PitlintError, did_you_mean
 
 Delay: TypeAlias = str | timedelta | float
-Times: TypeAlias = NDArray[Any]
-"""Numbers, or moments in UTC."""
+Bound: TypeAlias = Literal["<=", "<"]
 
 
 class InputError(PitlintError, ValueError):
@@ -30,7 +31,7 @@ def column(frame: pd.DataFrame, name: Hashable) -> "pd.Series[Any]":
     return frame[name]
 
 
-def as_times(values: Any) -> Times:
+def as_times(values: Any) -> TimeArray:
     times = pd.Series(values).infer_objects()
     if not pd.api.types.is_numeric_dtype(times):
         try:
@@ -44,21 +45,24 @@ def as_times(values: Any) -> Times:
     return np.asarray(times)
 
 
-def after(times: Times, delay: Delay) -> Times:
-    """Each time, `delay` later."""
-    step = Duration.parse(delay) if isinstance(delay, str) else delay
-    if not step:
-        return times
-    if (times.dtype.kind == "M") != isinstance(step, Duration | timedelta):
+def labels_known_at(times: TimeArray, delay: Delay, bound: Bound) -> KnownAt:
+    """When the label of the row at each time is known."""
+    if bound not in get_args(Bound):
+        raise InputError(f'bound must be "<=" or "<", not {bound!r}.')
+    config = Config(bound=bound)
+    lag = Duration.parse(delay) if isinstance(delay, str) else delay
+    if not lag:
+        later = times
+    elif (times.dtype.kind == "M") != isinstance(lag, Duration | timedelta):
         raise InputError(
             f"`{delay}` cannot be added to these times. Dates take a duration such as 7d; "
             "times that are numbers take a number in their own unit."
         )
-    later: Times
-    if isinstance(step, Duration):
-        later = (pd.DatetimeIndex(times) + pd.DateOffset(months=step.months, seconds=step.seconds)).to_numpy()
+    elif isinstance(lag, Duration):
+        later = shifted(times, lag)
     else:
-        later = times + (pd.Timedelta(step).to_timedelta64() if isinstance(step, timedelta) else step)
+        later = times + (pd.Timedelta(lag).to_timedelta64() if isinstance(lag, timedelta) else lag)
     if (later < times).any():
         raise InputError(f"`{delay}` is negative, which would let the future in.")
-    return later
+    # A config cannot spell every delay, so it is added above. One that is lost to rounding counts as none.
+    return KnownAt.of(later, sample_stamp(config) if (later > times).all() else label_stamp(config))

@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import BaseCrossValidator
 
-from pitlint.remedies.inputs import Delay, InputError, Times, after, as_frame, as_times, column
+from pitlint.engines.pandas_times import TimeArray
+from pitlint.remedies.inputs import Bound, Delay, InputError, as_frame, as_times, column, labels_known_at
 
 Positions = NDArray[np.intp]
 
@@ -21,12 +22,19 @@ class TimeSplit(BaseCrossValidator):  # type: ignore[misc]
     time: a column of X, or one time for each row.
     gap: how long before a test period its training rows end, such as "30d". Use the label's delay.
     group: a column of X, in place of the `groups` argument. An entity that is tested is left out of training.
+    bound: as in the config. With "<", a row exactly `gap` before a test period is left out too.
     """
 
     __metadata_request__split = {"groups": True}
 
     def __init__(
-        self, time: str | ArrayLike, n_splits: int = 5, *, gap: Delay = 0, group: str | None = None
+        self,
+        time: str | ArrayLike,
+        n_splits: int = 5,
+        *,
+        gap: Delay = 0,
+        group: str | None = None,
+        bound: Bound = "<=",
     ) -> None:
         if not isinstance(n_splits, int | np.integer) or n_splits < 1:
             raise InputError(f"n_splits must be a whole number from 1 up, not {n_splits!r}.")
@@ -34,6 +42,7 @@ class TimeSplit(BaseCrossValidator):  # type: ignore[misc]
         self.n_splits = n_splits
         self.gap = gap
         self.group = group
+        self.bound = bound
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:  # noqa: N803
         return self.n_splits
@@ -42,12 +51,12 @@ class TimeSplit(BaseCrossValidator):  # type: ignore[misc]
         times = as_times(_per_row(X, self.time))
         groups = groups if self.group is None else self.group
         entities = None if groups is None else pd.factorize(pd.Series(_per_row(X, groups)))[0]
-        known = after(times, self.gap)
+        known = labels_known_at(times, self.gap, self.bound)
         starts = _period_starts(times, self.n_splits)
         period = np.searchsorted(starts, times, side="right")
         for fold, start in enumerate(starts, 1):
             test = period == fold
-            train = (times < start) & (known <= start)
+            train = known.by(start)
             if not train.any():
                 raise InputError(
                     f"A gap of {self.gap} leaves fold {fold} no training rows. Use fewer splits."
@@ -70,7 +79,7 @@ def _per_row(table: Any, given: Any) -> Any:
     return given
 
 
-def _period_starts(times: Times, count: int) -> Times:
+def _period_starts(times: TimeArray, count: int) -> TimeArray:
     """The first time of each of `count` test periods; none is empty, however the rows bunch up."""
     distinct, sizes = np.unique(times, return_counts=True)
     if len(distinct) <= count:

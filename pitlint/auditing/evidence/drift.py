@@ -29,7 +29,7 @@ def time_gap_trials(data: Dataset) -> list[Trial]:
     rows = data.sample.rows
     if rows.times is None:
         return []
-    return [Trial(random_split(data, rows)), Trial(time_split(rows.times, data.roles.label_delay))]
+    return [Trial(random_split(data, rows)), Trial(time_split(rows.times, data.roles.label_stamp))]
 
 
 def time_gap_gate(data: Dataset, probe: Probe) -> Gate:

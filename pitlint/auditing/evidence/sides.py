@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.copies import COPIED_ROWS
 from pitlint.auditing.evidence.interpolation import INTERPOLATED_ROWS
 from pitlint.auditing.overlap import Overlap
 from pitlint.auditing.results import Feature, Gate, Step
-from pitlint.auditing.splits import earlier
 from pitlint.auditing.strength import beats_chance
 from pitlint.auditing.wording import listing, percent
 from pitlint.durations import DAY
+from pitlint.engines.pandas_times import KnownAt, shifted
 from pitlint.findings import Finding, Rule
 
 SPLIT_OVERLAP = Rule("PIT201", "split-overlap", "time")
@@ -34,20 +36,28 @@ def is_in_time_order(overlap: Overlap) -> bool:
 
 
 def time_overlap(data: Dataset, overlap: Overlap) -> Iterator[Finding]:
-    end, start, delay = overlap.train_end, overlap.test_start, data.roles.label_delay
-    if data.rows.is_test is None or end is None or start is None:
+    end, start, rows, label = overlap.train_end, overlap.test_start, data.rows, data.roles.label_stamp
+    if rows.is_test is None or rows.times is None or end is None or start is None:
         return
-    limit = earlier(start, delay)
+    # The last row's label need not come last: 30 and 31 January are both a month from 28 February.
+    training = np.append(rows.times[~rows.is_test & ~np.isnan(rows.times)], end)
+    if KnownAt.of(training, label).by(start).all():
+        return
     ends = f"Training ends at {data.show_time(end)} and testing starts at {data.show_time(start)}"
-    remedy = "Split on time, as pitlint.TimeSplit does" + (f", with a gap of {delay}." if delay else ".")
+    remedy = "Split on time, as pitlint.TimeSplit does" + (
+        f", with a gap of {label.lag}." if label.lag else "."
+    )
     if end > start:
         yield SPLIT_OVERLAP.finding(
             "error", data.path, f"{ends}: the model learns from the test period.", remedy
         )
-    elif end > limit:
-        message = f"{ends}, but a label takes {delay} to be known."
-        yield SPLIT_OVERLAP.finding("error", data.path, message, f"End training by {data.show_time(limit)}.")
-    elif end == start:
+    elif label.lag:
+        [limit] = shifted(np.array([start]), -label.lag)
+        advice = f"End training {'before' if label.strict else 'by'} {data.show_time(limit)}."
+        yield SPLIT_OVERLAP.finding(
+            "error", data.path, f"{ends}, but a label takes {label.lag} to be known.", advice
+        )
+    else:
         yield SPLIT_OVERLAP.finding(
             "note", data.path, f"{ends}: rows of that time are on both sides.", remedy
         )
