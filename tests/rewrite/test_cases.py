@@ -83,7 +83,6 @@ def test_independent_leaks_are_fixed_in_the_same_few_readings(monkeypatch):
     "name", ["inner-join", "inner-joined-back", "whole-table-statistics", "partition-total", "previous-label"]
 )
 def test_samples_with_no_key_or_no_time_keep_their_row(name):
-    """field fault 16"""
     [case] = [case for case in CASES if case.name == name]
     odd = """
         CREATE TEMP VIEW samples AS FROM today.main.samples

@@ -59,7 +59,6 @@ def test_the_diff_applies_and_the_file_stays(query, capfd, ending):
 
 
 def test_writing_exits_1_and_writing_again_changes_nothing(query):
-    """field fault 31"""
     assert [main(["fix", "--write", "."]) for _ in range(2)] == [1, 0]
     assert text(query) == FIXED
 
@@ -74,7 +73,6 @@ def test_writing_exits_1_and_writing_again_changes_nothing(query):
     ],
 )
 def test_encoding_mark_line_ends_and_mode_are_kept(query, mark, encoding, newline):
-    """field fault 32"""
     query.write_bytes(mark + LEAKY.replace("\n", newline).encode(encoding))
     query.chmod(0o640)
     main(["fix", "features.sql", "--output", "copy.sql"])
@@ -85,7 +83,6 @@ def test_encoding_mark_line_ends_and_mode_are_kept(query, mark, encoding, newlin
 
 
 def test_an_interrupted_write_loses_nothing(query, monkeypatch):
-    """field fault 32"""
 
     def interrupt(_):
         raise KeyboardInterrupt
@@ -133,7 +130,6 @@ def test_bad_input_exits_2_and_changes_no_file(capfd, arguments, message):
 
 
 def test_a_file_that_does_not_parse_is_not_changed_and_the_others_are(query, capfd):
-    """field fault 33"""
     broken = f"{LEAKY};\nSELECT FROM WHERE ((;\n"
     Path("broken.sql").write_bytes(broken.encode())
     Path("binary.sql").write_bytes(b"\x81\x00\xff\xfe\x00\xd8\x8d")

@@ -79,7 +79,6 @@ SELECT sample_id, paid FROM spine LEFT JOIN totals USING (user_id)
 
 
 def test_a_template_loop_gets_a_suggestion_and_no_edit():
-    """field fault 31"""
     sql = """\
 select s.sample_id,
 {% for days in [7, 30] %}

@@ -55,11 +55,15 @@ class _Anchoring:
         self._draft, self._outline = draft, draft.outline
         self._way, self._sample = way, sample
         self._time = samples.time_column(draft, sample)
-        is_taken = any(self._time.lower() in draft.outline.outputs(hop.select) for hop in way[:-1])
-        last = way[-1].item
+        outline, name, last = draft.outline, self._time.lower(), way[-1].item
+        is_taken = any(name in outline.outputs(hop.select) for hop in way[:-1])
+        is_merged = last and using_names(last.join)
         # A later USING could not tell two columns of one name apart.
-        is_mixed = last and not using_names(last.join) and any(map(using_names, joins_of(last.select)))
-        self._name = draft.unused_name("as_of") if is_taken or is_mixed else self._time
+        clashes = last and not is_merged and any(map(using_names, joins_of(last.select)))
+        if draft.queries.outputs_keep_qualifier:
+            # There a second column of a name renames the first, and an alias hides a column.
+            clashes = not is_merged or any(outline.bare_uses(hop.select, name) for hop in way[:-1])
+        self._name = draft.unused_name("as_of") if is_taken or clashes else self._time
         """What the time is called on its way up."""
 
     def run(self) -> None:
@@ -83,8 +87,7 @@ class _Anchoring:
         draft = self._draft
         alias, name = join_sample_times(draft, select, keys)
         time = f"{alias}.{draft.name(name)}"
-        output = time if name == self._name else f"{time} AS {draft.name(self._name)}"
-        split_by_time(draft, select, time, output, self._name)
+        split_by_time(draft, select, time, self._name)
         return time, name
 
     def _pass_on(self, item: Item) -> None:
@@ -94,7 +97,7 @@ class _Anchoring:
             draft.qualify(select, self._name, others[0])
         time = draft.column(item, self._name, may_be_bare=True)
         is_starred = any(is_star_of(shown, item.name) for shown in select.expressions)
-        split_by_time(draft, select, time, None if is_starred else time, self._name)
+        split_by_time(draft, select, time, None if is_starred else self._name)
 
     def _merge(self, item: Item, keys: Keys) -> None:
         """Either side of a FULL JOIN may be the only one with a row, so each needs the time."""
@@ -121,8 +124,7 @@ class _Anchoring:
         is_starred = any(shown.is_star for shown in select.expressions)
         if is_starred and not is_merged:
             raise NoFixError("The rewrite adds a column that `*` would pass on. List the columns instead.")
-        output = None if is_starred else name if is_merged else f"{time} AS {name}"
-        split_by_time(draft, select, time, output, self._name)
+        split_by_time(draft, select, time, None if is_starred else self._name)
 
     def _join_back(self) -> None:
         draft, (select, reader) = self._draft, self._way[-1]

@@ -6,11 +6,18 @@ from sqlglot import exp
 
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.editing.edits import Edit, NoFixError, applied
-from pitlint.rewrite.query.outline import Item, stored_as
+from pitlint.rewrite.query.outline import Item
 from pitlint.rewrite.query.routes import Route
 from pitlint.sql.script import Span
-from pitlint.sql.structure import ancestors, holder, is_grouped, using_names, visible_ctes
-from pitlint.timeline.operators.from_items import table_name
+from pitlint.sql.structure import (
+    ancestors,
+    holder,
+    is_grouped,
+    stored_as,
+    table_name,
+    using_names,
+    visible_ctes,
+)
 
 
 def unshare(draft: Draft, route: Route) -> bool:
@@ -41,8 +48,13 @@ def _copy(draft: Draft, body: exp.Expr, reader: Item) -> None:
     breaks = draft.style.may_break(definition.parent_select or definition) or draft.style.opens_line(start)
     gap = draft.style.newline + draft.style.indent_at(start) if breaks else " "
     draft.insert(end, f"{',' if isinstance(definition, exp.CTE) else ';'}{gap}{copy}", is_copy=True)
-    old_name = script.written(reader.node.this)
-    draft.replace(reader.node.this, name if reader.node.alias else draft.style.aliased(name, old_name))
+    draft.replace(reader.node.this, name)
+    others = (item for item in draft.outline.items(reader.select) if item is not reader)
+    # ClickHouse would take another mention of the original for the copy's alias.
+    if any(item.node.name.lower() == reader.name for item in others):
+        draft.give_alias(reader)
+    elif not reader.node.alias:
+        draft.insert(draft.item_span(reader).end, draft.style.aliased("", script.written(reader.node.this)))
 
 
 def sample_table(draft: Draft, select: exp.Select) -> Item:

@@ -21,8 +21,6 @@ from pitlint.sql.structure import (
     using_names,
 )
 
-_HAS_QUALIFY = ("duckdb", "snowflake", "bigquery", "databricks", "redshift", "maxcompute")
-
 
 def join_sample_times(
     draft: Draft, select: exp.Select, keys: Keys, up_to: str | None = None
@@ -53,6 +51,8 @@ def join_sample_times(
     if moved is not None:
         words, on = "LEFT JOIN", conditions.take_conditions(draft, moved) or ["1 = 1"]
     _name_stars(draft, select)
+    for shown in select.expressions if len(items) > 1 else ():
+        draft.keep_name(shown)
     start, end = draft.item_span(items[0])
     gap = draft.style.gap_before(start) if draft.style.opens_line(start) else gap
     draft.insert(start, f"{draft.style.aliased(times, alias)}{gap}{words} ")
@@ -73,14 +73,14 @@ def _total_filter(draft: Draft, select: exp.Select) -> list[exp.Expr] | None:
 
 
 def _free_name(draft: Draft, select: exp.Select, name: str) -> str:
-    """A column of the times keeps its name, unless that leaves a bare mention with no sure owner."""
-    items = draft.outline.items(select)
-    if len(items) == 1:
+    """A column of the times keeps its name, unless that makes a mention ambiguous or renames an output."""
+    items, renames = draft.outline.items(select), draft.queries.outputs_keep_qualifier
+    if len(items) == 1 and not renames:
         draft.qualify(select, name, items[0])
         return name
     is_merged = any(name.lower() in using_names(item.join) for item in items)
-    is_bare = is_merged or draft.outline.bare_uses(select, name)
-    return draft.unused_name(f"sample_{name}", select) if is_bare else name
+    clashes = renames or is_merged or draft.outline.bare_uses(select, name)
+    return draft.unused_name(f"sample_{name}", select) if clashes else name
 
 
 def _name_stars(draft: Draft, select: exp.Select) -> None:
@@ -92,13 +92,13 @@ def _name_stars(draft: Draft, select: exp.Select) -> None:
         draft.insert(draft.script.span(star).start, f"{names}.")
 
 
-def split_by_time(draft: Draft, select: exp.Select, time: str, output: str | None, name: str) -> None:
-    """Keep the rows of different times apart in every operator of a query, and select `output` as `name`."""
-    if output:
-        add_output(draft, select, output, name)
+def split_by_time(draft: Draft, select: exp.Select, time: str, name: str | None) -> None:
+    """Keep the rows of different times apart in every operator of a query, and select the time as `name`."""
+    if name:
+        add_output(draft, select, time, name)
     for window in own_windows(select):
         partition_by(draft, window, time)
-    draft.group_by(select, time, is_selected=bool(output))
+    draft.group_by(select, time, is_selected=bool(name))
     if keys := distinct_on(select):
         order = select.args.get("order")
         for first in (keys[0], *(order.expressions[:1] if order else ())):
@@ -121,7 +121,7 @@ def _limit_each(draft: Draft, select: exp.Select, time: str) -> None:
     order, limit = select.args.get("order"), select.args.get("limit")
     others = any(select.args.get(key) for key in ("qualify", "offset", "distinct"))
     is_plain = order and limit and not others and not any(key.this.is_int for key in order.expressions)
-    if not is_plain or limit is None or draft.dialect not in _HAS_QUALIFY:
+    if not is_plain or limit is None or not draft.queries.has_qualify:
         raise NoFixError("LIMIT can't be applied for each sample time. Filter on ROW_NUMBER() instead.")
     ordering = draft.clause(select, "ORDER BY")
     draft.insert(ordering.start, f"QUALIFY ROW_NUMBER() OVER (PARTITION BY {time} ")

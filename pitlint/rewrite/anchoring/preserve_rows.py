@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from pitlint.availability import Availability
 from pitlint.rewrite.editing.conditions import set_join, spell_out_using, take_conditions
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.editing.edits import NoFixError
@@ -41,7 +42,7 @@ def keep_samples(draft: Draft, item: Item, sample: Item, witness: str | None) ->
     moved = [part for part in where if any(_picks_rows(outline, part, one, group[-1]) for one in group)]
     if join.side and not moved and group[-1].join is join:
         return False
-    if moved and any(one.join and one.join.method == "ASOF" for one in group):
+    if moved and any(one.is_asof for one in group):
         return False  # Inside the join, a filter on the latest row would pick an earlier one.
     outward = _outward_conditions(outline, group)
     if (moved or outward) and using_names(join):
@@ -124,8 +125,9 @@ def _picks_rows(outline: Outline, condition: exp.Expr, item: Item, last: Item) -
 
 
 def _closes_version(outline: Outline, condition: exp.Expr) -> bool:
-    closers = (table.valid_to for table in outline.analysis.config.tables.values() if table.valid_to)
-    return condition.this.name.lower() in map(str.lower, closers)
+    config = outline.analysis.config
+    ends = (Availability(config, name).version_end for name in config.tables)
+    return any(end and end.column.lower() == condition.this.name.lower() for end in ends)
 
 
 def count_matches(draft: Draft, item: Item, witness: str | None) -> None:

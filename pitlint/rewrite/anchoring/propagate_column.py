@@ -7,8 +7,6 @@ from pitlint.rewrite.editing.edits import NoFixError
 from pitlint.rewrite.query.outline import Item, column_list
 from pitlint.sql.structure import arms, holder, is_grouped, is_star_of, using_names
 
-_EXCLUDES = {"duckdb": "EXCLUDE", "snowflake": "EXCLUDE", "bigquery": "EXCEPT", "databricks": "EXCEPT"}
-
 
 def carry(draft: Draft, columns: list[tuple[Item, str]], reader: Item) -> str:
     """Select a column in each arm of a query, for `reader`. Returns the name that it goes by."""
@@ -23,7 +21,7 @@ def carry(draft: Draft, columns: list[tuple[Item, str]], reader: Item) -> str:
         name = draft.unused_name(f"{reader.name or 'row'}_{name}")
     for item, column in columns:
         sql = draft.column(item, column, may_be_bare=True)
-        add_output(draft, item.select, sql if column == name else f"{sql} AS {draft.name(name)}", name)
+        add_output(draft, item.select, sql, name)
         if is_grouped(item.select):
             draft.group_by(item.select, sql, is_selected=True)
     for other in outline.readers(first.select):
@@ -32,7 +30,7 @@ def carry(draft: Draft, columns: list[tuple[Item, str]], reader: Item) -> str:
 
 
 def add_output(draft: Draft, select: exp.Select, sql: str, name: str) -> None:
-    draft.extend_list(select.expressions, sql)
+    draft.extend_list(select.expressions, draft.output(sql, name))
     parent = holder(select).parent
     if isinstance(parent, exp.Insert) or (isinstance(parent, exp.Create) and parent.this.expressions):
         raise NoFixError("The rewrite needs one more column in a table whose columns are declared elsewhere.")
@@ -80,7 +78,7 @@ def _without(draft: Draft, item: Item, hidden: list[str]) -> str:
     if not hidden:
         return f"{draft.qualifier(item)}.*"
     if "*" not in columns and "" not in columns:
-        return ", ".join(draft.column(item, name) for name in columns if name not in lowered)
-    if draft.dialect not in _EXCLUDES:
+        return ", ".join(draft.output(draft.column(item, n), n) for n in columns if n not in lowered)
+    if draft.queries.star_exclusion is None:
         raise NoFixError("The rewrite adds a column that `*` would pass on. List the columns instead.")
-    return f"{draft.qualifier(item)}.* {_EXCLUDES[draft.dialect]} ({', '.join(map(draft.name, lowered))})"
+    return f"{draft.qualifier(item)}.* {draft.queries.star_exclusion} ({', '.join(map(draft.name, lowered))})"

@@ -1,23 +1,18 @@
 """The sample time as SQL, and the conditions that are built on it."""
 
-import re
-
 from msgspec import Struct
 from sqlglot import exp
 
+from pitlint import names
 from pitlint.availability import Stamp, prediction_offset
 from pitlint.durations import DAY, HOUR, SECOND, UNITS, ZERO, Duration
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.editing.edits import NoFixError
 from pitlint.sql.dates.meaning import parse_moment
 from pitlint.sql.dialects import spelling
-from pitlint.sql.dialects.registry import grammar
+from pitlint.sql.dialects.registry import DIALECTS, grammar
 from pitlint.sql.structure import is_grouped
 from pitlint.timeline.scalars.parameters import bare_name
-
-_TYPED_LITERALS = ("duckdb", "postgres", "redshift", "trino", "presto", "athena")
-"""Dialects that don't guess the type of a string or parameter in arithmetic."""
-_SIGILS = {"duckdb": "$", "bigquery": "@", "tsql": "@"}
 
 
 class Time(Struct, frozen=True):
@@ -66,7 +61,7 @@ class Time(Struct, frozen=True):
 
     @property
     def _typed(self) -> str:
-        needs_cast = self.is_untyped and self.dialect in _TYPED_LITERALS
+        needs_cast = self.is_untyped and not DIALECTS[self.dialect].queries.infers_types
         return f"CAST({self.sql} AS TIMESTAMP)" if needs_cast else self.sql
 
 
@@ -93,7 +88,7 @@ def _unit_of_number(draft: Draft) -> Duration | None:
         # Smaller numbers may be days, and those of eight digits dates.
         if any(HOUR.seconds <= number < 10**7 or number >= 10**8 for number in numbers):
             return UNITS["millisecond" if max(numbers) > 10**11 else "second"]
-    return SECOND if re.search("epoch|unix", name) else None
+    return SECOND if names.is_epoch(name) else None
 
 
 def cutoff_time(draft: Draft, select: exp.Select) -> Time:
@@ -102,8 +97,10 @@ def cutoff_time(draft: Draft, select: exp.Select) -> Time:
     cutoff = anchor.cutoff or anchor.time or ""
     if cutoff.isdecimal():
         return Time(cutoff, draft.dialect, unit=None if parse_moment(cutoff) else SECOND)
-    if parse_moment(cutoff):
-        return as_time(draft, spelling.string_literal(cutoff, draft.dialect), is_untyped=True)
+    if moment := parse_moment(cutoff):
+        if draft.queries.compares_times_with_text:
+            return as_time(draft, spelling.string_literal(cutoff, draft.dialect), is_untyped=True)
+        return as_time(draft, f"TIMESTAMP '{moment.value}'")
     name = bare_name(cutoff)
     if not name.strip("?").strip("0123456789") or cutoff == "%s":
         raise NoFixError(
@@ -117,7 +114,8 @@ def cutoff_time(draft: Draft, select: exp.Select) -> Time:
     if name != cutoff.lower():
         return as_time(draft, f"'{cutoff}'" if "{" in cutoff else cutoff, is_untyped=True)
     column = _cutoff_column(draft, select, name)
-    return as_time(draft, column or _SIGILS.get(draft.dialect, ":") + cutoff, is_untyped=not column)
+    parameter = DIALECTS[draft.dialect].spelling.parameter.format(name=cutoff)
+    return as_time(draft, column or parameter, is_untyped=not column)
 
 
 def _cutoff_column(draft: Draft, select: exp.Select, name: str) -> str | None:

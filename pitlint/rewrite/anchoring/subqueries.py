@@ -9,19 +9,24 @@ from pitlint.sql.structure import ancestors
 
 
 def unshadow(draft: Draft, sample: Item, inner: exp.Select) -> None:
-    """Rename the tables that hide the samples from a subquery."""
-    for step in ancestors(inner, sample.select):
-        for item in draft.outline.items(step) if isinstance(step, exp.Select) else ():
-            if item.name == sample.name:
-                draft.give_alias(item)
+    """Give an alias to the samples, or to the tables that hide them from a subquery."""
+    selects = (step for step in ancestors(inner, sample.select) if isinstance(step, exp.Select))
+    items = [item for select in selects for item in draft.outline.items(select)]
+    # ClickHouse still knows a table by its own name once it has an alias.
+    if any(isinstance(item.node, exp.Table) and item.node.name.lower() == sample.name for item in items):
+        draft.give_alias(sample)
+        return
+    for item in items:
+        if item.name == sample.name:
+            draft.give_alias(item)
 
 
 def tuple_in_as_exists(draft: Draft, select: exp.Select) -> bool:
-    """DuckDB can't run `(a, b) IN (SELECT ...)` once the subquery is correlated."""
+    """Some engines can't run `(a, b) IN (SELECT ...)` once the subquery is correlated."""
     test = select.parent.parent if select.parent else None
-    if draft.dialect != "duckdb" or not isinstance(test, exp.In) or not isinstance(test.this, exp.Tuple):
+    if not isinstance(test, exp.In) or not isinstance(test.this, exp.Tuple):
         return False
-    if test.parent is not None and isinstance(test.parent, exp.Not):
+    if draft.queries.has_correlated_row_in or isinstance(test.parent, exp.Not):
         return False
     script = draft.script
     names = [draft.unused_name(f"key{at}") for at, _ in enumerate(test.this.expressions, 1)]

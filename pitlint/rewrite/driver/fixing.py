@@ -24,7 +24,7 @@ from pitlint.findings import Finding
 from pitlint.linting.linter import Linted
 from pitlint.rewrite.driver.linted_text import LintedText, key_of
 from pitlint.rewrite.driver.taint import Taint
-from pitlint.rewrite.editing.editable import obstacle
+from pitlint.rewrite.editing.editable import obstacle, refuse_rearranged
 from pitlint.rewrite.editing.edits import Edit, NoFixError, applied, collide, difference
 from pitlint.rewrite.repairs.entities import for_every_sample
 
@@ -129,6 +129,7 @@ class _Fixer:
         objection = None
         for _ in range(_MOST_STEPS if pending else 0):
             edits, taken = _steps(version, begun or pending)
+            refuse_rearranged(version.analysis.script, edits)
             objection = objection or obstacle(version.analysis.script, edits)
             text = applied(version.text, edits)
             version = LintedText(text, self._lint(text))

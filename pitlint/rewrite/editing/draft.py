@@ -8,6 +8,7 @@ from sqlglot import exp
 from pitlint.rewrite.editing.edits import Edit, NoFixError, applied
 from pitlint.rewrite.editing.style import Style
 from pitlint.rewrite.query.outline import Item, Outline
+from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.dialects.spelling import quote_identifier
 from pitlint.sql.script import Span
 from pitlint.sql.scripts.clauses import Clause, clause_spans, insertion_point
@@ -24,6 +25,7 @@ class Draft:
         self.outline, self.style = outline, style
         self.script, self.analysis = outline.script, outline.analysis
         self.dialect = self.script.dialect
+        self.queries = DIALECTS[self.dialect].queries
         self.edits: list[Edit] = []
         self._aliases: dict[Item, str] = {}
 
@@ -116,9 +118,7 @@ class Draft:
 
     def qualifier(self, item: Item) -> str:
         """What an item is called. One that has no usable name gets an alias."""
-        if item in self._aliases:
-            return self._aliases[item]
-        if item.identifier is None:
+        if item in self._aliases or item.identifier is None:
             return self.give_alias(item)
         written = self.script.written(item.identifier)
         is_plain = written.strip('"`[]').lower() == item.name and "." not in item.name
@@ -126,6 +126,8 @@ class Draft:
 
     def give_alias(self, item: Item) -> str:
         """Call an item something new, wherever its query names it."""
+        if item in self._aliases:
+            return self._aliases[item]
         initial = re.search("[a-z]", item.name)
         alias = self._aliases[item] = self.unused_name(initial[0] if initial else "t", item.select)
         if item.node.alias and item.identifier:
@@ -135,6 +137,7 @@ class Draft:
         for column in item.select.find_all(exp.Column):
             if column.table and self.outline.owners(column) == [item]:
                 self.replace(column.args["table"], alias)
+                self.keep_name(column)
         return alias
 
     def column(self, item: Item, name: str, *, may_be_bare: bool = False) -> str:
@@ -150,6 +153,19 @@ class Draft:
         """Say whose a bare column is, before another item brings one of the same name."""
         for column in self.outline.bare_uses(select, name):
             self.insert(self.script.span(column).start, f"{self.qualifier(owner)}.", is_copy=True)
+            self.keep_name(column)
+
+    def keep_name(self, node: exp.Expr) -> None:
+        """Alias a selected column, where the engine would make its qualifier part of its name."""
+        is_selected = isinstance(node, exp.Column) and isinstance(node.parent, exp.Select)
+        if self.queries.outputs_keep_qualifier and is_selected and not node.is_star:
+            self.lead(self.script.span(node).end, f" AS {self.script.written(node.this)}")
+
+    def output(self, sql: str, name: str) -> str:
+        """A select item that is called `name`, with an alias only if it needs one."""
+        name = self.name(name)
+        is_named = sql == name or (sql.endswith(f".{name}") and not self.queries.outputs_keep_qualifier)
+        return sql if is_named else f"{sql} AS {name}"
 
     def add_condition(self, condition: exp.Expr, sql: str) -> None:
         """AND something to an existing condition."""

@@ -2,12 +2,24 @@
 
 import re
 
-from pitlint.rewrite.editing.edits import Edit
+from pitlint.rewrite.editing.edits import Edit, NoFixError
 from pitlint.sql.script import Script, Span
 
 _TAG = re.compile(r"\{[^{}]*\}")
 _DATE_FORMAT = re.compile(r"(?i)strftime\('%s'")
 _POSITIONAL = re.compile(r"\?|%s\b|\{\}")
+
+
+def refuse_rearranged(script: Script, edits: list[Edit]) -> None:
+    """An edit drafted on a tree that differs from its text may be wrong, so it is not even suggested."""
+    for tree in script.statements:
+        if any(node.meta_get("rearranged") for node in tree.walk()):
+            start, end = script.span(tree)
+            if any(start <= edit.start <= end for edit in edits):
+                raise NoFixError(
+                    "pitlint can't edit a statement that has a (+) join, KEEP ... OVER, LIMIT BY, "
+                    "or both PREWHERE and WHERE."
+                )
 
 
 def obstacle(script: Script, edits: list[Edit]) -> str | None:

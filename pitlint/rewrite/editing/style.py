@@ -5,6 +5,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
+from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.script import Script
 
 _KEYWORDS = """
@@ -43,6 +44,8 @@ class Style:
 
     @cached_property
     def _says_as(self) -> bool:
+        if not DIALECTS[self._script.dialect].queries.as_before_table_alias:
+            return False
         tables = (table for tree in self._script.statements for table in tree.find_all(exp.Table))
         first = next((table for table in tables if table.alias), None)
         return first is None or bool(re.search(r"(?i)\sas\s", self._script.written(first)))

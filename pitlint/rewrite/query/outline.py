@@ -17,7 +17,8 @@ from itertools import takewhile
 from msgspec import Struct
 from sqlglot import exp
 
-from pitlint.config import Table, same_table
+from pitlint.availability import Availability
+from pitlint.config import same_table
 from pitlint.sql.script import Script
 from pitlint.sql.structure import (
     arms,
@@ -37,8 +38,6 @@ from pitlint.sql.structure import (
 )
 from pitlint.timeline import Analysis
 
-__all__ = ["Item", "Outline", "column_list", "stored_as"]
-
 
 class Item(Struct, eq=False, dict=True):
     """One item of a FROM clause."""
@@ -56,6 +55,10 @@ class Item(Struct, eq=False, dict=True):
     @cached_property
     def name(self) -> str:
         return self.identifier.name.lower() if self.identifier else ""
+
+    @property
+    def is_asof(self) -> bool:
+        return self.join is not None and "ASOF" in (self.join.method, self.join.kind)
 
     @property
     def is_padded(self) -> bool:
@@ -178,12 +181,13 @@ class Outline:
         if not isinstance(item.node, exp.Table):
             return []
         analysis, name = self.analysis, table_name(item.node)
-        table, samples = analysis.config.table(name) or Table(), analysis.config.samples
-        names = [analysis.table_times.get(name), table.available_at, table.valid_to, *table.keys]
-        names += [*table.known_at, *table.known_at.values()]
+        known, samples = Availability(analysis.config, name), analysis.config.samples
+        stamps = filter(None, (known.load, known.version_end))
+        names = [analysis.table_times.get(name), *(stamp.column for stamp in stamps), *known.table.keys]
+        names += known.late
         if self.is_samples(item):
             names += [samples.id, *samples.keys, *samples.labels]
-        return [name.lower() for name in names if name]
+        return list(dict.fromkeys(name.lower() for name in names if name))
 
     def candidates(self, select: exp.Select, name: str) -> list[Item]:
         """The items that a bare column name may belong to."""

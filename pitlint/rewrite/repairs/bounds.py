@@ -117,7 +117,7 @@ def _bound_samples(case: Case, level: int) -> None:
 
 def _bounding_level(case: Case, name: str, stamp: Stamp) -> int:
     """The first query that knows the sample time, or after which the rows can no longer be cut."""
-    outline, route = case.draft.outline, case.route
+    outline, route, load = case.draft.outline, case.route, case.read.availability.load
     steps = (timing.dep.step for timing in case.leak.timings)
     pooling = {level_of(route, step.site.node) for step in steps if step and step.kind is not StepKind.ASOF}
     for level, ((select, item), (_, reader)) in enumerate(pairwise(route)):
@@ -129,7 +129,7 @@ def _bounding_level(case: Case, name: str, stamp: Stamp) -> int:
         onward = outline.passed_on(item, name)
         if not union_can_wait(outline, select, stamp, onward):
             return level
-        if reader.join and reader.join.method == "ASOF" and name == case.read.declared.available_at:
+        if reader.is_asof and load and name == load.column:
             return level
         name = onward or name
     return len(route) - 1
@@ -173,7 +173,7 @@ def _cut(case: Case, level: int, name: str, stamp: Stamp) -> None:
     meeting = case.meet(level, late) if late and is_guard else case.meet_to_filter(level, name)
     if late is not None and tighten(case, late, (item, name), stamp, meeting):
         return
-    if item.join and item.join.method == "ASOF":
+    if item.is_asof:
         _as_subquery(draft, item)
         return
     condition = known_condition(draft, item, name, stamp, meeting.time)

@@ -9,7 +9,6 @@ from pitlint.sql.functions import aggregate_name
 from pitlint.sql.script import Span
 from pitlint.sql.structure import aggregates
 
-_HAS_LATERAL = ("duckdb", "postgres", "mysql", "trino", "presto", "athena", "spark", "databricks")
 _PARAMETERS = (exp.Placeholder, exp.Parameter)
 
 
@@ -28,7 +27,7 @@ def for_every_sample(draft: Draft) -> str | None:
         draft.replace(parameter, f"{sample}.{draft.name(key)}")
     table = draft.style.aliased(samples.table or "", sample)
     features = [shown for shown in query.expressions if shown.alias_or_name not in {key for _, key in keys}]
-    write = _lateral if draft.dialect in (*_HAS_LATERAL, "tsql") else _subqueries
+    write = _lateral if draft.queries.lateral else _subqueries
     span = script.span(query)
     draft.edit(span, write(draft, query, features, sample, table), is_copy=True)
     return applied(script.text, draft.edits)
@@ -65,7 +64,7 @@ def _lateral(draft: Draft, query: exp.Select, features: list[exp.Expr], sample: 
         if not isinstance(shown, exp.Alias | exp.Column):
             draft.insert(draft.script.span(shown).end, f" AS {shown_names[-1]}")
     inner = _indented(draft, draft.take(draft.script.span(query), with_end=True))
-    join, on = ("OUTER APPLY", "") if draft.dialect == "tsql" else ("LEFT JOIN LATERAL", " ON TRUE")
+    join, on = ("OUTER APPLY", "") if draft.queries.lateral == "APPLY" else ("LEFT JOIN LATERAL", " ON TRUE")
     listed = ", ".join(f"{alias}.{name}" for name in shown_names)
     head = [f"SELECT {sample}.*, {listed}", f"FROM {table}", f"{join} ("]
     return style.newline.join([*map(style.cased, head), inner, style.cased(style.aliased(")", alias) + on)])

@@ -144,8 +144,8 @@ class _Slide:
     def __init__(self, case: Case, time: Time, end: Edge, is_daily: bool) -> None:
         analysis = case.draft.analysis
         self._draft, self._time, self._lag = case.draft, time, ZERO
-        # SQLite compares text, and '2025-01-01' sorts before '2025-01-01 00:00:00'.
-        self._is_date_text = case.draft.dialect == "sqlite" and is_date(analysis.anchor.time or "")
+        # As text, '2025-01-01' sorts before '2025-01-01 00:00:00'.
+        self._is_date_text = case.draft.queries.times_are_text and is_date(analysis.anchor.time or "")
         stamp = case.read.availability.stamp(case.read.availability.time or end.column.name)
         has_whole_days = stamp.whole_day or ((is_daily or is_compact(end.value)) and end.period is None)
         self._by_day = has_whole_days or end.compares_dates

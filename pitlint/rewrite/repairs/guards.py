@@ -10,8 +10,6 @@ from pitlint.rewrite.repairs.case import Case
 from pitlint.rewrite.repairs.encoded_times import known_condition
 from pitlint.sql.structure import aggregates, whole_call
 
-_HAS_FILTER = ("duckdb", "postgres", "sqlite", "spark", "databricks", "trino", "presto", "athena")
-
 
 def guard_aggregates(case: Case, level: int, name: str, stamp: Stamp) -> None:
     draft, outline, item = case.draft, case.draft.outline, case.route[level].item
@@ -42,7 +40,7 @@ def guard(draft: Draft, call: exp.Expr, condition: str) -> None:
     whole = whole_call(call)
     if isinstance(whole, exp.Filter):
         draft.add_condition(whole.expression.this, condition)
-    elif draft.dialect in _HAS_FILTER:
+    elif draft.queries.has_filter:
         draft.insert(draft.script.span(whole).end, f" FILTER (WHERE {condition})")
     elif isinstance(call.this, exp.Star):
         draft.replace(call.this, f"CASE WHEN {condition} THEN 1 END")

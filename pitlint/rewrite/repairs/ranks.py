@@ -11,15 +11,13 @@ from pitlint.rewrite.repairs.bounds import ripe_stamp
 from pitlint.rewrite.repairs.case import Case
 from pitlint.sql.structure import merges_rows, own_windows, select_of
 
-_DIALECTS = ("duckdb", "snowflake", "bigquery", "databricks")
-"""Those with both QUALIFY and IS NOT DISTINCT FROM."""
-
 
 def among_the_past(case: Case, window: exp.Window) -> None:
     """Compute the windows for each time over the samples so far, and keep that time's own rows."""
     draft, outline, select = case.draft, case.draft.outline, select_of(window)
     sample = samples.own_sample(outline, select)
-    if sample is None or merges_rows(select) or sample.position or draft.dialect not in _DIALECTS:
+    is_expressible = draft.queries.has_qualify and draft.queries.has_not_distinct
+    if sample is None or merges_rows(select) or sample.position or not is_expressible:
         raise NoFixError(
             f"No frame limits `{draft.script.written(window.this)}` to what was known. "
             "Compute it in a join of the earlier samples."

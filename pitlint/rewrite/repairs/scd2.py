@@ -4,6 +4,7 @@ import re
 
 from sqlglot import exp
 
+from pitlint import names
 from pitlint.rewrite.editing import conditions
 from pitlint.rewrite.editing.edits import NoFixError
 from pitlint.rewrite.query.outline import Item
@@ -11,13 +12,11 @@ from pitlint.rewrite.repairs.bounds import carried, row_stamp
 from pitlint.rewrite.repairs.case import Case
 from pitlint.sql.structure import filters, merges_rows
 
-_CURRENT_FLAG = re.compile("(?i)current|latest")
-
 
 def current_tests(case: Case) -> tuple[int, list[exp.Expr]]:
     """The first hop that asks a versioned table for its current rows, and the conditions that do so."""
-    outline, closer = case.draft.outline, case.read.declared.valid_to
-    closer = closer and case.column(closer)
+    outline, end = case.draft.outline, case.read.availability.version_end
+    closer = case.column(end.column) if end else None
     for level, (select, item) in enumerate(case.route):
         if closer is None or item is None:
             break
@@ -41,7 +40,7 @@ def _tests_current(case: Case, condition: exp.Expr, item: Item, closer: str) -> 
     value = condition.expression if isinstance(condition, exp.EQ | exp.Is) else exp.true()
     is_true = value == exp.true() or value.name.lower() in ("1", "y", "yes", "t", "true")
     is_flag = isinstance(condition, exp.EQ | exp.Is | exp.Column) and len(columns) == 1
-    return is_flag and is_true and bool(_CURRENT_FLAG.search(columns[0].name))
+    return is_flag and is_true and names.is_current_flag(columns[0].name, versioned=True)
 
 
 def use_version_then(case: Case) -> None:

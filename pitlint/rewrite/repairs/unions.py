@@ -5,8 +5,7 @@ from sqlglot import exp
 from pitlint.availability import Availability, Stamp
 from pitlint.rewrite.anchoring.samples import ItemColumn
 from pitlint.rewrite.query.outline import Outline
-from pitlint.sql.structure import arms, holder, merges_rows
-from pitlint.timeline.operators.from_items import table_name
+from pitlint.sql.structure import arms, holder, merges_rows, table_name
 
 
 def union_can_wait(outline: Outline, select: exp.Select, stamp: Stamp, column: str | None) -> bool:

@@ -18,9 +18,7 @@ from pitlint.sql.functions import aggregate_name
 from pitlint.sql.script import Span
 from pitlint.sql.structure import ancestors, is_grouped, select_of, windows
 
-_NUMERIC_RANGES = ("bigquery", "sqlite", "hive")
 _WHOLE_PAST = "UNBOUNDED PRECEDING"
-_NO_RANGES = ("tsql", "redshift", "maxcompute")
 _DEPEND_ON_ORDER = (
     exp.FirstValue,
     exp.LastValue,
@@ -82,14 +80,14 @@ def cut_frame(case: Case, window: exp.Window) -> None:
             f"`{draft.script.written(call)}` has no frame to cut, and which row was meant is unclear."
         )
     fits = _start_of_labels(draft, definition) if case.is_about_labels else not order or is_by_time
-    if not _takes_frame(call, draft.dialect) or not fits:
+    if not _takes_frame(draft, call) or not fits:
         among_the_past(case, window)
     elif case.is_about_labels:
         for each in windows(list(ancestors(window, select_of(window)))[-1]):
             _wait_for_labels(case, each)
             draft.spare_division(each.this)
     elif order is None:
-        frame = " ROWS UNBOUNDED PRECEDING" if draft.dialect == "redshift" else ""
+        frame = " ROWS UNBOUNDED PRECEDING" if draft.queries.needs_rows_frame else ""
         draft.insert(*_closing(draft, definition, f"ORDER BY {_time(case, window)}{frame}"))
     else:
         _cut_edge(draft, definition)
@@ -105,13 +103,13 @@ def _runs_over_events(draft: Draft, window: exp.Window) -> bool:
     return not any(outline.is_column(one, sample, name) for one in window.args.get("partition_by") or ())
 
 
-def _takes_frame(call: exp.Expr, dialect: str) -> bool:
+def _takes_frame(draft: Draft, call: exp.Expr) -> bool:
     """Most engines compute ranks, quantiles and distinct counts only over a whole partition."""
     name = aggregate_name(call)
     if name is None:
         return isinstance(call, exp.FirstValue | exp.LastValue | exp.NthValue)
     is_holistic = re.search("median|percentile|quantile|mode", name) or call.find(exp.Distinct)
-    return dialect == "duckdb" or not is_holistic
+    return draft.queries.frames_any_aggregate or not is_holistic
 
 
 def _time(case: Case, window: exp.Window) -> str:
@@ -144,14 +142,14 @@ def _cut_edge(draft: Draft, window: exp.Window) -> None:
         raise NoFixError("The frame holds no earlier row, so cutting it at the sample time would empty it.")
     if len(keys) == 1 and all(edge.lower().startswith("unbounded") for edge in frame.group(2, 3)):
         # Rows of one time all counted before, and ROWS would now split them at random.
-        draft.edit(Span(*frame.span(1)), "ROWS" if draft.dialect == "redshift" else "RANGE")
+        draft.edit(Span(*frame.span(1)), "ROWS" if draft.queries.needs_rows_frame else "RANGE")
     draft.edit(Span(*frame.span(future)), "CURRENT ROW")
 
 
 def _start_of_labels(draft: Draft, window: exp.Window) -> str | None:
     """Where a frame starts, if it can be made to end a length of time earlier. One that counts rows can't."""
     order, spec, frame = window.args.get("order"), window.args.get("spec"), _frame(draft, window)
-    if draft.dialect in _NO_RANGES or (order and order.expressions[0].args.get("desc")):
+    if draft.queries.range_offsets is None or (order and order.expressions[0].args.get("desc")):
         return None
     start = frame[2] if frame else " ".join(draft.script.written(spec).split()[1:]) if spec else _WHOLE_PAST
     if start.upper().split() == _WHOLE_PAST.split():
@@ -171,7 +169,7 @@ def _wait_for_labels(case: Case, window: exp.Window) -> None:
     stamp = label_stamp(draft.analysis.config)
     delay = stamp.lag.plus(SECOND) if stamp.strict else stamp.lag
     time, end = _time(case, window), _interval(delay, draft.dialect)
-    if draft.dialect in _NUMERIC_RANGES:
+    if draft.queries.range_offsets == "numbers":
         key = draft.script.written(order.expressions[0]) if order and start != _WHOLE_PAST else None
         time, end = key or spelling.to_epoch(time, draft.dialect), str(delay.most // SECOND.nanos)
     clauses = f"ORDER BY {time} RANGE BETWEEN {start} AND {end} PRECEDING"
@@ -186,5 +184,5 @@ def _wait_for_labels(case: Case, window: exp.Window) -> None:
 
 
 def _interval(length: Duration, dialect: str) -> str:
-    like = "postgres" if dialect == "snowflake" else dialect
-    return spelling.shift("_", length.rounded(), 1, like).removeprefix("_ + ")
+    count, unit = (length.months, "month") if length.months else spelling.in_largest_unit(length.seconds)
+    return spelling.interval(count, unit, dialect, plural=count != 1)
