@@ -15,7 +15,6 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 _HUGE = 1e100
 """Anything larger is a stand-in for infinity, and would overflow when squared."""
-_TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def is_number(kind: pa.DataType) -> bool:
@@ -34,7 +33,7 @@ def as_floats(data: pa.ChunkedArray) -> Floats:
         data = data.cast(pa.timestamp("ms"))
     if pa.types.is_temporal(data.type):
         ticks = data.cast(pa.int32() if data.type.bit_width == 32 else pa.int64())
-        return as_floats(ticks) / _TICKS_PER_SECOND[data.type.unit]
+        return as_floats(ticks) / int(np.timedelta64(1, "s") // np.timedelta64(1, data.type.unit))
     values: Floats = data.cast(pa.float64(), safe=False).to_numpy()
     huge = np.abs(values) > _HUGE
     return np.where(huge, np.copysign(np.inf, values), values) if huge.any() else values

@@ -13,6 +13,7 @@ from pitlint.auditing.target import Target, find_value, read_classes, read_targe
 from pitlint.auditing.wording import listing
 from pitlint.availability import Stamp
 from pitlint.config.audit import AuditSettings
+from pitlint.engines.columns import columns_among, spelling_in
 from pitlint.errors import PitlintError, did_you_mean
 
 FEWEST_ROWS = 20
@@ -89,12 +90,12 @@ class Dataset(Struct, frozen=True, kw_only=True):
 
     def note_for(self, column: str) -> str:
         notes = self.settings.notes
-        return next((notes[name] for name in notes if name.lower() == column.lower()), "")
+        return notes[name] if (name := spelling_in(notes, column)) else ""
 
 
 def find_column(name: str, names: Sequence[str], path: str) -> str:
     """The table's own spelling of a name."""
-    matches = [name] if name in names else [own for own in names if own.lower() == name.lower()]
+    matches = [name] if name in names else columns_among(names, [name])
     if len(matches) != 1:
         advice = did_you_mean(name, names) or f" It has {listing(names, most=12)}."
         raise PitlintError(f"{path} has no column `{name}`.{advice}")

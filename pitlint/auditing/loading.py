@@ -13,6 +13,7 @@ from pitlint.auditing.overlap import Overlap
 from pitlint.auditing.request import SIDE, Request
 from pitlint.config import TableSource
 from pitlint.engines.base import Frame
+from pitlint.engines.columns import spelling_in
 from pitlint.engines.reading import read_table
 from pitlint.engines.reading.dataframes import to_arrow
 from pitlint.errors import PitlintError
@@ -50,7 +51,7 @@ def read_rows(table: Frame, request: Request, source: TableSource) -> pa.Table:
 def with_times(rows: pa.Table, times: Sequence[str], request: Request, source: TableSource) -> pa.Table:
     """Only the time column goes through the reader, so that a large frame is not copied."""
     for place, name in enumerate(rows.column_names):
-        if name.lower() in map(str.lower, times) and not is_date(rows[name].type):
+        if spelling_in(times, name) and not is_date(rows[name].type):
             read = read_table(rows.select([name]), source, times=[name], timezone=request.config.timezone)
             rows = rows.set_column(place, name, read[0])
     return rows

@@ -16,6 +16,7 @@ from pitlint.auditing.workers import in_parallel
 from pitlint.availability import label_stamp
 from pitlint.config import Config
 from pitlint.config.audit import AuditSettings
+from pitlint.engines.columns import columns_among
 from pitlint.errors import PitlintError
 
 _OBJECTIVES = {"binary": "binary:logistic", "multiclass": "multi:softprob", "regression": "reg:squarederror"}
@@ -170,7 +171,7 @@ def holdout_auc(table: pa.Table, label: str, time: str | None, ignore: Sequence[
         label=find_column(label, names, "The table"),
         time=time and find_column(time, names, "The table"),
         label_stamp=label_stamp(Config()),
-        ignore=tuple(name for name in names if name.lower() in map(str.lower, ignore)),
+        ignore=tuple(columns_among(names, ignore)),
     )
     data = prepare(table, roles, AuditSettings(), "The table")
     rows = data.sample.rows

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from pitlint.auditing.dataset import Roles, find_column
 from pitlint.availability import label_stamp
 from pitlint.config import Config, Samples
+from pitlint.engines.columns import spelling_in
 from pitlint.errors import PitlintError
 
 SIDE = "(side)"
@@ -33,13 +34,12 @@ class Request(Struct, frozen=True, kw_only=True):
     def roles(self, names: Sequence[str], path: str) -> Roles:
         """A name that was typed must be a column. One from the config may belong to another table."""
         samples, settings = self.config.samples, self.config.audit
-        folded = {name.lower(): name for name in names}
 
         def present(*declared: str | None) -> tuple[str, ...]:
-            return tuple(folded[name.lower()] for name in declared if name and name.lower() in folded)
+            return tuple(filter(None, (spelling_in(names, name) for name in declared)))
 
         def column(typed: str | None, declared: str | None = None) -> str | None:
-            return next(iter(present(declared)), None) if typed is None else find_column(typed, names, path)
+            return spelling_in(names, declared) if typed is None else find_column(typed, names, path)
 
         labels = present(*samples.labels) or samples.labels
         if self.label is None and len(labels) != 1:

@@ -9,12 +9,12 @@ from numpy.random import Generator
 from scipy.special import expit
 from sklearn.neighbors import NearestNeighbors
 
+from pitlint.durations import DAY
 from pitlint.findings import Source
 
 SOURCES: tuple[Source, ...] = get_args(Source)
 LABEL, TIME, GROUP, SPLIT = "defaulted", "applied_at", "customer_id", "split"
 LABEL_DELAY_DAYS = 60
-KEYS = ("application_id", GROUP, "merchant_id")
 
 _START = pd.Timestamp("2022-01-01")
 _DAYS = 790  # 26 months
@@ -73,7 +73,7 @@ def _applications(random: Generator, rows: int, *, fraud_waves: bool) -> pd.Data
     return pd.DataFrame(
         {
             "application_id": np.arange(1, rows + 1),
-            TIME: _START + pd.to_timedelta((day * 86_400).astype(int), unit="s"),
+            TIME: _START + pd.to_timedelta((day * DAY.seconds).astype(int), unit="s"),
             GROUP: people[GROUP],
             "merchant_id": np.char.mod("M%05d", merchant),
             "region": _REGIONS[region],
@@ -159,4 +159,4 @@ def _split(table: pd.DataFrame, random: Generator, *, shuffled: bool, keep_retur
 
 
 def _day(table: pd.DataFrame) -> "pd.Series[float]":
-    return (table[TIME] - _START).dt.total_seconds() / 86_400
+    return (table[TIME] - _START).dt.total_seconds() / DAY.seconds

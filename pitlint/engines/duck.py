@@ -14,6 +14,7 @@ import duckdb
 from pitlint.config import Config
 from pitlint.engines.base import Engine, Frame
 from pitlint.engines.catalog import Catalog
+from pitlint.engines.columns import described
 from pitlint.engines.output import check_output, copy_options, exact_in_parquet, input_paths, is_parquet
 from pitlint.engines.quoting import identifier, literal
 from pitlint.engines.reading.reader import files_of
@@ -65,8 +66,7 @@ class DuckEngine(Engine):
         return self._supplying(lambda sql: self.connection.execute(sql).fetchall(), query)
 
     def describe(self, query: str) -> list[tuple[str, str]]:
-        """The names and types of a query's columns, without running it."""
-        return [(str(name), str(kind)) for name, kind, *_ in self.rows(f"DESCRIBE {query}\n")]
+        return self._supplying(lambda sql: described(self.connection, sql), query)
 
     def columns(self, table: str) -> dict[str, str]:
         return dict(self.describe(f"SELECT * FROM {table}"))

@@ -11,13 +11,14 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from pitlint.durations import DAY
 from pitlint.errors import PitlintError
 from pitlint.files import replacing
 from pitlint.linting.lineage import Lineage
 from pitlint.linting.outcome import Outcome
 from pitlint.linting.stamps import digest, files_at, program_stamp
 
-_KEPT_SECONDS = 30 * 86_400
+_KEPT_SECONDS = 30 * DAY.seconds
 _ENDING = ".pitlint-cache"
 
 

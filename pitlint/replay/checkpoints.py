@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pitlint.availability import Stamp
 from pitlint.durations import DAY, UNITS, Duration
+from pitlint.engines.columns import has_nanoseconds, has_zone
 from pitlint.engines.quoting import literal
 from pitlint.errors import PitlintError
 
@@ -26,7 +27,7 @@ class Time(NamedTuple):
 
     @property
     def is_zoned(self) -> bool:
-        return "TZ" in self.type or "ZONE" in self.type
+        return has_zone(self.type)
 
     @property
     def is_counter(self) -> bool:
@@ -73,9 +74,9 @@ class Time(NamedTuple):
             raise PitlintError(
                 f"Cannot compare the plain numbers in {numbers.sql} with {times.sql}. {_SET_UNIT}"
             )
-        if self.type != other.type and "_NS" in self.type + other.type:
+        if self.type != other.type and (has_nanoseconds(self.type) or has_nanoseconds(other.type)):
             other = other.cast("TIMESTAMPTZ" if other.is_zoned else "TIMESTAMP")
-            if "_NS" in self.type:
+            if has_nanoseconds(self.type):
                 other = other.cast("TIMESTAMPTZ" if self.is_zoned else "TIMESTAMP").cast(self.type)
         return f"{self.sql} {operator} {other.sql}"
 

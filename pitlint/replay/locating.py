@@ -8,18 +8,16 @@ from sqlglot import exp
 
 from pitlint.config import Config
 from pitlint.errors import PitlintError
+from pitlint.findings import WHOLE_FILE, Lines, Place
 from pitlint.sql.parsing import parse_script
 from pitlint.sql.script import Script
 from pitlint.sql.structure import query_of
 
 
-class Place(NamedTuple):
+class OutputColumn(NamedTuple):
     name: str
     """What to call the column: an unnamed one goes by its text."""
-    line: int = 0
-    column: int = 0
-    end_line: int = 0
-    end_column: int = 0
+    place: Place = WHOLE_FILE
 
 
 class Locator:
@@ -36,14 +34,14 @@ class Locator:
         except (PitlintError, RecursionError):
             return None
 
-    def __call__(self, column: str) -> Place:
+    def __call__(self, column: str) -> OutputColumn:
         script = self._script
         item = script and script.statements and self._item(script.statements[-1], column)
         if not script or not item:
-            return Place(column)
+            return OutputColumn(column)
         span = script.span(item)
         name = column if isinstance(item, exp.Alias | exp.Column) else script.written(item)
-        return Place(name, *script.position(span.start), *script.position(span.end))
+        return OutputColumn(name, Lines(script.text).place(*span))
 
     def _item(self, statement: exp.Expr, column: str) -> exp.Expr | None:
         query = query_of(statement)

@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from pitlint.config import same_table
 from pitlint.engines.catalog import source_of
+from pitlint.engines.columns import spelling_in
 from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import literal
 from pitlint.errors import PitlintError, did_you_mean
@@ -147,9 +148,7 @@ def _for_cutoff(stage: Stage, cutoff: str, outputs: list[str]) -> Replayer:
             f"The cutoff `{text}` is not a time. Write it like 2025-01-31 or '2025-01-31 09:00'."
         ) from error
     anchor = Cutoff(stage, time.of(value, "DOUBLE" if time.is_counter else time.type), value)
-    holder = (
-        _input_named(stage, stage.config.samples.table or "samples") if stage.config.samples.table else None
-    )
+    holder = _input_named(stage, table) if (table := stage.config.samples.table) else None
     rewinders = {
         name: Rewinder(stage, relation, None, name == holder) for name, relation in stage.tables.items()
     }
@@ -161,9 +160,8 @@ def _cutoff_value(stage: Stage, cutoff: str) -> str:
     name = cutoff.strip(":@$%{}()' ")
     if name[:1].isdigit():
         return name
-    variables = {key.lower(): value for key, value in stage.config.vars.items()}
-    if name.lower() in variables:
-        return str(variables[name.lower()])
+    if variable := spelling_in(stage.config.vars, name):
+        return str(stage.config.vars[variable])
     queries = (
         [f"SELECT getvariable({literal(name)}) AS value"] if isinstance(stage.engine, DuckEngine) else []
     )

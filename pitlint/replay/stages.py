@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pitlint.config import Config, TableSource
 from pitlint.engines.base import Engine
+from pitlint.engines.columns import spelling_in
 from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
 from pitlint.engines.reading.rows import Rows
@@ -52,7 +53,7 @@ class Relation(NamedTuple):
     """Each with its DuckDB type."""
 
     def find(self, column: str | None) -> str | None:
-        return next((name for name in self.columns if column and name.lower() == column.lower()), None)
+        return spelling_in(self.columns, column)
 
     def require(self, column: str) -> str:
         if found := self.find(column):

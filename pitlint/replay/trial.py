@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pitlint.engines.columns import columns_among
 from pitlint.progress import progress_bar
 from pitlint.replay.anchors import CHECKPOINT, SAMPLE_TIME, SampleTable
 from pitlint.replay.checkpoints import Checkpoint
@@ -181,11 +183,7 @@ class Trial:
 
 def _comparison(replayer: Replayer) -> Comparison:
     samples, anchor = replayer.stage.config.samples, replayer.anchor
-
-    def outputs(names: Collection[str | None]) -> list[str]:
-        folded = {name.lower() for name in names if name}
-        return [output for output in replayer.outputs if output.lower() in folded]
-
+    outputs = partial(columns_among, replayer.outputs)
     labels, ids, keys = outputs(samples.labels), outputs([samples.id]), outputs(samples.keys)
     exempt = [*labels, *ids, CARRIER, CHECKPOINT]
     if isinstance(anchor, SampleTable):

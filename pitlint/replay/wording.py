@@ -6,7 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pitlint.findings import Finding, Place, Rule, Severity
+from pitlint.engines.columns import columns_among
+from pitlint.findings import Finding, Rule, Severity
 from pitlint.replay.anchors import SAMPLE_TIME
 from pitlint.replay.comparing import ROWS
 from pitlint.replay.locating import Locator
@@ -118,19 +119,18 @@ class Wording:
             rule = replace(rule, source="target-encoding")
         if not column:
             return rule.finding(severity, self._path, message, help)
-        item = self._locate(column)
-        return rule.finding(severity, self._path, message, help, [item.name], place=Place(*item[1:]))
+        name, place = self._locate(column)
+        return rule.finding(severity, self._path, message, help, [name], place=place)
 
     def _sample(self, proof: Proof) -> dict[str, str]:
         samples, rows = self._samples, proof.differences.rows
-        wanted = {name.lower() for name in (samples.id, *samples.keys) if name}
         outputs = self._replayer.outputs
         first = [
             name
             for name in outputs[:1]
             if name not in proof.differences.changed and name.lower() != (samples.time or "").lower()
         ]
-        names = [name for name in outputs if name.lower() in wanted] or first
+        names = columns_among(outputs, (samples.id, *samples.keys)) or first
         sample = {name: _shown(_text(rows[name][proof.row].as_py())) for name in names}
         return sample | {
             "cutoff" if samples.cutoff else str(samples.time): rows[SAMPLE_TIME][proof.row].as_py()

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, field
 
 from pitlint.config import same_table
+from pitlint.engines.columns import spelling_in
 from pitlint.errors import no_column
 
 Kind = Literal["date", "timestamp", "other"]
@@ -24,7 +25,7 @@ class Seen(Struct, kw_only=True):
     """Why its data could not be read."""
 
     def spelled(self, column: str) -> str:
-        return next((name for name in self.columns if name.lower() == column.lower()), column)
+        return spelling_in(self.columns, column) or column
 
     def require(self, column: str) -> None:
         """Refuse a column that the table is known to lack."""

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import duckdb
 
 from pitlint.config import TableSource
+from pitlint.engines.columns import described
 from pitlint.engines.quoting import identifier, literal, literals
 from pitlint.engines.reading import spellings
 from pitlint.engines.reading.inference import Column, Inference
@@ -62,7 +63,7 @@ class DelimitedTable:
 
     def _typed(self, files: Sequence[tuple[Part, Layout]], times: Collection[str]) -> Rows:
         texts = " UNION ALL BY NAME ".join(self._cells(part, layout) for part, layout in files)
-        names = [name for name, *_ in self._connection.execute(f"DESCRIBE {texts}").fetchall()]
+        names = [name for name, _ in described(self._connection, texts)]
         inference = Inference(self._connection, texts, self._shown)
         by_commas = all(layout.delimiter == "," for _, layout in files)
         columns = self._columns(names, times)

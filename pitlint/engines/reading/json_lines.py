@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 
 from pitlint.config import TableSource
+from pitlint.engines.columns import described
 from pitlint.engines.quoting import identifier, literal, literals
 from pitlint.engines.reading import spellings
 from pitlint.engines.reading.inference import Column, Inference
@@ -20,11 +21,12 @@ def read_json(
 ) -> Rows:
     """DuckDB finds the types from every record, but what it takes for dates is read as in a CSV file."""
     files = f"{literals(glob.escape(str(path)) for path in paths)}, hive_partitioning = false, records = true"
-    detected = connection.execute(
-        f"DESCRIBE FROM read_json({files}, sample_size = -1, maximum_sample_files = -1, "
-        "map_inference_threshold = -1, field_appearance_threshold = 0)"
-    ).fetchall()
-    types = {name: "VARCHAR" if kind.startswith(_GUESSED) else kind for name, kind, *_ in detected}
+    detected = described(
+        connection,
+        f"FROM read_json({files}, sample_size = -1, maximum_sample_files = -1, "
+        "map_inference_threshold = -1, field_appearance_threshold = 0)",
+    )
+    types = {name: "VARCHAR" if kind.startswith(_GUESSED) else kind for name, kind in detected}
     listed = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in types.items())
     stored = f"SELECT * FROM read_json({files}, columns = {{{listed}}})"
     candidates = spellings.times(source.date_format)

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from pitlint.config import TableSource
 from pitlint.engines import database
 from pitlint.engines.base import Frame
+from pitlint.engines.columns import described
 from pitlint.engines.quoting import identifier, literal, literals
 from pitlint.engines.reading.dataframes import to_arrow
 from pitlint.engines.reading.locating import Files, locate, reach
@@ -73,7 +74,7 @@ class Reader:
         """The same rows, with a reading for each of `times` that holds numbers or text."""
         folded = {time.lower() for time in times} - {name.lower() for name in rows.coded}
         coded = dict(rows.coded)
-        for name, kind in self._describe(rows.stored) if folded else ():
+        for name, kind in described(self._connection, rows.stored) if folded else ():
             if name.lower() in folded and not kind.startswith(("TIMESTAMP", "DATE")):
                 from pitlint.engines.reading.time_columns import TimeColumn
 
@@ -104,16 +105,13 @@ class Reader:
         if not keys or "=" not in str(files.root):
             return f"SELECT * FROM {partitioned if keys else plain}"
         # DuckDB would also take the folders above the table for partitions, and overwrite columns with them.
-        own, types = (dict(self._describe(f"FROM {scan}")) for scan in (plain, partitioned))
+        own, types = (dict(described(self._connection, f"FROM {scan}")) for scan in (plain, partitioned))
         added = "".join(
             f", TRY_CAST({_partition(key)} AS {types[key]}) AS {identifier(key)}"
             for key in keys
             if key not in own
         )
         return f"SELECT *{added} FROM {plain}"
-
-    def _describe(self, query: str) -> list[tuple[str, str]]:
-        return [(name, kind) for name, kind, *_ in self._connection.execute(f"DESCRIBE {query}").fetchall()]
 
     def _member(self, files: Files, wanted: str | None, name: str) -> str:
         from pitlint.engines.reading.workbooks import choose

@@ -6,6 +6,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
+from pitlint.engines.columns import has_nanoseconds, has_zone
 from pitlint.join.plan import Limit, Moment, Step
 from pitlint.join.sweep.arrays import Ints, Mask, Stream, arrow, filled, numbers, present, whole
 
@@ -23,7 +24,7 @@ class Scale(NamedTuple):
 
     @classmethod
     def of(cls, kind: str) -> "Scale":
-        return cls(kind.endswith("_NS"), "TZ" in kind or "ZONE" in kind)
+        return cls(has_nanoseconds(kind), has_zone(kind))
 
     @property
     def per_second(self) -> int:
