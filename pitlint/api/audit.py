@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from pitlint.api.lint import lint
 from pitlint.auditing.code import pipeline_gate
-from pitlint.auditing.loading import Loaded, load
+from pitlint.auditing.loading import LoadedDataset, load
 from pitlint.auditing.report import AuditReport
-from pitlint.auditing.request import Request
+from pitlint.auditing.request import AuditRequest
 from pitlint.auditing.run import run_audit
 from pitlint.config import Config, Options, TableSource, resolve_config
 from pitlint.engines.base import Frame
@@ -54,7 +54,7 @@ def audit(
     if (split is None) != (test_value is None):
         raise PitlintError("--split COLUMN and --test-value VALUE go together.")
     settings = _config_for(None if engine else table, config)
-    request = Request(
+    request = AuditRequest(
         config=settings,
         label=None if label is None else str(label),
         positive=positive,
@@ -105,7 +105,9 @@ def _lint(paths: list[Path], options: Options) -> Report | None:
     return lint(paths, **options) if paths else None
 
 
-def _load_from(engine: object, table: object, test: object, request: Request, source: TableSource) -> Loaded:
+def _load_from(
+    engine: object, table: object, test: object, request: AuditRequest, source: TableSource
+) -> LoadedDataset:
     from pitlint.auditing.remote import load_remote
     from pitlint.engines.remote import connect
 

@@ -10,9 +10,9 @@ from pitlint.auditing.arrays import Mask
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.sides import is_in_time_order
 from pitlint.auditing.overlap import Overlap
-from pitlint.auditing.probe import Probe, Trial
-from pitlint.auditing.results import Step
-from pitlint.auditing.wording import listing
+from pitlint.auditing.phrases import listing
+from pitlint.auditing.probe import Probe, ProbeTrial
+from pitlint.auditing.results import AblationStep
 from pitlint.engines.pandas_times import KnownAt
 from pitlint.findings import Finding, Source
 
@@ -23,7 +23,7 @@ _ROW_STEPS: dict[Source, str] = {"preprocessing": "without interpolated rows", "
 class _PlannedStep(NamedTuple):
     name: str
     source: Source | None
-    trial: Trial
+    trial: ProbeTrial
     columns: tuple[str, ...] = ()
 
 
@@ -45,7 +45,7 @@ def ablate(
     overlap: Overlap,
     suspects: Mapping[str, Source],
     bad_rows: Mapping[Source, Mask],
-) -> tuple[list[Step], list[str]]:
+) -> tuple[list[AblationStep], list[str]]:
     """The steps, and the names of those that leave too little to score.
 
     Columns go first: while a proxy scores 1.0 on any split, the other steps would show nothing.
@@ -55,7 +55,7 @@ def ablate(
     if fits[0] is None or not fits[0].features:
         return [], []
     steps = [
-        Step(
+        AblationStep(
             name=step.name,
             source=step.source,
             auc=fit.auc,
@@ -77,7 +77,7 @@ def _plan(
 ) -> Iterator[_PlannedStep]:
     rows = data.sample.rows
     split = splits.claimed_split(data, rows)
-    yield _PlannedStep("random split" if rows.is_test is None else "your split", None, Trial(split))
+    yield _PlannedStep("random split" if rows.is_test is None else "your split", None, ProbeTrial(split))
     dropped: tuple[str, ...] = ()
     for source in dict.fromkeys(suspects.values()):
         if names := tuple(
@@ -85,17 +85,17 @@ def _plan(
         ):
             dropped += names
             yield _PlannedStep(
-                f"without {listing(names, most=2, quote=False)}", source, Trial(split, dropped), names
+                f"without {listing(names, most=2, quote=False)}", source, ProbeTrial(split, dropped), names
             )
     gone = np.zeros(len(split.parts), bool)
     for source, mask in bad_rows.items():
         gone = gone | mask
         split = split.without(gone)
-        yield _PlannedStep(_ROW_STEPS[source], source, Trial(split, dropped))
+        yield _PlannedStep(_ROW_STEPS[source], source, ProbeTrial(split, dropped))
     in_order = rows.is_test is not None and is_in_time_order(overlap)
     if rows.groups is not None and overlap.shared_groups:
         split = (splits.ungrouped if in_order else splits.regrouped)(data, split, rows.groups)
-        yield _PlannedStep(f"grouped by {data.roles.group}", "group", Trial(split, dropped))
+        yield _PlannedStep(f"grouped by {data.roles.group}", "group", ProbeTrial(split, dropped))
     if rows.times is None:
         return
     label = data.roles.label_stamp
@@ -105,8 +105,8 @@ def _plan(
         label_unknown = (split.parts == splits.TRAIN) & ~known
         if label_unknown.any():
             name = f"with a gap of {label.lag}" if label.lag else "with no time on both sides"
-            yield _PlannedStep(name, "time", Trial(split.without(label_unknown), dropped))
+            yield _PlannedStep(name, "time", ProbeTrial(split.without(label_unknown), dropped))
     else:
         split = splits.time_split(rows.times, label).without(gone)
         split = split if rows.groups is None else splits.ungrouped(data, split, rows.groups)
-        yield _PlannedStep("in time order", "time", Trial(split, dropped))
+        yield _PlannedStep("in time order", "time", ProbeTrial(split, dropped))

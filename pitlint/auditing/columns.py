@@ -27,7 +27,7 @@ MODEL_LEVELS = 100
 _GLANCE_ROWS = 100_000
 
 
-class Column(Struct, frozen=True):
+class FeatureColumn(Struct, frozen=True):
     """Numbers stay in Arrow until they are asked for, so that a large table is never held twice."""
 
     name: str
@@ -60,7 +60,9 @@ class Column(Struct, frozen=True):
         return show_time(value) if self.kind == "date" else f"{value:.10g}"
 
 
-def read_column(name: str, data: pa.ChunkedArray, kept: Ints | None, *, identifies: bool) -> Column | str:
+def read_column(
+    name: str, data: pa.ChunkedArray, kept: Ints | None, *, identifies: bool
+) -> FeatureColumn | str:
     """The column, or the reason why it cannot be measured. `identifies` is true of a declared id or key."""
     data = undictionary(data)
     if pa.types.is_nested(data.type):
@@ -73,14 +75,14 @@ def read_column(name: str, data: pa.ChunkedArray, kept: Ints | None, *, identifi
         return "constant"
     named = identifies or names.is_surely_id(name)
     if is_date(data.type):
-        return Column(name, "date", data, kept)
+        return FeatureColumn(name, "date", data, kept)
     if pa.types.is_temporal(data.type) or (is_number(data.type) and not _is_identifier(data, glance, named)):
-        return Column(name, "number", data, kept)
+        return FeatureColumn(name, "number", data, kept)
     codes, levels = as_codes(data)
     kind = _discrete_kind(codes, levels, identifies)
     if kind != "category" and not named and (amounts := read_amounts(data)) is not None:
         return read_column(name, amounts, kept, identifies=False)
-    return Column(name, kind, data, kept, codes if kept is None else codes[kept], levels)
+    return FeatureColumn(name, kind, data, kept, codes if kept is None else codes[kept], levels)
 
 
 def show_time(seconds: float) -> str:

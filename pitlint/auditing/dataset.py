@@ -8,9 +8,9 @@ import pyarrow as pa
 from msgspec import Struct
 
 from pitlint.auditing.arrays import Floats, Ints, Mask, as_codes, as_floats, is_date, is_number
-from pitlint.auditing.columns import Column, read_column, show_time
-from pitlint.auditing.target import Target, find_value, read_classes, read_target
-from pitlint.auditing.wording import listing
+from pitlint.auditing.columns import FeatureColumn, read_column, show_time
+from pitlint.auditing.phrases import listing
+from pitlint.auditing.target import AuditTarget, find_value, read_classes, read_target
 from pitlint.availability import Stamp
 from pitlint.config.audit import AuditSettings
 from pitlint.engines.columns import columns_among, spelling_in
@@ -35,17 +35,17 @@ class Roles(Struct, frozen=True, kw_only=True):
     """When a row's label is known."""
 
 
-class Rows(NamedTuple):
+class LabelledRows(NamedTuple):
     """What is known of each row apart from its features."""
 
-    target: Target
+    target: AuditTarget
     times: Floats | None
     groups: Ints | None
     """A row with no group is a group of its own."""
     is_test: Mask | None
 
-    def take(self, rows: Ints) -> "Rows":
-        return Rows(
+    def take(self, rows: Ints) -> "LabelledRows":
+        return LabelledRows(
             self.target.take(rows),
             None if self.times is None else self.times[rows],
             None if self.groups is None else self.groups[rows],
@@ -57,7 +57,7 @@ class Sample(NamedTuple):
     positions: Ints
     weights: Floats
     """How many rows each stands for: a rare class is drawn more often."""
-    rows: Rows
+    rows: LabelledRows
     values: dict[str, Floats]
 
 
@@ -65,8 +65,8 @@ class Dataset(Struct, frozen=True, kw_only=True):
     path: str
     roles: Roles
     settings: AuditSettings
-    rows: Rows
-    columns: dict[str, Column]
+    rows: LabelledRows
+    columns: dict[str, FeatureColumn]
     skipped: dict[str, str]
     sample: Sample
     dated: bool
@@ -110,7 +110,7 @@ def prepare(table: pa.Table, roles: Roles, settings: AuditSettings, path: str) -
         roles.split: "the split",
         roles.label: "the label",
     }
-    columns: dict[str, Column] = {}
+    columns: dict[str, FeatureColumn] = {}
     skipped: dict[str, str] = {}
     for name in table.column_names:
         reason = given.get(name) or ("ignored" if name in roles.ignore else None)
@@ -136,7 +136,7 @@ def prepare(table: pa.Table, roles: Roles, settings: AuditSettings, path: str) -
     )
 
 
-def _read_rows(table: pa.Table, roles: Roles, path: str) -> tuple[Rows, Ints | None]:
+def _read_rows(table: pa.Table, roles: Roles, path: str) -> tuple[LabelledRows, Ints | None]:
     if not len(table):
         raise PitlintError(f"{path} has no rows.")
     for name in filter(None, (roles.label, roles.group, roles.split)):
@@ -157,7 +157,7 @@ def _read_rows(table: pa.Table, roles: Roles, path: str) -> tuple[Rows, Ints | N
     if roles.group:
         codes, levels = as_codes(table[roles.group])
         groups = np.where(codes < 0, len(levels) + np.cumsum(codes < 0) - 1, codes)
-    rows = Rows(target, _read_times(table, roles), groups, is_test)
+    rows = LabelledRows(target, _read_times(table, roles), groups, is_test)
     if usable.all():
         return rows, None
     kept = np.flatnonzero(usable)
@@ -178,7 +178,7 @@ def _read_times(table: pa.Table, roles: Roles) -> Floats | None:
     return np.where(np.isfinite(times), times, np.nan)
 
 
-def _draw(rows: Rows, settings: AuditSettings) -> tuple[Ints, Floats]:
+def _draw(rows: LabelledRows, settings: AuditSettings) -> tuple[Ints, Floats]:
     """Whole groups where there are many, so that what a model can memorise of one stays measurable."""
     strata = rows.target.strata()
     counts = np.bincount(strata).clip(min=1)

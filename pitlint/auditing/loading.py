@@ -10,7 +10,7 @@ import pyarrow as pa
 from pitlint.auditing.arrays import is_date, undictionary
 from pitlint.auditing.dataset import Dataset, find_column, prepare
 from pitlint.auditing.overlap import Overlap
-from pitlint.auditing.request import SIDE, Request
+from pitlint.auditing.request import SIDE, AuditRequest
 from pitlint.config import TableSource
 from pitlint.engines.base import Frame
 from pitlint.engines.columns import spelling_in
@@ -19,7 +19,7 @@ from pitlint.engines.reading.dataframes import to_arrow
 from pitlint.errors import PitlintError
 
 
-class Loaded(NamedTuple):
+class LoadedDataset(NamedTuple):
     data: Dataset
     overlap: Overlap | None = None
     """Counted in the engine. None when there is no engine, or no split to count across."""
@@ -27,19 +27,19 @@ class Loaded(NamedTuple):
     """How many labelled rows the engine holds."""
 
 
-def load(table: Frame, test: Frame | None, request: Request, source: TableSource) -> Loaded:
+def load(table: Frame, test: Frame | None, request: AuditRequest, source: TableSource) -> LoadedDataset:
     path = _name_of(table)
     rows = read_rows(table, request, source)
     if test is not None:
         rows = _stack(rows, read_rows(test, request, source), request, path, _name_of(test, "<test table>"))
-    return Loaded(prepare(rows, request.roles(rows.column_names, path), request.config.audit, path))
+    return LoadedDataset(prepare(rows, request.roles(rows.column_names, path), request.config.audit, path))
 
 
 def _name_of(table: Frame, otherwise: str = "<table>") -> str:
     return os.fspath(table) if isinstance(table, str | os.PathLike) else otherwise
 
 
-def read_rows(table: Frame, request: Request, source: TableSource) -> pa.Table:
+def read_rows(table: Frame, request: AuditRequest, source: TableSource) -> pa.Table:
     if isinstance(table, str | os.PathLike):
         return read_table(table, source, times=request.times, timezone=request.config.timezone)
     rows = to_arrow(table, "table")
@@ -48,7 +48,7 @@ def read_rows(table: Frame, request: Request, source: TableSource) -> pa.Table:
     return with_times(rows, request.times, request, source)
 
 
-def with_times(rows: pa.Table, times: Sequence[str], request: Request, source: TableSource) -> pa.Table:
+def with_times(rows: pa.Table, times: Sequence[str], request: AuditRequest, source: TableSource) -> pa.Table:
     """Only the time column goes through the reader, so that a large frame is not copied."""
     for place, name in enumerate(rows.column_names):
         if spelling_in(times, name) and not is_date(rows[name].type):
@@ -57,7 +57,7 @@ def with_times(rows: pa.Table, times: Sequence[str], request: Request, source: T
     return rows
 
 
-def _stack(train: pa.Table, test: pa.Table, request: Request, path: str, test_path: str) -> pa.Table:
+def _stack(train: pa.Table, test: pa.Table, request: AuditRequest, path: str, test_path: str) -> pa.Table:
     if not len(test):
         raise PitlintError(f"{test_path} has no rows.")
     columns = {}
@@ -84,7 +84,7 @@ def _stack(train: pa.Table, test: pa.Table, request: Request, path: str, test_pa
 
 
 def common_columns(
-    train: list[str], test: list[str], request: Request, path: str, test_path: str
+    train: list[str], test: list[str], request: AuditRequest, path: str, test_path: str
 ) -> dict[str, str]:
     """The test table's name for each training column. Only an ignored one may be absent."""
     ignored, folded = request.roles(train, path), set(map(str.lower, test))

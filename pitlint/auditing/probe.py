@@ -28,12 +28,12 @@ _FEWEST_TRAINING_ROWS = 10
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-class Trial(NamedTuple):
+class ProbeTrial(NamedTuple):
     split: Split
     without: Collection[str] = ()
 
 
-class Fit(NamedTuple):
+class ProbeFit(NamedTuple):
     auc: float
     error: float
     """The standard error of `auc`."""
@@ -64,21 +64,21 @@ class Probe:
             for name, column in data.columns.items()
             if column.modelled
         }
-        self._fits: dict[tuple[bytes, frozenset[str]], Fit | None] = {}
+        self._fits: dict[tuple[bytes, frozenset[str]], ProbeFit | None] = {}
 
-    def fit(self, split: Split, without: Collection[str] = ()) -> Fit | None:
+    def fit(self, split: Split, without: Collection[str] = ()) -> ProbeFit | None:
         """None when a side has too few rows, or only one class."""
         key = (split.parts.tobytes(), frozenset(without).intersection(self._inputs))
         if key not in self._fits:
             self._fits[key] = self._run(split, tuple(name for name in self._inputs if name not in without))
         return self._fits[key]
 
-    def fit_all(self, trials: Sequence[Trial]) -> list[Fit | None]:
+    def fit_all(self, trials: Sequence[ProbeTrial]) -> list[ProbeFit | None]:
         distinct = {(trial.split.parts.tobytes(), frozenset(trial.without)): trial for trial in trials}
         in_parallel(lambda trial: self.fit(*trial), distinct.values())
         return [self.fit(*trial) for trial in trials]
 
-    def contributions(self, fit: Fit, limit: int) -> tuple[Ints, Floats]:
+    def contributions(self, fit: ProbeFit, limit: int) -> tuple[Ints, Floats]:
         """Up to `limit` test rows, and XGBoost's SHAP values for them by row, feature and outcome."""
         rows, values = [], []
         for booster, test in fit.models:
@@ -88,7 +88,7 @@ class Probe:
             values.append(shap[:, :, :-1].transpose(0, 2, 1))
         return np.concatenate(rows), np.concatenate(values)
 
-    def _run(self, split: Split, features: tuple[str, ...]) -> Fit | None:
+    def _run(self, split: Split, features: tuple[str, ...]) -> ProbeFit | None:
         folds = [
             (train, test)
             for train, test in split.folds()
@@ -100,7 +100,7 @@ class Probe:
             return None
         sizes = (len(folds[0][0]), sum(len(test) for _, test in folds))
         if not features:
-            return Fit(0.5, 0, None, *sizes, features, ())
+            return ProbeFit(0.5, 0, None, *sizes, features, ())
         models = tuple((self._train(features, train), test) for train, test in folds)
         scored = [
             (booster.predict(xgboost.DMatrix(**self._arguments(features, test))), test)
@@ -109,7 +109,7 @@ class Probe:
         auc = float(np.mean([self._target.take(test).auc(scores) for scores, test in scored]))
         error = self._target.take(np.concatenate([test for _, test in folds])).error(auc)
         captures = [self._top_decile(scores, test) for scores, test in scored if scores.ndim == 1]
-        return Fit(auc, error, float(np.mean(captures)) if captures else None, *sizes, features, models)
+        return ProbeFit(auc, error, float(np.mean(captures)) if captures else None, *sizes, features, models)
 
     def _train(self, features: tuple[str, ...], train: Ints) -> xgboost.Booster:
         labels = self._target.values[train]

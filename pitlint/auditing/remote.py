@@ -8,7 +8,7 @@ from sqlglot.errors import SqlglotError
 
 from pitlint.auditing.arrays import Mask, undictionary
 from pitlint.auditing.dataset import Dataset, prepare
-from pitlint.auditing.loading import Loaded, common_columns, read_rows, with_times
+from pitlint.auditing.loading import LoadedDataset, common_columns, read_rows, with_times
 from pitlint.auditing.overlap import (
     FINGERPRINTS,
     SplitTable,
@@ -16,7 +16,7 @@ from pitlint.auditing.overlap import (
     count_overlap,
     identifying_column,
 )
-from pitlint.auditing.request import SIDE, Request
+from pitlint.auditing.request import SIDE, AuditRequest
 from pitlint.config import TableSource
 from pitlint.engines.base import Engine
 from pitlint.errors import PitlintError
@@ -31,8 +31,8 @@ _LOT = {
 
 
 def load_remote(
-    engine: Engine, table: str, test: str | None, request: Request, source: TableSource
-) -> Loaded:
+    engine: Engine, table: str, test: str | None, request: AuditRequest, source: TableSource
+) -> LoadedDataset:
     relation, names = _both_sides(engine, table, test, request)
     roles = request.roles(names, table)
     labelled = f"FROM {relation} WHERE {_quoted(engine, roles.label)} IS NOT NULL"
@@ -44,7 +44,7 @@ def load_remote(
     fetched = engine.fetch(f"SELECT * {labelled}{drawn}")
     data = prepare(read_rows(fetched, request, source), roles, request.config.audit, table)
     if roles.split is None or data.rows.is_test is None:
-        return Loaded(data, rows=total)
+        return LoadedDataset(data, rows=total)
     if roles.time and fetched[roles.time].type in (pa.string(), pa.large_string()):
         raise PitlintError(
             f"`{roles.time}` is text, which the engine cannot order in time. Cast it in a view."
@@ -62,10 +62,10 @@ def load_remote(
     )
     times = ("first_time", "last_time") if data.dated else ()
     overlap = count_overlap(lambda query: with_times(engine.fetch(query), times, request, source), counted)
-    return Loaded(data, overlap, overlap.train_rows + overlap.test_rows)
+    return LoadedDataset(data, overlap, overlap.train_rows + overlap.test_rows)
 
 
-def _both_sides(engine: Engine, table: str, test: str | None, request: Request) -> tuple[str, list[str]]:
+def _both_sides(engine: Engine, table: str, test: str | None, request: AuditRequest) -> tuple[str, list[str]]:
     """What to select from, and its columns."""
     train = _table_sql(table, engine.dialect)
     names = list(engine.columns(train))

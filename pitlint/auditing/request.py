@@ -15,7 +15,7 @@ SIDE = "(side)"
 """The split column that is made when the test rows come as a table of their own."""
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class AuditRequest(Struct, frozen=True, kw_only=True):
     config: Config
     label: str | None
     positive: object

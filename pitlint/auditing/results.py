@@ -32,7 +32,7 @@ class Gate(Struct, frozen=True, kw_only=True):
     columns: tuple[str, ...] = ()
 
 
-class Step(Struct, frozen=True, kw_only=True):
+class AblationStep(Struct, frozen=True, kw_only=True):
     """The probe's score once this problem, and every one before it, is removed."""
 
     name: str
@@ -95,7 +95,7 @@ class AuditResult(Report, kw_only=True):
 
     table: Subject
     gates: list[Gate]
-    steps: list[Step]
+    steps: list[AblationStep]
     """From the claimed score to the honest one."""
     unscored_steps: list[str] = []
     """Steps that leave too few rows, or one class. With any, there is no honest score."""

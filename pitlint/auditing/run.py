@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pitlint.auditing.ablation import ablate, suspects_of
 from pitlint.auditing.arrays import Ints, Mask
-from pitlint.auditing.columns import Column
+from pitlint.auditing.columns import FeatureColumn
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.description import describe, skipped_columns, timeline
 from pitlint.auditing.evidence import copies, drift, interpolation, proxies, sides, statistics
@@ -18,9 +18,9 @@ from pitlint.auditing.evidence.keys import Key, find_keys
 from pitlint.auditing.evidence.pairs import telling_pairs
 from pitlint.auditing.evidence.purity import ONE_CLASS_VALUE, one_class_value
 from pitlint.auditing.evidence.snapshots import snapshot_columns
-from pitlint.auditing.loading import Loaded
+from pitlint.auditing.loading import LoadedDataset
 from pitlint.auditing.overlap import Overlap, count_in_memory
-from pitlint.auditing.probe import Probe, Trial
+from pitlint.auditing.probe import Probe, ProbeTrial
 from pitlint.auditing.report import AuditReport
 from pitlint.auditing.results import Feature, Gate
 from pitlint.auditing.splits import TEST, claimed_split, random_split, regrouped
@@ -45,7 +45,7 @@ class _ColumnEvidence(NamedTuple):
     findings: list[Finding]
 
 
-def run_audit(loaded: Loaded, pipeline: Gate, linted: Report) -> AuditReport:
+def run_audit(loaded: LoadedDataset, pipeline: Gate, linted: Report) -> AuditReport:
     """`linted` is what the table's SQL and training code showed."""
     data = loaded.data
     probe = Probe(data)
@@ -83,10 +83,10 @@ def run_audit(loaded: Loaded, pipeline: Gate, linted: Report) -> AuditReport:
     )
 
 
-def _inspect_rows(loaded: Loaded, probe: Probe, advance: Callable[[], object]) -> _RowEvidence:
+def _inspect_rows(loaded: LoadedDataset, probe: Probe, advance: Callable[[], object]) -> _RowEvidence:
     data, sampled = loaded.data, loaded.data.sample.rows
     is_test = claimed_split(data, data.rows).parts == TEST
-    needed_later = [Trial(claimed_split(data, sampled)), *drift.time_gap_trials(data)]
+    needed_later = [ProbeTrial(claimed_split(data, sampled)), *drift.time_gap_trials(data)]
     with ThreadPoolExecutor(1) as background:
         fitting = background.submit(probe.fit_all, needed_later)
         overlap = loaded.overlap or count_in_memory(data, is_test)
@@ -115,7 +115,7 @@ def _inspect_columns(data: Dataset, rows: _RowEvidence, advance: Callable[[], ob
     keys = find_keys(data)
     contaminated: Ints = data.sample.positions[rows.any_contaminated]
 
-    def inspect(column: Column) -> tuple[Feature, list[Finding], str | None]:
+    def inspect(column: FeatureColumn) -> tuple[Feature, list[Finding], str | None]:
         findings = [*label_mean(data, column, keys, contaminated)] or [*one_class_value(data, column)]
         result = measure(data, column), findings, statistics.preparation(data, column)
         advance()
@@ -149,8 +149,12 @@ def _weigh_columns(
     )
     split = split if groups is None else regrouped(data, split, groups)
     unexplained = [feature for feature in columns.features if feature.name not in encodings]
-    found += snapshot_columns(data, unexplained, columns.keys, probe, Trial(split, suspects_of(data, found)))
-    found += proxies.dominant_feature(data, columns.features, probe, Trial(split, suspects_of(data, found)))
+    found += snapshot_columns(
+        data, unexplained, columns.keys, probe, ProbeTrial(split, suspects_of(data, found))
+    )
+    found += proxies.dominant_feature(
+        data, columns.features, probe, ProbeTrial(split, suspects_of(data, found))
+    )
     return found
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pitlint.auditing.arrays import Floats, Ints, Mask
-from pitlint.auditing.dataset import Dataset, Rows
+from pitlint.auditing.dataset import Dataset, LabelledRows
 from pitlint.availability import Stamp
 from pitlint.engines.pandas_times import KnownAt
 
@@ -35,12 +35,12 @@ class Split(NamedTuple):
         return Split(np.where(rows, UNUSED, self.parts))
 
 
-def claimed_split(data: Dataset, rows: Rows) -> Split:
+def claimed_split(data: Dataset, rows: LabelledRows) -> Split:
     """The user's split, or else the random one that most people would make."""
     return random_split(data, rows) if rows.is_test is None else Split.of(~rows.is_test, rows.is_test)
 
 
-def random_split(data: Dataset, rows: Rows, *, every_fold: bool = False) -> Split:
+def random_split(data: Dataset, rows: LabelledRows, *, every_fold: bool = False) -> Split:
     """Even in each class. A small table is cross-validated, since a quarter of it says too little."""
     strata = rows.target.strata()
     shuffled = data.random().permutation(len(strata))

@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 from scipy.special import ndtri
 
 from pitlint.auditing.arrays import Floats, Ints, quantile_bins
-from pitlint.auditing.columns import Column
+from pitlint.auditing.columns import FeatureColumn
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.results import Feature
-from pitlint.auditing.target import Target
+from pitlint.auditing.target import AuditTarget
 
 _FOLDS = 5
 _MOST_BINS = 64
@@ -26,7 +26,7 @@ class Reading(NamedTuple):
     name: str
 
 
-def measure(data: Dataset, column: Column) -> Feature:
+def measure(data: Dataset, column: FeatureColumn) -> Feature:
     """Order and missingness are exact on all rows for two classes; the rest uses the sample."""
     exact = data.rows.target.task == "binary"
     target = data.rows.target if exact else data.sample.rows.target
@@ -49,7 +49,7 @@ def measure(data: Dataset, column: Column) -> Feature:
     )
 
 
-def beats_chance(target: Target, auc: float, tries: int) -> bool:
+def beats_chance(target: AuditTarget, auc: float, tries: int) -> bool:
     """Whether the best of so many useless columns would hardly ever score this."""
     return bool(auc - 0.5 > -ndtri(_CHANCE / (2 * tries)) * target.error(0.5))
 
@@ -76,7 +76,7 @@ def binned_auc(data: Dataset, values: Floats) -> float:
     return data.sample.rows.target.auc(out_of_fold(data, bins))
 
 
-def _orders(target: Target, values: Floats) -> Iterator[Reading]:
+def _orders(target: AuditTarget, values: Floats) -> Iterator[Reading]:
     missing = np.isnan(values)
     for filled in (
         (np.where(missing, end, values) for end in (-np.inf, np.inf)) if missing.any() else [values]
@@ -88,7 +88,7 @@ def _orders(target: Target, values: Floats) -> Iterator[Reading]:
             yield Reading(max(auc, 1 - auc), "high values" if auc >= 0.5 else "low values")
 
 
-def _learnt(data: Dataset, column: Column) -> Iterator[Reading]:
+def _learnt(data: Dataset, column: FeatureColumn) -> Iterator[Reading]:
     values, target = data.sample.values[column.name], data.sample.rows.target
     if column.kind not in ("category", "text"):
         yield Reading(binned_auc(data, values), "bins")
@@ -99,7 +99,7 @@ def _learnt(data: Dataset, column: Column) -> Iterator[Reading]:
         yield Reading(target.auc(_word_scores(data, column)), "words")
 
 
-def _word_scores(data: Dataset, column: Column) -> Floats:
+def _word_scores(data: Dataset, column: FeatureColumn) -> Floats:
     """Each text scored by its most predictive word, as the other folds know the words."""
     positions = data.sample.positions
     texts = column.data.take(positions if column.kept is None else column.kept[positions]).combine_chunks()
@@ -128,7 +128,7 @@ def _folds(data: Dataset) -> Ints:
     return data.random().integers(_FOLDS, size=int(groups.max()) + 1, dtype=np.int8)[groups]
 
 
-def _centred(target: Target) -> Iterator[Floats]:
+def _centred(target: AuditTarget) -> Iterator[Floats]:
     for outcome in target.outcomes():
         ranks = np.searchsorted(np.sort(outcome), outcome) if target.task == "regression" else outcome
         yield ranks - ranks.mean()

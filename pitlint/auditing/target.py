@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from pitlint.auditing.arrays import Floats, Ints, Mask, as_codes, as_floats, is_number, undictionary
 from pitlint.auditing.metrics import auc_error, binary_auc, concordance
-from pitlint.auditing.wording import listing
+from pitlint.auditing.phrases import listing
 from pitlint.errors import PitlintError
 
 Task = Literal["binary", "multiclass", "regression"]
@@ -21,14 +21,14 @@ _MOST_NUMBERED_CLASSES = 10
 _SPELLINGS = ({"1", "true", "t", "yes", "y"}, {"0", "false", "f", "no", "n"})
 
 
-class Target(Struct, frozen=True):
+class AuditTarget(Struct, frozen=True):
     name: str
     task: Task
     values: Floats
     """The number, or the place of the class in `classes`. Of two classes, the positive one is 1."""
     classes: tuple[str, ...] = ()
 
-    def take(self, rows: Ints | Mask) -> "Target":
+    def take(self, rows: Ints | Mask) -> "AuditTarget":
         return replace(self, values=self.values[rows])
 
     def outcomes(self) -> Iterator[Floats]:
@@ -82,7 +82,7 @@ class Target(Struct, frozen=True):
         return float(sqrt(2) * np.linalg.norm(errors) / len(errors)) if errors else 0.5
 
 
-def read_target(name: str, data: pa.ChunkedArray, positive: object = None) -> Target:
+def read_target(name: str, data: pa.ChunkedArray, positive: object = None) -> AuditTarget:
     """Rows with no label get NaN. With `positive`, any label becomes that value against the rest."""
     data = undictionary(data)
     if pa.types.is_temporal(data.type):
@@ -93,7 +93,7 @@ def read_target(name: str, data: pa.ChunkedArray, positive: object = None) -> Ta
         distinct = np.unique(numbers)
         distinct = distinct[~np.isnan(distinct)]
         if len(distinct) > _MOST_NUMBERED_CLASSES or (len(distinct) > 2 and (distinct % 1).any()):
-            return Target(name, "regression", numbers)
+            return AuditTarget(name, "regression", numbers)
     codes, classes = read_classes(data)
     if len(classes) < 2:
         held = f"only `{classes[0]}`" if classes else "no values"
@@ -105,10 +105,12 @@ def read_target(name: str, data: pa.ChunkedArray, positive: object = None) -> Ta
                 f"The label `{name}` has {len(classes):,} classes, over the limit of {MOST_CLASSES}. "
                 "Pick one with --positive."
             )
-        return Target(name, "multiclass", places, classes)
+        return AuditTarget(name, "multiclass", places, classes)
     chosen = _usual_positive(codes, classes) if positive is None else find_value(positive, classes, name)
     negative = classes[1 - chosen] if len(classes) == 2 else f"not {classes[chosen]}"
-    return Target(name, "binary", np.where(codes < 0, np.nan, codes == chosen), (negative, classes[chosen]))
+    return AuditTarget(
+        name, "binary", np.where(codes < 0, np.nan, codes == chosen), (negative, classes[chosen])
+    )
 
 
 def read_classes(data: pa.ChunkedArray) -> tuple[Ints, tuple[str, ...]]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, overload
 from pitlint.errors import PitlintError
 
 if TYPE_CHECKING:
-    from pitlint.demos.seven_leaks import Outcome
+    from pitlint.demos.seven_leaks import LoansAudit
     from pitlint.demos.story import Story
 
 Show = Callable[[str], object]
@@ -21,14 +21,14 @@ def demo(
     show: Show | None = None,
 ) -> "Story": ...
 @overload
-def demo(*, seven_leaks: Literal[True], show: Show | None = None) -> "list[Outcome]": ...
+def demo(*, seven_leaks: Literal[True], show: Show | None = None) -> "list[LoansAudit]": ...
 @overload
 def demo(
     folder: str | PathLike[str] | None = None, *, seven_leaks: bool, show: Show | None = None
-) -> "Story | list[Outcome]": ...
+) -> "Story | list[LoansAudit]": ...
 def demo(
     folder: str | PathLike[str] | None = None, *, seven_leaks: bool = False, show: Show | None = None
-) -> "Story | list[Outcome]":
+) -> "Story | list[LoansAudit]":
     """Write the flights project into a new folder, then lint, fix, replay, build and score it.
 
     With `seven_leaks`, audit generated loans with each source of leakage planted, and write nothing.

@@ -22,7 +22,7 @@ _MISTAKES: dict[Source, str] = {
 }
 
 
-class Outcome(NamedTuple):
+class LoansAudit(NamedTuple):
     planted: tuple[Source, ...]
     leaky_auc: float
     honest_auc: float
@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
     report: AuditReport
 
 
-def compare(show: Callable[[str], object]) -> list[Outcome]:
+def compare(show: Callable[[str], object]) -> list[LoansAudit]:
     show("Generated loan applications: 26 months, many small merchants, repeat customers. The mistakes:\n")
     for source, mistake in _MISTAKES.items():
         show(f"  {source:<17}{mistake}")
@@ -46,7 +46,7 @@ def compare(show: Callable[[str], object]) -> list[Outcome]:
         waves = "time" in planted
         if waves not in honest:
             honest[waves] = _score(audit_loans(tables.honest) if planted else report)
-        outcomes.append(Outcome(planted, _score(report), honest[waves], sources_named(report), report))
+        outcomes.append(LoansAudit(planted, _score(report), honest[waves], sources_named(report), report))
         show(_row(outcomes[-1]))
     show("\nThe honest AUC is the same model's, on the same loans with no mistake made.")
     return outcomes
@@ -74,7 +74,7 @@ def _score(report: AuditReport) -> float:
     return report.steps[0].auc
 
 
-def _row(outcome: Outcome) -> str:
+def _row(outcome: LoansAudit) -> str:
     scores = f"{outcome.leaky_auc:>9.3f}{outcome.honest_auc:>12.3f}"
     return f"  {_listed(outcome.planted):<17}{scores}   {_listed(outcome.named)}"
 

@@ -15,9 +15,9 @@ from pitlint.engines import database
 from pitlint.engines.base import Frame
 from pitlint.engines.quoting import identifier
 from pitlint.engines.reading.locating import root_of
-from pitlint.engines.reading.reader import Reader
-from pitlint.engines.reading.rows import Rows
-from pitlint.engines.sandbox import Sandbox
+from pitlint.engines.reading.reader import TableReader
+from pitlint.engines.reading.rows import TableQuery
+from pitlint.engines.sandbox import DuckSandbox
 from pitlint.errors import PitlintError, did_you_mean
 
 _MISSING_TABLE = re.compile(r'Table with name "?(.+?)"? does not exist')
@@ -26,12 +26,12 @@ _CIRCULAR = re.compile(r'Circular reference to CTE "(.+?)"')
 _PART = r'(?:"[^"]+"|\w+)'
 
 
-class Loaded(Struct):
+class LoadedTable(Struct):
     """A table that some query has named."""
 
     name: str
     """As the config, the frames or the database call it."""
-    rows: Rows
+    rows: TableQuery
     as_stored: frozenset[str] = frozenset()
     """The time columns that the script wants as the numbers or text that they are."""
     views: list[str] = []
@@ -44,13 +44,13 @@ class Loaded(Struct):
 
 
 class Catalog:
-    def __init__(self, sandbox: Sandbox, config: Config, frames: Mapping[str, Frame]):
+    def __init__(self, sandbox: DuckSandbox, config: Config, frames: Mapping[str, Frame]):
         self._connection = sandbox.connection
-        self.reader = Reader(sandbox, config.timezone)
+        self.reader = TableReader(sandbox, config.timezone)
         self._config = config
         self._data = {**declared_paths(config), **frames}
         self._members = self._mirror(config.database) if config.database else []
-        self.loaded: dict[str, Loaded] = {}
+        self.loaded: dict[str, LoadedTable] = {}
 
     def supply(self, error: duckdb.Error, sql: str) -> bool:
         """Make what `error` says that `sql` lacks. False when it is about something else."""
@@ -86,7 +86,7 @@ class Catalog:
         member = database.find(self._members, spelling)
         return member and member.dotted.removeprefix("main.")
 
-    def show(self, table: Loaded, query: str) -> None:
+    def show(self, table: LoadedTable, query: str) -> None:
         """Have every spelling of a table give the rows of `query`."""
         for view in table.views:
             self._connection.execute(f"CREATE OR REPLACE VIEW {view} AS {query}")
@@ -99,7 +99,7 @@ class Catalog:
 
     def _expose(self, name: str, spelling: str) -> bool:
         if name not in self.loaded:
-            self.loaded[name] = Loaded(name, self._read(name))
+            self.loaded[name] = LoadedTable(name, self._read(name))
         table = self.loaded[name]
         parts = [*["memory", "main"][: 2 - spelling.count(".")], *spelling.lower().split(".")]
         view = identifier(*parts)
@@ -112,13 +112,13 @@ class Catalog:
         table.views.append(view)
         return True
 
-    def _read(self, name: str) -> Rows:
+    def _read(self, name: str) -> TableQuery:
         source, times = source_of(self._config, name), declared_times(self._config, name)
         if name in self._data:
             return self.reader.rows(self._data[name], source, name, times)
         member = database.find(self._members, name)
         assert member is not None
-        return self.reader.with_times(Rows(member.query), source, f"`{name}`", times)
+        return self.reader.with_times(TableQuery(member.query), source, f"`{name}`", times)
 
     def _mirror(self, path: str) -> list[database.Member]:
         """Copy a file's views, macros and types, so that they read the tables through this catalog."""

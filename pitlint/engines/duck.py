@@ -18,7 +18,7 @@ from pitlint.engines.columns import described
 from pitlint.engines.output import check_output, copy_options, exact_in_parquet, input_paths, is_parquet
 from pitlint.engines.quoting import identifier, literal
 from pitlint.engines.reading.reader import files_of
-from pitlint.engines.sandbox import Result, Sandbox, explained
+from pitlint.engines.sandbox import DuckSandbox, Result, explained
 from pitlint.engines.scripts import runnable
 from pitlint.engines.statements import Made, Program, split
 from pitlint.engines.time_forms import fit_time_forms
@@ -41,7 +41,7 @@ class DuckEngine(Engine):
     ):
         self.config = config
         frames = frames or {}
-        self._sandbox = Sandbox(
+        self._sandbox = DuckSandbox(
             files_of([*input_paths(config), *frames.values()]), config.timezone, memory_limit
         )
         self.connection = self._sandbox.connection

@@ -27,7 +27,7 @@ _POLL_SECONDS = 0.2
 _OWN = "pitlint: "
 
 
-class Sandbox:
+class DuckSandbox:
     def __init__(self, readable: Iterable[Path], timezone: str = "UTC", memory_limit: str | None = None):
         self._folder = TemporaryDirectory(prefix="pitlint-")
         self.scratch = Path(self._folder.name).resolve()

@@ -11,18 +11,18 @@ from pitlint.config.project import absolute, shown
 from pitlint.errors import PitlintError
 from pitlint.files import read_text, replacing
 from pitlint.findings import Finding, Place
-from pitlint.linting.outcome import Outcome, status_of
+from pitlint.linting.outcome import FileOutcome, status_of
 from pitlint.linting.source import Source
 
 VERSION = 1
 
 
-class _Entry(Struct, frozen=True, order=True):
+class _Accepted(Struct, frozen=True, order=True):
     code: str
     cause: str
     columns: tuple[str, ...]
 
-    def covers(self, other: "_Entry") -> bool:
+    def covers(self, other: "_Accepted") -> bool:
         """An old cause that reaches a new column is a new leak."""
         same_cause = self.cause.replace(" ", "").lower() == other.cause.replace(" ", "").lower()
         return self.code == other.code and same_cause and set(other.columns) <= set(self.columns)
@@ -32,8 +32,8 @@ class _Versioned(Struct):
     version: int
 
 
-class _File(_Versioned):
-    files: dict[str, list[_Entry]]
+class _BaselineFile(_Versioned):
+    files: dict[str, list[_Accepted]]
 
 
 class Baseline:
@@ -45,13 +45,13 @@ class Baseline:
             )
         self._files = self._read() if self.path.exists() else {}
 
-    def accept(self, path: Path, outcome: Outcome, source: Source) -> None:
+    def accept(self, path: Path, outcome: FileOutcome, source: Source) -> None:
         """Put a file's findings in place of those that it had."""
         if outcome.file.status != "skipped":
             acceptable = (found for found in outcome.findings if found not in outcome.unchecked)
             self._files[self._key(path)] = sorted(_entry(found, source) for found in acceptable)
 
-    def without_accepted(self, path: Path, outcome: Outcome, source: Source) -> Outcome:
+    def without_accepted(self, path: Path, outcome: FileOutcome, source: Source) -> FileOutcome:
         """Each entry hides one finding, so a copy of an accepted leak is still reported."""
         entries, kept = list(self._files.get(self._key(path), ())), []
         for found in outcome.findings:
@@ -71,21 +71,23 @@ class Baseline:
         files = {key: entries for key, entries in sorted(self._files.items()) if entries}
         present = {key: entries for key, entries in files.items() if (self.path.parent / key).exists()}
         with replacing(self.path) as scratch:
-            scratch.write_bytes(msgspec.json.format(msgspec.json.encode(_File(VERSION, present))) + b"\n")
+            scratch.write_bytes(
+                msgspec.json.format(msgspec.json.encode(_BaselineFile(VERSION, present))) + b"\n"
+            )
 
     def _key(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.path.parent)).as_posix()
 
-    def _read(self) -> dict[str, list[_Entry]]:
+    def _read(self) -> dict[str, list[_Accepted]]:
         text = read_text(self.path).text
         try:
             if (version := msgspec.json.decode(text, type=_Versioned).version) != VERSION:
                 raise PitlintError(f"{shown(self.path)} is a baseline of version {version}. Upgrade pitlint.")
-            return msgspec.json.decode(text, type=_File).files
+            return msgspec.json.decode(text, type=_BaselineFile).files
         except msgspec.DecodeError as error:
             raise PitlintError(f"{shown(self.path)} is not a pitlint baseline: {error}.") from error
 
 
-def _entry(found: Finding, source: Source) -> _Entry:
+def _entry(found: Finding, source: Source) -> _Accepted:
     cause = source.at(Place(found.line, found.column, found.end_line, found.end_column))
-    return _Entry(found.code, " ".join(cause.split()), tuple(sorted(found.columns)))
+    return _Accepted(found.code, " ".join(cause.split()), tuple(sorted(found.columns)))

@@ -15,7 +15,7 @@ from pitlint.durations import DAY
 from pitlint.errors import PitlintError
 from pitlint.files import replacing
 from pitlint.linting.lineage import Lineage
-from pitlint.linting.outcome import Outcome
+from pitlint.linting.outcome import FileOutcome
 from pitlint.linting.stamps import digest, files_at, program_stamp
 
 _KEPT_SECONDS = 30 * DAY.seconds
@@ -24,7 +24,7 @@ _ENDING = ".pitlint-cache"
 
 class _Entry(Struct):
     key: bytes
-    outcome: Outcome
+    outcome: FileOutcome
 
 
 class _Saved(Struct):
@@ -50,7 +50,7 @@ class Cache:
                 self._saved = msgspec.msgpack.decode(data[32:], type=_Saved)
         lineage.earlier_tables = self._saved.tables
 
-    def get(self, path: Path) -> Outcome | None:
+    def get(self, path: Path) -> FileOutcome | None:
         if (raw := self._saved.entries.get(os.fsencode(path))) is None or not path.is_file():
             return None
         entry = msgspec.msgpack.decode(raw, type=_Entry)
@@ -60,7 +60,7 @@ class Cache:
         unmoved = all(self._lineage.definers(table, path) == files for table, files in lookups)
         return entry.outcome if unmoved else None
 
-    def put(self, path: Path, outcome: Outcome) -> None:
+    def put(self, path: Path, outcome: FileOutcome) -> None:
         # A pipe gives other text each time, and stamping it would use that text up.
         if (
             not outcome.reusable
@@ -86,7 +86,7 @@ class Cache:
                 if other.stat().st_mtime < self._started - _KEPT_SECONDS:
                     other.unlink()
 
-    def _key(self, path: Path, outcome: Outcome) -> bytes:
+    def _key(self, path: Path, outcome: FileOutcome) -> bytes:
         definers = [file for files in outcome.lookups.values() for file in files]
         settings = [self._lineage.resolver.fingerprint(Path(f).parent) for f in (str(path), *definers)]
         return digest(settings, [self._lineage.stamp(file) for file in (str(path), *outcome.inputs)])

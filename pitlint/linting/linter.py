@@ -12,7 +12,7 @@ from pitlint.errors import PitlintError
 from pitlint.findings import FileResult, Finding, Status
 from pitlint.linting.discovery import is_code
 from pitlint.linting.lineage import Lineage
-from pitlint.linting.outcome import UNANALYSED, Outcome, failed, status_of
+from pitlint.linting.outcome import UNANALYSED, FileOutcome, failed, status_of
 from pitlint.linting.selection import disabled_codes, is_unchecked
 from pitlint.linting.source import Source
 from pitlint.linting.suppressions import Suppressions
@@ -26,7 +26,7 @@ from pitlint.timeline import Analysis, analyse
 class Linted(NamedTuple):
     """Each part is None if the text could not be taken that far."""
 
-    outcome: Outcome
+    outcome: FileOutcome
     config: Config | None = None
     script: Script | None = None
     analysis: Analysis | None = None
@@ -64,7 +64,7 @@ class Linter:
         if config.dialect:
             dialect_named(config.dialect)
 
-    def lint_file(self, path: Path) -> Outcome:
+    def lint_file(self, path: Path) -> FileOutcome:
         try:
             return self.lint(Source.read(path)).outcome
         except PitlintError as error:
@@ -99,7 +99,7 @@ class Linter:
             tuple(dict.fromkeys([*script.assumptions, *analysis.assumptions, *upstream.assumptions])),
             analysis.windows() if self._show_windows else (),
         )
-        outcome = Outcome(
+        outcome = FileOutcome(
             file=file,
             findings=findings,
             unchecked=list(filter(is_unchecked, findings)),

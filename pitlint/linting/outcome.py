@@ -9,7 +9,7 @@ from pitlint.findings import FileResult, Finding, Rule, Status
 UNANALYSED = Rule("PIT901", "unanalysed")
 
 
-class Outcome(Struct, kw_only=True):
+class FileOutcome(Struct, kw_only=True):
     file: FileResult
     findings: list[Finding] = []
     unchecked: list[Finding] = []
@@ -22,9 +22,9 @@ class Outcome(Struct, kw_only=True):
     """Whether the file, its config, `inputs` and `lookups` are all that the outcome depends on."""
 
 
-def failed(path: str, message: str) -> Outcome:
+def failed(path: str, message: str) -> FileOutcome:
     reason = [UNANALYSED.finding("error", path, message)]
-    return Outcome(file=FileResult(path, "unanalysed"), findings=reason, unchecked=reason, reusable=False)
+    return FileOutcome(file=FileResult(path, "unanalysed"), findings=reason, unchecked=reason, reusable=False)
 
 
 def status_of(findings: Iterable[Finding]) -> Status:

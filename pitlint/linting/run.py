@@ -14,7 +14,7 @@ from pitlint.linting.baseline import Baseline
 from pitlint.linting.cache import Cache
 from pitlint.linting.discovery import discover
 from pitlint.linting.lineage import Lineage
-from pitlint.linting.outcome import Outcome
+from pitlint.linting.outcome import FileOutcome
 from pitlint.linting.source import Source
 from pitlint.linting.workers import outcomes
 
@@ -71,7 +71,7 @@ class Run:
     def _is_excluded(self, file: Path) -> bool:
         return self._resolver.project(file.parent).excludes(file)
 
-    def _linted(self, files: list[Path], lineage: Lineage) -> Iterator[tuple[Path, Outcome]]:
+    def _linted(self, files: list[Path], lineage: Lineage) -> Iterator[tuple[Path, FileOutcome]]:
         if not files:
             return
         # Only now is sqlglot needed, and workers that fork share the import.
@@ -83,7 +83,7 @@ class Run:
         results = outcomes(linter.lint_file, files, self._choices.jobs)
         yield from results if len(files) < _FILES_FOR_PROGRESS else _with_progress(results, len(files))
 
-    def _report(self, results: list[tuple[Path | None, Outcome]], given: Source | None = None) -> Report:
+    def _report(self, results: list[tuple[Path | None, FileOutcome]], given: Source | None = None) -> Report:
         report = Report()
         for file, outcome in results:
             if file and (baseline := self._baseline(file)):
@@ -107,16 +107,18 @@ class Run:
         return self._baselines.get(path)
 
 
-def _skipped(file: Path) -> Outcome:
-    return Outcome(file=FileResult(shown(file), "skipped"))
+def _skipped(file: Path) -> FileOutcome:
+    return FileOutcome(file=FileResult(shown(file), "skipped"))
 
 
-def _source_of(file: Path, outcome: Outcome) -> Source:
+def _source_of(file: Path, outcome: FileOutcome) -> Source:
     """Only a finding with a place needs the text, and a file that could not be read has none."""
     return Source.read(file) if any(found.line for found in outcome.findings) else Source("", file)
 
 
-def _with_progress(results: Iterator[tuple[Path, Outcome]], total: int) -> Iterator[tuple[Path, Outcome]]:
+def _with_progress(
+    results: Iterator[tuple[Path, FileOutcome]], total: int
+) -> Iterator[tuple[Path, FileOutcome]]:
     from pitlint.progress import progress_bar
 
     with progress_bar("Linting", total) as bar:

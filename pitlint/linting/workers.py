@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from pitlint.config.project import shown
-from pitlint.linting.outcome import Outcome, failed
+from pitlint.linting.outcome import FileOutcome, failed
 
-Task = Callable[[Path], Outcome]
+Task = Callable[[Path], FileOutcome]
 
 _BYTES_PER_WORKER = 40_000
 _BATCHES_PER_WORKER = 8
@@ -22,7 +22,7 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def outcomes(task: Task, paths: Sequence[Path], jobs: int | None) -> Iterator[tuple[Path, Outcome]]:
+def outcomes(task: Task, paths: Sequence[Path], jobs: int | None) -> Iterator[tuple[Path, FileOutcome]]:
     """`task` for each path, in any order. With `jobs` None, use other processes only if they can fork."""
     # A process that starts afresh would run the caller's script again.
     can_fork = sys.platform == "linux" and threading.active_count() == 1
@@ -35,7 +35,7 @@ def outcomes(task: Task, paths: Sequence[Path], jobs: int | None) -> Iterator[tu
     return _pooled(task, largest_first, workers, "fork" if can_fork else "spawn")
 
 
-def _pooled(task: Task, paths: list[Path], workers: int, method: str) -> Iterator[tuple[Path, Outcome]]:
+def _pooled(task: Task, paths: list[Path], workers: int, method: str) -> Iterator[tuple[Path, FileOutcome]]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
 
@@ -60,7 +60,7 @@ def _start_worker(task: Task) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback.
 
 
-def _run_batch(paths: list[Path]) -> list[Outcome]:
+def _run_batch(paths: list[Path]) -> list[FileOutcome]:
     return [_task(path) for path in paths]
 
 

@@ -13,7 +13,7 @@ from pitlint.errors import PitlintError
 from pitlint.findings import LINE_END, Finding, Related
 from pitlint.linting.discovery import is_code
 from pitlint.linting.source import Source
-from pitlint.report.wording import full_message
+from pitlint.report.messages import full_message
 
 SOURCE = "pitlint"
 _SEVERITIES = {

@@ -1,4 +1,4 @@
-"""Times as SQL. Like all of replay's own SQL it is DuckDB's, which a stage turns into its engine's."""
+"""Times as SQL. Like all of replay's own SQL it is DuckDB's, which a backend turns into its engine's."""
 
 from __future__ import annotations
 

@@ -12,93 +12,95 @@ from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import literal
 from pitlint.errors import PitlintError, did_you_mean
 from pitlint.replay.anchors import Cutoff, SampleTable
-from pitlint.replay.replayer import LABEL_MARKER, OWN_VIEW, Replayer
+from pitlint.replay.backends import Backend, TypedView
+from pitlint.replay.replayer import LABEL_MARKER, SAMPLE_VIEW, Replayer
 from pitlint.replay.rewinding import Labels, Rewinder
-from pitlint.replay.stages import Relation, Stage
 from pitlint.replay.tracing import Tracer, constants
 from pitlint.sql.structure import dotted
 from pitlint.sql.write_scan import plain_name, write_at
 
 
-def prepare(stage: Stage) -> Replayer:
-    samples = stage.config.samples
-    outputs = stage.engine.fetch(
-        f"SELECT * FROM ({_as_written(stage)}\n) AS pitlint_output LIMIT 0"
+def prepare(backend: Backend) -> Replayer:
+    samples = backend.config.samples
+    outputs = backend.engine.fetch(
+        f"SELECT * FROM ({_as_written(backend)}\n) AS pitlint_output LIMIT 0"
     ).column_names
     if samples.cutoff:
-        return _for_cutoff(stage, samples.cutoff, outputs)
+        return _for_cutoff(backend, samples.cutoff, outputs)
     if not samples.table or not samples.time:
         raise PitlintError(
             "verify needs to know when each prediction is made. "
             "Pass --samples TABLE --time COLUMN or --cutoff DATE, or set them under [samples] in the config."
         )
-    return _Preparation(stage, samples.table, samples.time, outputs).replayer()
+    return _Preparation(backend, samples.table, samples.time, outputs).replayer()
 
 
 class _Preparation:
-    def __init__(self, stage: Stage, table: str, time: str, outputs: list[str]):
-        self._stage = stage
-        self._samples = stage.config.samples
-        self._tracer = Tracer(stage.statements, stage.engine.dialect, table)
-        self._input = _input_named(stage, table)
-        self._outputs = Relation("the output", "", dict.fromkeys(outputs, ""))
-        relation = stage.tables[self._input] if self._input else self._defined(table)
+    def __init__(self, backend: Backend, table: str, time: str, outputs: list[str]):
+        self._backend = backend
+        self._samples = backend.config.samples
+        self._tracer = Tracer(backend.statements, backend.engine.dialect, table)
+        self._input = _input_named(backend, table)
+        self._outputs = TypedView("the output", "", dict.fromkeys(outputs, ""))
+        relation = backend.tables[self._input] if self._input else self._defined(table)
         self._time = relation.require(time)
         self._anchor = SampleTable(
-            stage, relation, stage.time(relation, time, source_of(stage.config, table))
+            backend, relation, backend.time(relation, time, source_of(backend.config, table))
         )
 
     def replayer(self) -> Replayer:
-        stage, tracer = self._stage, self._tracer
-        own_times, references = self._origins()
+        backend, tracer = self._backend, self._tracer
+        sample_times, references = self._origins()
         rewinders = {
-            name: Rewinder(stage, relation, own_times.get(name), name in own_times)
-            for name, relation in stage.tables.items()
+            name: Rewinder(backend, relation, sample_times.get(name), name in sample_times)
+            for name, relation in backend.tables.items()
         }
         self._match_rows()
-        own_views: dict[str, str] = {}
+        sample_views: dict[str, str] = {}
         for name, rewinder in rewinders.items():
             if rewinder.lags and (found := references.get(name) or tracer.references(self._samples.id)):
-                own_views[name] = OWN_VIEW.format(len(own_views))
-                tracer.redirect(found, own_views[name])
+                sample_views[name] = SAMPLE_VIEW.format(len(sample_views))
+                tracer.redirect(found, sample_views[name])
         labels = self._defined_labels()
         return Replayer(
-            stage,
+            backend,
             self._anchor,
             tracer.statements(),
             rewinders,
-            own_views,
+            sample_views,
             labels,
             list(self._outputs.columns),
         )
 
-    def _defined(self, table: str) -> Relation:
-        stage = self._stage
+    def _defined(self, table: str) -> TypedView:
+        backend = self._backend
         query = self._tracer.samples_query()
         # sqlglot may not parse the statement that creates them, or later ones may fill the table.
-        writes = filter(None, map(write_at, stage.statements))
+        writes = filter(None, map(write_at, backend.statements))
         if query is None and any(same_table(plain_name(write.name), table) for write in writes):
             query = f"SELECT * FROM {table}"
         if query is None:
             raise PitlintError(
-                f"The query reads no table or CTE called `{table}`.{did_you_mean(table, stage.tables)} "
+                f"The query reads no table or CTE called `{table}`.{did_you_mean(table, backend.tables)} "
                 "Name the samples with --samples."
             )
-        return stage.relation(table, _as_written(stage, [*stage.statements[:-1], query]), materialize=True)
+        return backend.relation(
+            table, _as_written(backend, [*backend.statements[:-1], query]), materialize=True
+        )
 
     def _origins(self) -> tuple[dict[str, str], Mapping[str, list[exp.Table]]]:
         """The time column of each input whose rows are the samples, and the references that show it."""
         if self._input:
             return {self._input: self._time}, {}
-        stage = self._stage
+        backend = self._backend
 
         def has_column(table: str, column: str) -> bool:
-            name = _input_named(stage, table)
-            return bool(name and stage.tables[name].find(column))
+            name = _input_named(backend, table)
+            return bool(name and backend.tables[name].find(column))
 
         times, references = {}, defaultdict(list)
         for table, column in self._tracer.origins(self._time, has_column):
-            name = str(_input_named(stage, dotted(table)))
+            name = str(_input_named(backend, dotted(table)))
             times[name] = column
             references[name].append(table)
         return times, references
@@ -107,12 +109,12 @@ class _Preparation:
         anchor, tracer = self._anchor, self._tracer
         # An id that the script computes may itself differ in a replay.
         output_id = self._outputs.find(self._samples.id) if self._input else None
-        own_id = anchor.relation.find(self._samples.id)
-        if output_id and own_id and anchor.match_by_id(own_id, output_id):
+        sample_id = anchor.relation.find(self._samples.id)
+        if output_id and sample_id and anchor.match_by_id(sample_id, output_id):
             return
         time_column = tracer.carry(self._time) or self._outputs.find(self._time)
         if not time_column or (
-            tracer.regrouped and self._count(self._stage.statements) != self._count(tracer.statements())
+            tracer.regrouped and self._count(self._backend.statements) != self._count(tracer.statements())
         ):
             raise PitlintError(
                 f"Cannot tell which sample each output row is for. Select `{self._time}` of "
@@ -122,7 +124,7 @@ class _Preparation:
 
     def _defined_labels(self) -> Labels | None:
         relation = self._anchor.relation
-        labels = Labels(self._stage, relation, self._anchor.time, self._samples)
+        labels = Labels(self._backend, relation, self._anchor.time, self._samples)
         if self._input or not labels.columns:
             return None
         markers = {column: LABEL_MARKER.format(number) for number, column in enumerate(labels.columns)}
@@ -130,54 +132,54 @@ class _Preparation:
         return labels
 
     def _count(self, statements: list[str]) -> int:
-        query = f"SELECT count(*) FROM ({_as_written(self._stage, statements)}\n) AS pitlint_output"
+        query = f"SELECT count(*) FROM ({_as_written(self._backend, statements)}\n) AS pitlint_output"
         try:
-            return int(self._stage.engine.fetch(query)[0][0].as_py())
+            return int(self._backend.engine.fetch(query)[0][0].as_py())
         except PitlintError:
             return -1  # The edit broke the query.
 
 
-def _for_cutoff(stage: Stage, cutoff: str, outputs: list[str]) -> Replayer:
-    text = _cutoff_value(stage, cutoff)
-    kept = stage.relation(cutoff, stage.own_sql(f"SELECT {literal(text)} AS cutoff"))
+def _for_cutoff(backend: Backend, cutoff: str, outputs: list[str]) -> Replayer:
+    text = _cutoff_value(backend, cutoff)
+    kept = backend.relation(cutoff, backend.native_sql(f"SELECT {literal(text)} AS cutoff"))
     try:
-        time = stage.time(kept, "cutoff", stage.config.samples)
-        [(value,)] = stage.rows(f"SELECT CAST({time.sql} AS VARCHAR) FROM {kept.view}")
+        time = backend.time(kept, "cutoff", backend.config.samples)
+        [(value,)] = backend.rows(f"SELECT CAST({time.sql} AS VARCHAR) FROM {kept.view}")
     except PitlintError as error:
         raise PitlintError(
             f"The cutoff `{text}` is not a time. Write it like 2025-01-31 or '2025-01-31 09:00'."
         ) from error
-    anchor = Cutoff(stage, time.of(value, "DOUBLE" if time.is_counter else time.type), value)
-    holder = _input_named(stage, table) if (table := stage.config.samples.table) else None
+    anchor = Cutoff(backend, time.of(value, "DOUBLE" if time.is_counter else time.type), value)
+    holder = _input_named(backend, table) if (table := backend.config.samples.table) else None
     rewinders = {
-        name: Rewinder(stage, relation, None, name == holder) for name, relation in stage.tables.items()
+        name: Rewinder(backend, relation, None, name == holder) for name, relation in backend.tables.items()
     }
-    return Replayer(stage, anchor, stage.statements, rewinders, {}, None, outputs)
+    return Replayer(backend, anchor, backend.statements, rewinders, {}, None, outputs)
 
 
-def _cutoff_value(stage: Stage, cutoff: str) -> str:
+def _cutoff_value(backend: Backend, cutoff: str) -> str:
     """The date itself, or the value of the variable, parameter or one-valued CTE column that it names."""
     name = cutoff.strip(":@$%{}()' ")
     if name[:1].isdigit():
         return name
-    if variable := spelling_in(stage.config.vars, name):
-        return str(stage.config.vars[variable])
+    if variable := spelling_in(backend.config.vars, name):
+        return str(backend.config.vars[variable])
     queries = (
-        [f"SELECT getvariable({literal(name)}) AS value"] if isinstance(stage.engine, DuckEngine) else []
+        [f"SELECT getvariable({literal(name)}) AS value"] if isinstance(backend.engine, DuckEngine) else []
     )
-    queries += constants(stage.statements, stage.engine.dialect, name)
+    queries += constants(backend.statements, backend.engine.dialect, name)
     for query in queries:
-        if (value := stage.engine.fetch(query)[0][0].as_py()) is not None:
+        if (value := backend.engine.fetch(query)[0][0].as_py()) is not None:
             return str(value)
     raise PitlintError(f"The cutoff `{cutoff}` has no value. Pass --var {name}=2025-01-31.")
 
 
-def _as_written(stage: Stage, statements: list[str] | None = None) -> str:
+def _as_written(backend: Backend, statements: list[str] | None = None) -> str:
     """The final query, on the full data."""
-    shown = {name: f"SELECT * FROM {relation.view}" for name, relation in stage.tables.items()}
-    return stage.run(statements or stage.statements, shown, None)
+    shown = {name: f"SELECT * FROM {relation.view}" for name, relation in backend.tables.items()}
+    return backend.run(statements or backend.statements, shown, None)
 
 
-def _input_named(stage: Stage, name: str) -> str | None:
-    matches = [table for table in stage.tables if same_table(table, name)]
+def _input_named(backend: Backend, name: str) -> str | None:
+    matches = [table for table in backend.tables if same_table(table, name)]
     return min(matches, key=lambda table: table.lower() != name.lower(), default=None)

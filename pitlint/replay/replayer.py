@@ -6,12 +6,12 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from pitlint.engines.quoting import identifier
-from pitlint.replay.anchors import Anchor
+from pitlint.replay.anchors import ReplayAnchor
+from pitlint.replay.backends import Backend
 from pitlint.replay.checkpoints import Checkpoint
-from pitlint.replay.rewinding import CLOCK, Cause, Labels, Rewinder
-from pitlint.replay.stages import Stage
+from pitlint.replay.rewinding import CLOCK, Labels, LeakSource, Rewinder
 
-OWN_VIEW = "pitlint_own_{}"
+SAMPLE_VIEW = "pitlint_samples_{}"
 LABEL_MARKER = "pitlint_label_{}_"
 
 
@@ -24,57 +24,59 @@ class Inputs(NamedTuple):
 
 
 class Replayer(NamedTuple):
-    stage: Stage
-    anchor: Anchor
+    backend: Backend
+    anchor: ReplayAnchor
     statements: Sequence[str]
     rewinders: Mapping[str, Rewinder]
-    own_views: Mapping[str, str]
+    sample_views: Mapping[str, str]
     """For a table that is read both as samples and as events, the view that gives the samples."""
     defined_labels: Labels | None
     """The labels of samples that the script itself defines."""
     outputs: Sequence[str]
 
     @property
-    def causes(self) -> list[Cause]:
-        causes = [cause for rewinder in self.rewinders.values() for cause in rewinder.causes]
-        causes += [Cause("labels")] if self.defined_labels else []
-        return [*causes, CLOCK] if self.stage.may_read_clock and not self.anchor.is_counter else causes
+    def sources(self) -> list[LeakSource]:
+        sources = [source for rewinder in self.rewinders.values() for source in rewinder.sources]
+        sources += [LeakSource("labels")] if self.defined_labels else []
+        return [*sources, CLOCK] if self.backend.may_read_clock and not self.anchor.is_counter else sources
 
     def today(self, inputs: Inputs, checkpoints: Sequence[Checkpoint]) -> pa.Table:
         """The checked rows as the script builds them now."""
         return self._run(inputs._replace(only_checked=None), checkpoints, ())
 
-    def then(self, inputs: Inputs, checkpoint: Checkpoint, causes: Collection[Cause]) -> pa.Table:
-        """One checkpoint's rows, with `causes` wound back to its moment."""
-        return self._run(inputs, [checkpoint], causes)
+    def then(self, inputs: Inputs, checkpoint: Checkpoint, sources: Collection[LeakSource]) -> pa.Table:
+        """One checkpoint's rows, with `sources` wound back to its moment."""
+        return self._run(inputs, [checkpoint], sources)
 
-    def disguise_labels(self) -> None:
+    def flip_labels(self) -> None:
         for labels in (self.defined_labels, *(rewinder.labels for rewinder in self.rewinders.values())):
             if labels:
-                labels.disguise()
+                labels.flip()
 
-    def _run(self, inputs: Inputs, checkpoints: Sequence[Checkpoint], causes: Collection[Cause]) -> pa.Table:
-        stage, checkpoint = self.stage, checkpoints[0]
+    def _run(
+        self, inputs: Inputs, checkpoints: Sequence[Checkpoint], sources: Collection[LeakSource]
+    ) -> pa.Table:
+        backend, checkpoint = self.backend, checkpoints[0]
         shown = {}
         for name, rewinder in self.rewinders.items():
             rows = inputs.views[name]
-            if name == inputs.only_checked and rewinder.own_time:
-                rows = f"(SELECT * FROM {rows} WHERE {checkpoint.holds(rewinder.own_time)}) AS checked"
-            shown[name] = rewinder.then(rows, checkpoint, causes, with_own=name not in self.own_views)
-            if name in self.own_views:
-                own = rewinder.then(rows, checkpoint, causes, with_own=True)
-                stage.engine.define(self.own_views[name], stage.own_sql(own))
-        statements = [self._with_labels(statement, checkpoint, causes) for statement in self.statements]
-        query = stage.run(statements, shown, checkpoint.moment if CLOCK in causes else None)
-        return stage.engine.fetch(self.anchor.rows_at(query, checkpoints))
+            if name == inputs.only_checked and rewinder.sample_time:
+                rows = f"(SELECT * FROM {rows} WHERE {checkpoint.holds(rewinder.sample_time)}) AS checked"
+            shown[name] = rewinder.then(rows, checkpoint, sources, with_checked=name not in self.sample_views)
+            if name in self.sample_views:
+                samples = rewinder.then(rows, checkpoint, sources, with_checked=True)
+                backend.engine.define(self.sample_views[name], backend.native_sql(samples))
+        statements = [self._with_labels(statement, checkpoint, sources) for statement in self.statements]
+        query = backend.run(statements, shown, checkpoint.moment if CLOCK in sources else None)
+        return backend.engine.fetch(self.anchor.rows_at(query, checkpoints))
 
-    def _with_labels(self, statement: str, checkpoint: Checkpoint, causes: Collection[Cause]) -> str:
+    def _with_labels(self, statement: str, checkpoint: Checkpoint, sources: Collection[LeakSource]) -> str:
         labels = self.defined_labels
         for number, column in enumerate(labels.columns if labels else ()):
             value = (
                 labels.then(column, checkpoint)
-                if labels and Cause("labels") in causes
+                if labels and LeakSource("labels") in sources
                 else identifier(column)
             )
-            statement = statement.replace(LABEL_MARKER.format(number), self.stage.own_sql(value))
+            statement = statement.replace(LABEL_MARKER.format(number), self.backend.native_sql(value))
         return statement

@@ -35,7 +35,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
         )
 
 
-class Leak(Struct, frozen=True, kw_only=True):
+class LeakedColumn(Struct, frozen=True, kw_only=True):
     """An output column that comes out differently on the data as it stood."""
 
     column: str
@@ -67,7 +67,7 @@ class Impact(Struct, frozen=True):
 
 class VerifyReport(Report, kw_only=True):
     coverage: Coverage
-    leaks: list[Leak] = []
+    leaks: list[LeakedColumn] = []
     not_rewound: list[str] = []
     impact: Impact | None = None
 

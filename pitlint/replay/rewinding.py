@@ -7,39 +7,39 @@ from pitlint.availability import Availability, Stamp, label_stamp
 from pitlint.config import Samples
 from pitlint.engines.catalog import source_of
 from pitlint.engines.quoting import identifier, literal
+from pitlint.replay.backends import Backend, TypedView
 from pitlint.replay.checkpoints import Checkpoint, Time
-from pitlint.replay.stages import Relation, Stage
 
 
-class Cause(NamedTuple):
-    """One thing that a replay winds back."""
+class LeakSource(NamedTuple):
+    """One thing that a replay winds back, and so can blame for a leak."""
 
     what: Literal["rows", "columns", "labels", "clock"]
     table: str = ""
 
 
-CLOCK = Cause("clock")
+CLOCK = LeakSource("clock")
 
 
 class Labels:
     """The label columns of a relation. Without `time` they belong to the cutoff, and none is known."""
 
-    def __init__(self, stage: Stage, relation: Relation, time: Time | None, samples: Samples):
+    def __init__(self, backend: Backend, relation: TypedView, time: Time | None, samples: Samples):
         self.columns = [column for label in samples.labels if (column := relation.find(label))]
-        self._stage = stage
+        self._backend = backend
         self._relation = relation
         self._time = time
-        self._stamp = label_stamp(stage.config)
-        self._disguises: dict[str, str] = {}
+        self._stamp = label_stamp(backend.config)
+        self._flipped: dict[str, str] = {}
 
     def then(self, column: str, checkpoint: Checkpoint) -> str:
         name, time = identifier(column), self._time
         known = time.has_passed(self._stamp, checkpoint.time) if time else "false"
-        own = checkpoint.holds(time) if time else "true"
-        disguise = f" WHEN {own} THEN {self._disguises[column]}" if column in self._disguises else ""
-        return f"CASE WHEN {known} THEN {name}{disguise} END"
+        checked = checkpoint.holds(time) if time else "true"
+        flipped = f" WHEN {checked} THEN {self._flipped[column]}" if column in self._flipped else ""
+        return f"CASE WHEN {known} THEN {name}{flipped} END"
 
-    def disguise(self) -> None:
+    def flip(self) -> None:
         """From now on a sample's own label reads as another value, rather than as NULL.
 
         A query that keeps only the labelled samples then keeps them, and a use of the value still shows.
@@ -51,35 +51,37 @@ class Labels:
             )
             values = [
                 f"CAST({literal(text)} AS {kind})"
-                for (text,) in self._stage.rows(f"{query} ORDER BY 1 LIMIT 2")
+                for (text,) in self._backend.rows(f"{query} ORDER BY 1 LIMIT 2")
             ]
             if len(values) == 2:
                 one, other = values
-                self._disguises[column] = (
+                self._flipped[column] = (
                     f"CASE WHEN {name} = {one} THEN {other} WHEN {name} <> {one} THEN {one} END"
                 )
 
 
 class Rewinder:
-    """`own_time` names the column by which the table's rows are samples, if they are."""
+    """`sample_time` names the column by which the table's rows are samples, if they are."""
 
-    def __init__(self, stage: Stage, relation: Relation, own_time: str | None, holds_samples: bool):
+    def __init__(self, backend: Backend, relation: TypedView, sample_time: str | None, holds_samples: bool):
         self.relation = relation
-        self._stage = stage
+        self._backend = backend
         self._holds_samples = holds_samples
-        source = source_of(stage.config, relation.name)
-        declared = Availability(stage.config, relation.name, own_time)
+        stored = source_of(backend.config, relation.name)
+        declared = Availability(backend.config, relation.name, sample_time)
         self._times = {
-            column.lower(): stage.time(relation, column, source)
-            for column in filter(None, (own_time, *(declared.time_columns if declared.has_history else ())))
+            column.lower(): backend.time(relation, column, stored)
+            for column in filter(
+                None, (sample_time, *(declared.time_columns if declared.has_history else ()))
+            )
         }
         dates = [column for column, time in self._times.items() if time.is_date]
-        self.availability = known = Availability(stage.config, relation.name, own_time, dates)
+        self.availability = known = Availability(backend.config, relation.name, sample_time, dates)
         self.table = known.table
-        self.own_time = self._times[own_time.lower()] if own_time else None
+        self.sample_time = self._times[sample_time.lower()] if sample_time else None
         self._rows = known.rows if known.has_history else ()
-        self.lags = own_time is not None and any(
-            stamp._replace(column=stamp.column.lower()) != Stamp(own_time.lower()) for stamp in self._rows
+        self.lags = sample_time is not None and any(
+            stamp._replace(column=stamp.column.lower()) != Stamp(sample_time.lower()) for stamp in self._rows
         )
         """Whether a sample's own row may not yet be known, as an event, at the sample's time."""
         self._late = {
@@ -89,7 +91,9 @@ class Rewinder:
         if known.version_end and self._late:
             end = relation.require(known.version_end.column)
             self._unwritten[end] = self._open_end(end)
-        self.labels = Labels(stage, relation, self.own_time, stage.config.samples) if holds_samples else None
+        self.labels = (
+            Labels(backend, relation, self.sample_time, backend.config.samples) if holds_samples else None
+        )
 
     @property
     def obstacle(self) -> str | None:
@@ -101,30 +105,36 @@ class Rewinder:
         return None
 
     @property
-    def causes(self) -> list[Cause]:
+    def sources(self) -> list[LeakSource]:
         name = self.relation.name
         present = {
-            Cause("rows", name): self._rows,
-            Cause("columns", name): self._late,
-            Cause("labels", name): self.labels and self.labels.columns,
+            LeakSource("rows", name): self._rows,
+            LeakSource("columns", name): self._late,
+            LeakSource("labels", name): self.labels and self.labels.columns,
         }
-        return [cause for cause, is_there in present.items() if is_there]
+        return [source for source, is_there in present.items() if is_there]
 
-    def then(self, rows: str, checkpoint: Checkpoint, causes: Collection[Cause], *, with_own: bool) -> str:
-        """A query for `rows` as they stood. `with_own` keeps the samples being checked, known or not."""
+    def then(
+        self, rows: str, checkpoint: Checkpoint, sources: Collection[LeakSource], *, with_checked: bool
+    ) -> str:
+        """A query for `rows` as they stood. `with_checked` keeps the samples being checked, known or not."""
         name = self.relation.name
         values = {column: identifier(column) for column in self.relation.columns}
-        if self.labels and Cause("labels", name) in causes:
+        if self.labels and LeakSource("labels", name) in sources:
             values |= {column: self.labels.then(column, checkpoint) for column in self.labels.columns}
-        for column, stamp in self._late.items() if Cause("columns", name) in causes else ():
+        for column, stamp in self._late.items() if LeakSource("columns", name) in sources else ():
             known = self._is_known(stamp, checkpoint) if stamp else "false"
             values[column] = f"CASE WHEN {known} THEN {values[column]} ELSE {self._unwritten[column]} END"
         selected = ", ".join(f"{value} AS {identifier(column)}" for column, value in values.items())
-        if not self._rows or Cause("rows", name) not in causes:
+        if not self._rows or LeakSource("rows", name) not in sources:
             return f"SELECT {selected} FROM {rows}"
         known = " AND ".join(self._is_known(stamp, checkpoint) for stamp in self._rows)
-        own = f" OR {checkpoint.holds(self.own_time)}" if with_own and self.own_time and self.lags else ""
-        return f"SELECT {selected} FROM {rows} WHERE {known}{own}"
+        checked = (
+            f" OR {checkpoint.holds(self.sample_time)}"
+            if with_checked and self.sample_time and self.lags
+            else ""
+        )
+        return f"SELECT {selected} FROM {rows} WHERE {known}{checked}"
 
     def _is_known(self, stamp: Stamp, checkpoint: Checkpoint) -> str:
         return self._times[stamp.column.lower()].has_passed(stamp, checkpoint.moment)
@@ -134,7 +144,7 @@ class Rewinder:
         name, view = identifier(column), self.relation.view
         time = self._times[column.lower()].sql
         latest = f"{time} IS NULL OR {time} = (SELECT max({time}) FROM {view})"
-        ends = self._stage.rows(
+        ends = self._backend.rows(
             f"SELECT CAST({name} AS VARCHAR), count(*) FROM {view} WHERE {latest} GROUP BY 1"
         )
         text, _ = max(ends, key=lambda end: (end[1], end[0] is None), default=(None, 0))

@@ -11,7 +11,7 @@ _LONGEST_LINE = 160
 _LEAD_IN = 40
 
 
-class Mark(NamedTuple):
+class Annotation(NamedTuple):
     place: Finding | Related
     label: str
     style: str
@@ -23,11 +23,11 @@ class Mark(NamedTuple):
 class _Underline(NamedTuple):
     start: int
     end: int
-    mark: Mark
+    mark: Annotation
     label: str
 
 
-def excerpt(lines: Sequence[str], marks: Sequence[Mark], margin: int, paint: Paint) -> Iterator[str]:
+def excerpt(lines: Sequence[str], marks: Sequence[Annotation], margin: int, paint: Paint) -> Iterator[str]:
     """The marked lines in order, behind a margin that is `margin` digits wide."""
     underlines: dict[int, list[_Underline]] = {}
     for mark in marks:
@@ -50,7 +50,7 @@ def _numbered(number: int, text: str, margin: int, paint: Paint) -> str:
     return f"{paint(f'{number:{margin}} |', 'frame')} {text}".rstrip()
 
 
-def _underlines(lines: Sequence[str], mark: Mark) -> Iterator[tuple[int, _Underline]]:
+def _underlines(lines: Sequence[str], mark: Annotation) -> Iterator[tuple[int, _Underline]]:
     """One for each line of the span, but for the middle of a long one. The last carries the label."""
     place = mark.place
     last = place.line if mark.brief else min(max(place.end_line, place.line), len(lines))

@@ -1,8 +1,8 @@
 """Workflow commands, which GitHub Actions shows as annotations on a pull request."""
 
 from pitlint.findings import Finding, Report
+from pitlint.report.messages import full_message
 from pitlint.report.terminal import printable
-from pitlint.report.wording import full_message
 
 _IN_MESSAGE = str.maketrans({"%": "%25"})
 _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from pitlint import __version__
 from pitlint.catalogue import pages
 from pitlint.findings import Finding, Related, Report
-from pitlint.report.wording import full_message
+from pitlint.report.messages import full_message
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 

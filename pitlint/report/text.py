@@ -7,7 +7,7 @@ from pathlib import Path
 from pitlint.errors import PitlintError
 from pitlint.files import read_text
 from pitlint.findings import LINE_END, SEVERITIES, FileResult, Finding, Related, Report
-from pitlint.report.excerpt import Mark, excerpt
+from pitlint.report.excerpt import Annotation, excerpt
 from pitlint.report.terminal import Paint, counted, printable, width
 
 _MOST_RELATED = 4
@@ -41,8 +41,8 @@ class _Printer:
         title = paint(f"{finding.severity}[{finding.code}]", finding.severity)
         yield f"{title} {paint(printable(f'{finding.name}: {finding.message}'), 'bold')}"
         related = finding.related[:_MOST_RELATED]
-        marks = [Mark(finding, finding.label, finding.severity, "^", brief=finding.severity == "note")]
-        marks += [Mark(place, place.message, "frame", "-", brief=True) for place in related]
+        marks = [Annotation(finding, finding.label, finding.severity, "^", brief=finding.severity == "note")]
+        marks += [Annotation(place, place.message, "frame", "-", brief=True) for place in related]
         margin = len(str(max(max(mark.place.line, mark.place.end_line) for mark in marks)))
         for path in dict.fromkeys(mark.place.path for mark in marks):
             here = [mark for mark in marks if mark.place.path == path]
@@ -53,7 +53,7 @@ class _Printer:
             yield f"{'':{margin}} {paint('=', 'frame')} {paint(heading + ':', 'bold')} {first}"
             yield from (f"{'':{margin + len(heading) + 5}}{line}".rstrip() for line in rest)
 
-    def _place(self, marks: list[Mark], arrow: str, margin: int) -> Iterator[str]:
+    def _place(self, marks: list[Annotation], arrow: str, margin: int) -> Iterator[str]:
         yield f"{'':{margin}}{self._paint(arrow, 'frame')} {printable(_location(marks[0].place))}"
         if drawable := [mark for mark in marks if self._has_line(mark.place)]:
             edge = self._paint(f"{'':{margin}} |", "frame")

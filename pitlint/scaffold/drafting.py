@@ -10,7 +10,7 @@ from pitlint import names
 from pitlint.config import Config
 from pitlint.config.model import CONFIG_VERSION
 from pitlint.report.terminal import printable
-from pitlint.scaffold.survey import Anchor, Seen, Survey
+from pitlint.scaffold.survey import SampleSettings, Survey, SurveyedTable
 
 _COMMENT_COLUMN = 34
 
@@ -19,26 +19,30 @@ def draft(survey: Survey, given: Config, folder: Path) -> str:
     """`given` holds what the user said in flags."""
     anchor = _main_anchor(survey, given)
     dialect = given.dialect or next(iter(Counter(survey.dialects.values()).most_common(1)), [None])[0]
-    own = survey.find(anchor.table) if anchor.table else None
+    samples = survey.find(anchor.table) if anchor.table else None
     sections = [
         _general(survey, given, dialect, folder),
-        _samples(anchor, own, given, folder),
-        *(_table(table, folder) for table in sorted(survey.tables, key=lambda t: t.name) if table is not own),
+        _samples(anchor, samples, given, folder),
+        *(
+            _table(table, folder)
+            for table in sorted(survey.tables, key=lambda t: t.name)
+            if table is not samples
+        ),
         *_overrides(survey, anchor, dialect, folder),
     ]
     return "\n".join("".join(f"{line}\n" for line in section) for section in sections)
 
 
-def _main_anchor(survey: Survey, given: Config) -> Anchor:
+def _main_anchor(survey: Survey, given: Config) -> SampleSettings:
     if given.samples.cutoff:
-        return Anchor(cutoff=given.samples.cutoff)
+        return SampleSettings(cutoff=given.samples.cutoff)
     if not given.samples.table and survey.anchors:
         return Counter(survey.anchors.values()).most_common(1)[0][0]
     likely = (table.name for table in survey.tables if names.is_sample_table(table.name))
     name = given.samples.table or next(likely, None)
     table = survey.find(name) if name else None
     used = (anchor.time for anchor in survey.anchors.values() if anchor.table == name)
-    return Anchor(name, given.samples.time or next(used, None) or (_time(table) if table else None))
+    return SampleSettings(name, given.samples.time or next(used, None) or (_time(table) if table else None))
 
 
 def _general(survey: Survey, given: Config, dialect: str | None, folder: Path) -> Iterator[str]:
@@ -52,7 +56,9 @@ def _general(survey: Survey, given: Config, dialect: str | None, folder: Path) -
         yield _line("vars", given.vars)
 
 
-def _samples(anchor: Anchor, table: Seen | None, given: Config, folder: Path) -> Iterator[str]:
+def _samples(
+    anchor: SampleSettings, table: SurveyedTable | None, given: Config, folder: Path
+) -> Iterator[str]:
     yield "[samples]"
     if anchor.cutoff:
         yield _line("cutoff", anchor.cutoff, "one prediction time for the whole run")
@@ -65,7 +71,7 @@ def _samples(anchor: Anchor, table: Seen | None, given: Config, folder: Path) ->
             yield _line("dates", [time] * (kind == "date"), "whether that time is a DATE")
     columns = list(table.columns) if table else []
     if table:
-        yield from _place(table, folder)
+        yield from _location(table, folder)
         own_ids = [c for c in columns if names.is_own_id(table.name, c) and not names.is_entity_id(c)]
         if own_ids:
             yield _line("id", own_ids[0], "unique in each row")
@@ -78,9 +84,9 @@ def _samples(anchor: Anchor, table: Seen | None, given: Config, folder: Path) ->
     yield _hint("label_delay", "30d", "how long after its sample a label is known")
 
 
-def _table(table: Seen, folder: Path) -> Iterator[str]:
+def _table(table: SurveyedTable, folder: Path) -> Iterator[str]:
     yield f"[tables.{_key(table.name)}]"
-    yield from _place(table, folder)
+    yield from _location(table, folder)
     time = _time(table)
     entity_ids = [c for c in table.columns if names.is_own_id(table.name, c) and names.is_entity_id(c)]
     if entity_ids:
@@ -92,7 +98,7 @@ def _table(table: Seen, folder: Path) -> Iterator[str]:
         yield _hint("kind", "static", 'if rows never change; "snapshot" if they are overwritten')
 
 
-def _timing(table: Seen, time: str) -> Iterator[str]:
+def _timing(table: SurveyedTable, time: str) -> Iterator[str]:
     yield _line("time", time, "as the SQL uses it" if table.used_as_time else "guessed from the columns")
     others = [name for name, kind in table.columns.items() if kind != "other" and name != time]
     if closing := next(filter(names.is_version_end, others), None):
@@ -107,20 +113,22 @@ def _timing(table: Seen, time: str) -> Iterator[str]:
         yield _hint("dates", [time], "if it is a DATE")
 
 
-def _place(table: Seen, folder: Path) -> Iterator[str]:
+def _location(table: SurveyedTable, folder: Path) -> Iterator[str]:
     if table.path:
         yield _line("path", _relative(table.path, folder))
-    if table.trouble:
-        yield "# " + printable(table.trouble.replace(f"{folder}/", ""))
+    if table.read_error:
+        yield "# " + printable(table.read_error.replace(f"{folder}/", ""))
 
 
-def _overrides(survey: Survey, anchor: Anchor, dialect: str | None, folder: Path) -> Iterator[list[str]]:
+def _overrides(
+    survey: Survey, anchor: SampleSettings, dialect: str | None, folder: Path
+) -> Iterator[list[str]]:
     groups: dict[tuple[str, ...], list[str]] = {}
-    for file, own_dialect in survey.dialects.items():
-        own = survey.anchors.get(file, anchor)
-        lines = [_line("dialect", own_dialect)] * (own_dialect != dialect)
-        lines += [_line("samples", {key: value for key, value in own._asdict().items() if value})] * (
-            own != anchor
+    for file, file_dialect in survey.dialects.items():
+        file_anchor = survey.anchors.get(file, anchor)
+        lines = [_line("dialect", file_dialect)] * (file_dialect != dialect)
+        lines += [_line("samples", {key: value for key, value in file_anchor._asdict().items() if value})] * (
+            file_anchor != anchor
         )
         if lines:
             groups.setdefault(tuple(lines), []).append(
@@ -129,7 +137,7 @@ def _overrides(survey: Survey, anchor: Anchor, dialect: str | None, folder: Path
     return (["[[overrides]]", _line("paths", paths), *lines] for lines, paths in groups.items())
 
 
-def _time(table: Seen) -> str | None:
+def _time(table: SurveyedTable) -> str | None:
     if table.used_as_time:
         return table.spelled(table.used_as_time.most_common(1)[0][0])
     times = [name for name, kind in table.columns.items() if kind != "other"]

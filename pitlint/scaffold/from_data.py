@@ -13,11 +13,11 @@ from pitlint.config import TableSource
 from pitlint.engines import database
 from pitlint.engines.reading import read_table
 from pitlint.engines.reading.locating import COMPRESSIONS, format_of
-from pitlint.engines.sandbox import Sandbox
+from pitlint.engines.sandbox import DuckSandbox
 from pitlint.errors import PitlintError
 from pitlint.linting.discovery import walk_all
 from pitlint.progress import progress_bar
-from pitlint.scaffold.survey import Kind, Seen, Survey
+from pitlint.scaffold.survey import Kind, Survey, SurveyedTable
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -62,7 +62,7 @@ def _note_database(path: Path, survey: Survey) -> None:
     if survey.database:
         return
     try:
-        with closing(Sandbox([path, Path(f"{path}.wal")])) as sandbox:
+        with closing(DuckSandbox([path, Path(f"{path}.wal")])) as sandbox:
             members = database.attach(sandbox.connection, path)
     except PitlintError:
         return  # Other programs call their files .db too.
@@ -73,7 +73,7 @@ def _note_database(path: Path, survey: Survey) -> None:
             _note_columns(table, path, TableSource(sheet=member.dotted))
 
 
-def _note_columns(table: Seen, path: Path, source: TableSource) -> None:
+def _note_columns(table: SurveyedTable, path: Path, source: TableSource) -> None:
     try:
         table.columns = _kinds(read_table(path, source, limit=0).schema)
         used = [name for name in map(table.spelled, table.used_as_time) if name in table.columns]
@@ -82,7 +82,7 @@ def _note_columns(table: Seen, path: Path, source: TableSource) -> None:
             if table.columns[name] == "other":
                 table.columns[name] = _kind_as_time(name, path, source)
     except PitlintError as error:
-        table.trouble = str(error)
+        table.read_error = str(error)
 
 
 def _possible_times(path: Path, source: TableSource) -> Iterator[str]:

@@ -11,7 +11,7 @@ from pitlint.linting.discovery import discover
 from pitlint.linting.lineage import Lineage
 from pitlint.linting.linter import Linter
 from pitlint.linting.source import Source
-from pitlint.scaffold.survey import Anchor, Kind, Survey
+from pitlint.scaffold.survey import Kind, SampleSettings, Survey
 from pitlint.sql.script import Script
 
 
@@ -33,7 +33,9 @@ def survey_sql(folder: Path, options: Options, survey: Survey) -> None:
         anchor = analysis.anchor
         if anchor.cutoff or (anchor.table and anchor.time):
             survey.anchors[file] = (
-                Anchor(cutoff=anchor.cutoff) if anchor.cutoff else Anchor(anchor.table, anchor.time)
+                SampleSettings(cutoff=anchor.cutoff)
+                if anchor.cutoff
+                else SampleSettings(anchor.table, anchor.time)
             )
         for name, time in analysis.table_times.items():
             table = survey.table(name)

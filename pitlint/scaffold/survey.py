@@ -13,7 +13,7 @@ from pitlint.errors import no_column
 Kind = Literal["date", "timestamp", "other"]
 
 
-class Seen(Struct, kw_only=True):
+class SurveyedTable(Struct, kw_only=True):
     """One table."""
 
     name: str
@@ -21,7 +21,7 @@ class Seen(Struct, kw_only=True):
     columns: dict[str, Kind] = {}
     used_as_time: Counter[str] = field(default_factory=Counter)
     """How many queries use each column as the table's time."""
-    trouble: str = ""
+    read_error: str = ""
     """Why its data could not be read."""
 
     def spelled(self, column: str) -> str:
@@ -33,22 +33,22 @@ class Seen(Struct, kw_only=True):
             raise no_column(f"`{self.name}`", column, self.columns)
 
 
-class Anchor(NamedTuple):
+class SampleSettings(NamedTuple):
     table: str | None = None
     time: str | None = None
     cutoff: str | None = None
 
 
 class Survey(Struct):
-    tables: list[Seen] = []
-    anchors: dict[Path, Anchor] = {}
+    tables: list[SurveyedTable] = []
+    anchors: dict[Path, SampleSettings] = {}
     dialects: dict[Path, str] = {}
     database: Path | None = None
 
-    def find(self, name: str) -> Seen | None:
+    def find(self, name: str) -> SurveyedTable | None:
         return next((table for table in self.tables if same_table(table.name, name)), None)
 
-    def table(self, name: str) -> Seen:
+    def table(self, name: str) -> SurveyedTable:
         if not (table := self.find(name)):
-            self.tables.append(table := Seen(name=name))
+            self.tables.append(table := SurveyedTable(name=name))
         return table

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from pitlint.findings import Rule, Severity
 from pitlint.training.holdouts import Holdout, Holdouts
-from pitlint.training.rows import Clock, apart, covers, reaches, splits_of
+from pitlint.training.rows import TimeOrder, apart, covers, reaches, splits_of
 from pitlint.training.trace import Choice, Trace
-from pitlint.training.values import Fit, Kind, Mark
+from pitlint.training.values import Fit, FitMark, Kind
 from pitlint.training.vocabulary import SEARCHES
 
 FIT_BEFORE_SPLIT = Rule("PIT301", "fit-before-split", "preprocessing")
@@ -33,7 +33,7 @@ class CodeLeak(NamedTuple):
     columns: tuple[str, ...] = ()
 
 
-def leaks(trace: Trace, declared: Clock | None) -> list[CodeLeak]:
+def leaks(trace: Trace, declared: TimeOrder | None) -> list[CodeLeak]:
     holdouts = Holdouts(trace)
     return [
         *transforms(trace, holdouts),
@@ -56,7 +56,7 @@ def transforms(trace: Trace, holdouts: Holdouts) -> Iterator[CodeLeak]:
                 yield _fitted_on_test(mark, holdout)
 
 
-def _shapes_features(mark: Mark, labels: set[str]) -> bool:
+def _shapes_features(mark: FitMark, labels: set[str]) -> bool:
     of_label = bool(mark.fit.columns) and labels.issuperset(mark.fit.columns)
     match mark.fit.kind:
         case Kind.CORRELATION:  # counts when columns are picked by how they follow the label
@@ -66,7 +66,7 @@ def _shapes_features(mark: Mark, labels: set[str]) -> bool:
     return mark.fit.kind in _TRANSFORMS and mark.column not in labels
 
 
-def _fitted_on_both_sides(mark: Mark, holdout: Holdout, *, nested: bool) -> Iterator[CodeLeak]:
+def _fitted_on_both_sides(mark: FitMark, holdout: Holdout, *, nested: bool) -> Iterator[CodeLeak]:
     fit, folds = mark.fit, bool(holdout.split and holdout.split.folds)
     severity, assumption = _certainty(fit, holdout)
     harmless = nested and fit.kind not in (Kind.SUPERVISED, Kind.CORRELATION)
@@ -95,7 +95,7 @@ def _fitted_on_both_sides(mark: Mark, holdout: Holdout, *, nested: bool) -> Iter
         )
 
 
-def _fitted_on_test(mark: Mark, holdout: Holdout) -> CodeLeak:
+def _fitted_on_test(mark: FitMark, holdout: Holdout) -> CodeLeak:
     severity, assumption = _certainty(mark.fit, holdout)
     return CodeLeak(
         FIT_ON_TEST,
@@ -168,7 +168,7 @@ def label_means(trace: Trace, holdouts: Holdouts) -> Iterator[CodeLeak]:
             )
 
 
-def shuffled_splits(holdouts: Holdouts, declared: Clock | None) -> Iterator[CodeLeak]:
+def shuffled_splits(holdouts: Holdouts, declared: TimeOrder | None) -> Iterator[CodeLeak]:
     for holdout in holdouts:
         split = holdout.split
         clock = split and (declared or split.clock)
@@ -259,5 +259,5 @@ def _split_place(holdout: Holdout) -> tuple[ast.expr, str]:
     )
 
 
-def _columns(mark: Mark) -> tuple[str, ...]:
+def _columns(mark: FitMark) -> tuple[str, ...]:
     return (mark.column,) if mark.column else ()

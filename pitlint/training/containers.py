@@ -6,16 +6,16 @@ from copy import copy
 from msgspec.structs import replace
 
 from pitlint.training import learning
-from pitlint.training.rows import Step, narrowed
+from pitlint.training.rows import RowSelection, narrowed
 from pitlint.training.values import (
-    Constant,
     Data,
     Folds,
-    Function,
     Instance,
     Items,
     Kind,
     PythonCall,
+    PythonConstant,
+    PythonFunction,
     Tool,
     Value,
     as_data,
@@ -28,18 +28,18 @@ _MOST_ITEMS = 500
 
 
 def truth(value: Value) -> bool | None:
-    if isinstance(value, Constant):
+    if isinstance(value, PythonConstant):
         return bool(value.value)
-    return True if isinstance(value, Tool | Function | Instance) else None
+    return True if isinstance(value, Tool | PythonFunction | Instance) else None
 
 
 def operation(node: ast.expr, operands: list[Value]) -> Value | None:
     """The result of an operator, where constants or lists settle it."""
     match node, operands:
         case ast.UnaryOp(op=ast.Not()), [operand] if (holds := truth(operand)) is not None:
-            return Constant(not holds)
-        case ast.UnaryOp(op=ast.USub()), [Constant(int(number))]:
-            return Constant(-number)
+            return PythonConstant(not holds)
+        case ast.UnaryOp(op=ast.USub()), [PythonConstant(int(number))]:
+            return PythonConstant(-number)
         case ast.BinOp(op=ast.Add()), [Items() as left, Items() | Data() as right]:
             joined = Items(list(left.values), complete=left.complete)
             extend(joined, right)
@@ -51,25 +51,27 @@ def operation(node: ast.expr, operands: list[Value]) -> Value | None:
             return settled or (None if len(open_operands) > 1 else (open_operands or operands)[-1])
         case ast.Compare(ops=[ast.Is() | ast.Eq() | ast.IsNot() | ast.NotEq() as test]), [
             left,
-            Constant() as right,
+            PythonConstant() as right,
         ]:
-            is_known = isinstance(left, Constant | Tool | Items) or (right.value is None and _was_made(left))
-            return Constant((left == right) == isinstance(test, ast.Is | ast.Eq)) if is_known else None
+            is_known = isinstance(left, PythonConstant | Tool | Items) or (
+                right.value is None and _was_made(left)
+            )
+            return PythonConstant((left == right) == isinstance(test, ast.Is | ast.Eq)) if is_known else None
     return None
 
 
 def either(one: Value, other: Value) -> Value:
     """A variable that two branches set differently: the one that went through more, with both histories."""
-    if one is other or other == Constant(None):
+    if one is other or other == PythonConstant(None):
         return one
-    if one == Constant(None):
+    if one == PythonConstant(None):
         return other
     if isinstance(one, Data) and isinstance(other, Data):
         if one.rows == other.rows:
             return replace(one, marks=one.marks | other.marks, clock=one.clock or other.clock)
         return max(one, other, key=lambda data: max(map(len, data.rows), default=0))
-    if isinstance(one, Constant) and one != other:
-        return Data() if isinstance(other, Constant) else other
+    if isinstance(one, PythonConstant) and one != other:
+        return Data() if isinstance(other, PythonConstant) else other
     return one
 
 
@@ -80,7 +82,7 @@ def rounds(source: Value) -> list[Value]:
     if not isinstance(source, Items) or not source.values:
         return [element(source)]
     items = source.keys or source.values
-    if len(items) > _MOST_ROUNDS and all(isinstance(item, Constant) for item in items):
+    if len(items) > _MOST_ROUNDS and all(isinstance(item, PythonConstant) for item in items):
         return [Data()]
     return items[:_MOST_ROUNDS]
 
@@ -91,7 +93,10 @@ def unpacked(value: Value, target: ast.Tuple | ast.List) -> list[Value]:
         return value.values
     data = as_data(value)
     # What an unknown function hands back in several pieces may be the sides of a split.
-    return [replace(data, rows=narrowed(data.rows, Step(f"{id(target)}.{piece}"))) for piece in range(size)]
+    return [
+        replace(data, rows=narrowed(data.rows, RowSelection(f"{id(target)}.{piece}")))
+        for piece in range(size)
+    ]
 
 
 def dictionary(keys: list[Value | None], values: list[Value]) -> Items:
@@ -102,13 +107,13 @@ def dictionary(keys: list[Value | None], values: list[Value]) -> Items:
             for inner_key, item in zip(value.keys, value.values, strict=True):
                 store(result, inner_key, item)
         else:
-            store(result, key or Constant("**"), value)
+            store(result, key or PythonConstant("**"), value)
     return result
 
 
 def keywords(options: Items) -> dict[str, Value]:
     pairs = zip(options.keys or (), options.values, strict=False)
-    return {str(key.value): value for key, value in pairs if isinstance(key, Constant)}
+    return {str(key.value): value for key, value in pairs if isinstance(key, PythonConstant)}
 
 
 def lookup(items: Items, index: Value) -> Value | None:
@@ -116,7 +121,7 @@ def lookup(items: Items, index: Value) -> Value | None:
         if index in items.keys:
             return items.values[items.keys.index(index)]
         return items.values[-1] if items.values else unknown()
-    if isinstance(index, Constant) and isinstance(index.value, int) and items.complete:
+    if isinstance(index, PythonConstant) and isinstance(index.value, int) and items.complete:
         return items.values[index.value] if -len(items.values) <= index.value < len(items.values) else None
     return next((item for item in items.values if isinstance(item, Tool | Items)), None)
 
@@ -152,7 +157,7 @@ def method(items: Items, call: PythonCall) -> Value | None:
     match call.name, first:
         case "append" | "extend", _ if first is not None and items.keys is None:
             extend(items, Items([collected(first)]) if call.name == "append" else first)
-        case "remove", Constant() if first in items.values and items.keys is None:
+        case "remove", PythonConstant() if first in items.values and items.keys is None:
             items.values.remove(first)
         case "update", Items(keys=list(keys), values=values):
             for key, value in zip(keys, values, strict=True):
@@ -167,7 +172,7 @@ def method(items: Items, call: PythonCall) -> Value | None:
             return replace(items, values=list(items.values), keys=copy(items.keys))
         case _:
             return None
-    return Constant(None)
+    return PythonConstant(None)
 
 
 def builtin(call: PythonCall) -> Value | None:
@@ -184,7 +189,7 @@ def builtin(call: PythonCall) -> Value | None:
                 [Items([*row]) for row in zip(*map(rounds, call.arguments), strict=False)], complete=False
             )
         case "dict", None:
-            return dictionary([*map(Constant, call.options)], [*call.options.values()])
+            return dictionary([*map(PythonConstant, call.options)], [*call.options.values()])
     return None
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from pitlint.training import vocabulary as words
 from pitlint.training.values import (
-    Constant,
     Data,
     Instance,
     Items,
     Kind,
     PythonCall,
+    PythonConstant,
     Tool,
     Value,
     as_data,
@@ -103,5 +103,5 @@ def _entries(value: Value) -> list[tuple[str, Value]]:
     return [
         (str(key.value), item)
         for key, item in zip(value.keys, value.values, strict=True)
-        if isinstance(key, Constant)
+        if isinstance(key, PythonConstant)
     ]

@@ -11,13 +11,13 @@ from pitlint.training import containers, indexing, learning, operations
 from pitlint.training import vocabulary as words
 from pitlint.training.trace import Trace
 from pitlint.training.values import (
-    Constant,
     Data,
-    Function,
     Imported,
     Instance,
     Items,
     PythonCall,
+    PythonConstant,
+    PythonFunction,
     Scope,
     Tool,
     Value,
@@ -40,7 +40,7 @@ class Evaluator(ABC):
 
     @abstractmethod
     def run(
-        self, function: Function, arguments: list[Value], options: dict[str, Value] | None = None
+        self, function: PythonFunction, arguments: list[Value], options: dict[str, Value] | None = None
     ) -> Value: ...
 
     @abstractmethod
@@ -52,7 +52,7 @@ class Evaluator(ABC):
             raise PitlintError(f"following its calls takes more than the limit of {MAX_STEPS:,} steps")
         match node:
             case ast.Constant():
-                return Constant(node.value)
+                return PythonConstant(node.value)
             case ast.Name():
                 return self._variable(node.id)
             case ast.Attribute():
@@ -62,7 +62,7 @@ class Evaluator(ABC):
             case ast.Call():
                 return self._call(node)
             case ast.Lambda():
-                return Function(node, self.scope)
+                return PythonFunction(node, self.scope)
             case ast.NamedExpr():
                 self.assign(node.target, value := self.evaluate(node.value))
                 return value
@@ -110,7 +110,7 @@ class Evaluator(ABC):
                 return Imported(f"{path}.{name}")
             case Instance():
                 member = owner.attributes.setdefault(name, unknown())
-                return member._replace(owner=owner) if isinstance(member, Function) else member
+                return member._replace(owner=owner) if isinstance(member, PythonFunction) else member
             case Tool():
                 return learning.attribute(owner, name)
         return operations.attribute(as_data(owner), name)
@@ -119,7 +119,7 @@ class Evaluator(ABC):
         owner, index = self.evaluate(node.value), self.evaluate(node.slice)
         if isinstance(owner, Items) and (item := containers.lookup(owner, index)) is not None:
             return item
-        if isinstance(owner, Imported) and isinstance(index, Constant):
+        if isinstance(owner, Imported) and isinstance(index, PythonConstant):
             return Imported(f"{owner.path}[{index.value!r}]")
         table = as_data(owner)
         part = indexing.subscript(table, node, index)
@@ -195,7 +195,7 @@ class Evaluator(ABC):
 
     def _invoke(self, callee: Value, call: PythonCall) -> Value:
         match callee:
-            case Function():
+            case PythonFunction():
                 return self.run(callee, call.arguments, call.options)
             case Instance(is_class=True):
                 instance = Instance(dict(callee.attributes))
@@ -212,7 +212,7 @@ class Evaluator(ABC):
 
     def _arguments(self, node: ast.Call, name: str) -> PythonCall:
         arguments = self._items(node.args).values
-        keys: list[Value | None] = [Constant(word.arg) if word.arg else None for word in node.keywords]
+        keys: list[Value | None] = [PythonConstant(word.arg) if word.arg else None for word in node.keywords]
         values = [self.evaluate(keyword.value) for keyword in node.keywords]
         options = containers.dictionary(keys, values)
         return PythonCall(node, name, arguments, containers.keywords(options))
@@ -224,7 +224,7 @@ class Evaluator(ABC):
         if call.name in words.PICKING_THE_BEST or (call.name in ("max", "min") and "key" in call.options):
             learning.choose(self.trace, call.node, "The choice of the best setting", subject)
         if call.name in words.OPTIMIZERS:
-            for objective in (value for value in call.inputs if isinstance(value, Function)):
+            for objective in (value for value in call.inputs if isinstance(value, PythonFunction)):
                 learning.choose(self.trace, call.node, "The search", self.run(objective, [unknown()]))
 
     def _overwrite(self, target: ast.expr, old: Value, new: Data) -> None:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from pitlint.training.rows import (
     Lineage,
     Rows,
-    Split,
-    Step,
+    RowSelection,
+    SplitCall,
     apart,
     covers,
     narrowed,
@@ -17,17 +17,17 @@ from pitlint.training.rows import (
     splits_of,
 )
 from pitlint.training.trace import Trace
-from pitlint.training.values import Data, Mark
+from pitlint.training.values import Data, FitMark
 from pitlint.training.vocabulary import PROJECTIONS
 
 
 class Holdout(NamedTuple):
     train: Rows
     test: Rows
-    marks: frozenset[Mark]
+    marks: frozenset[FitMark]
     """What has shaped the features, on either side."""
     node: ast.expr
-    split: Split | None = None
+    split: SplitCall | None = None
     """None when the split is inferred, from a model that is fitted on some rows and predicts others."""
     scored: bool = False
 
@@ -105,12 +105,15 @@ def _named(trace: Trace) -> Iterator[Holdout]:
                 yield Holdout(train, side.rows, frozenset({mark}), mark.fit.node)
 
 
-def _for_a_model(side: Data) -> frozenset[Mark]:
+def _for_a_model(side: Data) -> frozenset[FitMark]:
     """With no model in sight, a projection is most likely for a plot."""
     return frozenset(mark for mark in side.marks if mark.fit.name not in PROJECTIONS)
 
 
 def _around(side: Data, *, held_out: bool = False) -> Iterator[Holdout]:
     for split, whole in splits_of(side.rows, held_out=held_out).items():
-        train, test = narrowed(whole, Step(split)), narrowed(whole, Step(split, held_out=True))
+        train, test = (
+            narrowed(whole, RowSelection(split)),
+            narrowed(whole, RowSelection(split, held_out=True)),
+        )
         yield Holdout(train, test, side.marks, split.node, split)

@@ -10,12 +10,12 @@ from pitlint.training.expressions import Evaluator
 from pitlint.training.rows import splits_of
 from pitlint.training.trace import Trace
 from pitlint.training.values import (
-    Constant,
     Data,
-    Function,
     Imported,
     Instance,
     Items,
+    PythonConstant,
+    PythonFunction,
     Value,
     as_data,
     column_names,
@@ -25,10 +25,10 @@ from pitlint.training.values import (
 _DEEPEST_CALL = 8
 
 
-class Interpreter(Evaluator):
+class PythonInterpreter(Evaluator):
     def __init__(self, trace: Trace) -> None:
         super().__init__(trace)
-        self._defined: dict[ast.AST, Function] = {}
+        self._defined: dict[ast.AST, PythonFunction] = {}
         self._entered: set[ast.AST] = set()
         self._stack: list[ast.AST] = []
         self._returned: list[Value] = []
@@ -44,7 +44,7 @@ class Interpreter(Evaluator):
                     self.run(function, [], {"**": unknown()})
 
     def run(
-        self, function: Function, arguments: list[Value], options: dict[str, Value] | None = None
+        self, function: PythonFunction, arguments: list[Value], options: dict[str, Value] | None = None
     ) -> Value:
         node = function.node
         if node in self._stack or len(self._stack) >= _DEEPEST_CALL:
@@ -64,7 +64,7 @@ class Interpreter(Evaluator):
             self._returned.append(self.evaluate(node.body))
         else:
             self._block(node.body)
-        result: Value = Constant(None)
+        result: Value = PythonConstant(None)
         for returned in self._returned:
             result = containers.either(returned, result)
         self._stack.pop()
@@ -113,12 +113,12 @@ class Interpreter(Evaluator):
             if value is None and default is not None:
                 value = self.evaluate(default)
                 # A caller that cannot be seen may pass what the default leaves out.
-                value = None if "**" in options and value == Constant(None) else value
+                value = None if "**" in options and value == PythonConstant(None) else value
             self.assign(ast.Name(parameter.arg), value or replace(unknown(), text=parameter.arg))
         if parameters.vararg:
             self.scope[parameters.vararg.arg] = Items(arguments[len(positional) :], complete=False)
         if parameters.kwarg:
-            self.scope[parameters.kwarg.arg] = Items([*options.values()], [*map(Constant, options)])
+            self.scope[parameters.kwarg.arg] = Items([*options.values()], [*map(PythonConstant, options)])
 
     def _block(self, statements: Sequence[ast.stmt]) -> bool:
         """Whether the code goes on after these statements."""
@@ -142,11 +142,13 @@ class Interpreter(Evaluator):
             case ast.Import() | ast.ImportFrom():
                 self._import(statement)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                self.scope[statement.name] = self._defined[statement] = Function(statement, self.scope)
+                self.scope[statement.name] = self._defined[statement] = PythonFunction(statement, self.scope)
             case ast.ClassDef():
                 self._define_class(statement)
             case ast.Return():
-                self._returned.append(self.evaluate(statement.value) if statement.value else Constant(None))
+                self._returned.append(
+                    self.evaluate(statement.value) if statement.value else PythonConstant(None)
+                )
                 return False
             case ast.Raise() | ast.Continue() | ast.Break():
                 return False
@@ -229,7 +231,7 @@ class Interpreter(Evaluator):
         # Methods that the file never calls run, in turn, on one object.
         specimen = Instance({})
         for name, member in members.items():
-            if isinstance(member, Function) and member.node in statement.body:
+            if isinstance(member, PythonFunction) and member.node in statement.body:
                 members[name] = member = member._replace(scope=outer)
                 self._defined[member.node] = member._replace(owner=specimen)
         specimen.attributes = dict(members)

@@ -6,16 +6,16 @@ from msgspec.structs import replace
 
 from pitlint.training import estimators
 from pitlint.training import vocabulary as words
-from pitlint.training.rows import Split, Step, narrowed
+from pitlint.training.rows import RowSelection, SplitCall, narrowed
 from pitlint.training.trace import Choice, Prediction, Trace
 from pitlint.training.values import (
     Data,
     Fit,
+    FitMark,
     Folds,
     Imported,
     Items,
     Kind,
-    Mark,
     PythonCall,
     Tool,
     Training,
@@ -93,15 +93,15 @@ def attribute(tool: Tool, name: str) -> Value:
         return Tool(name, [attribute(tool, "best_params_")], training=tool.training)
     if tool.training and name in words.IMPORTANCES:
         ranking = Fit(Kind.SUPERVISED, tool.training.node, tool.name, tool.training.features.rows)
-        return Data(marks=frozenset({Mark(ranking)}))
+        return Data(marks=frozenset({FitMark(ranking)}))
     chosen = name == "best_params_" and tool.name in words.SEARCHES
     if tool.fit and (chosen or name in words.CHOSEN_FEATURES | words.LEARNED_STATISTICS):
-        return Data(marks=frozenset({Mark(tool.fit)}))
+        return Data(marks=frozenset({FitMark(tool.fit)}))
     return Data()
 
 
 def fold_positions(folds: Folds) -> Items:
-    sides = (narrowed(folds.rows, Step(folds.split, held_out)) for held_out in (False, True))
+    sides = (narrowed(folds.rows, RowSelection(folds.split, held_out)) for held_out in (False, True))
     return Items([Data(rows=rows, role="positions") for rows in sides])
 
 
@@ -114,9 +114,9 @@ def choose(trace: Trace, node: ast.expr, what: str, value: Value) -> None:
 def _train_test_split(trace: Trace, call: PythonCall) -> Items:
     arrays = [_table(argument) for argument in call.arguments]
     shuffled = literal(call.options.get("shuffle"), True) is True
-    split = Split(node=call.node, name=call.name, shuffled=shuffled, clock=combined(arrays).clock)
+    split = SplitCall(node=call.node, name=call.name, shuffled=shuffled, clock=combined(arrays).clock)
     sides = [
-        replace(array, rows=narrowed(array.rows, Step(split, held_out)))
+        replace(array, rows=narrowed(array.rows, RowSelection(split, held_out)))
         for array in arrays
         for held_out in (False, True)
     ]
@@ -126,19 +126,19 @@ def _train_test_split(trace: Trace, call: PythonCall) -> Items:
     return Items([*sides])
 
 
-def _folds(call: PythonCall, features: Data, splitter: Value | None) -> Split:
+def _folds(call: PythonCall, features: Data, splitter: Value | None) -> SplitCall:
     name, shuffled = call.name, False
     if isinstance(splitter, Tool):
         asked = splitter.name in words.SPLITTERS_THAT_CAN_SHUFFLE and literal(splitter.options.get("shuffle"))
         name, shuffled = splitter.name, asked is True or splitter.name in words.SHUFFLING_SPLITTERS
     once = isinstance(splitter, Tool) and literal(splitter.options.get("n_splits")) == 1
-    return Split(node=call.node, name=name, shuffled=shuffled, clock=features.clock, folds=not once)
+    return SplitCall(node=call.node, name=name, shuffled=shuffled, clock=features.clock, folds=not once)
 
 
 def _cross_validate(trace: Trace, call: PythonCall, features: Data, splitter: Value | None) -> None:
     split = _folds(call, features, splitter)
     trace.trainings.append(
-        Training(call.node, split.name, replace(features, rows=narrowed(features.rows, Step(split))))
+        Training(call.node, split.name, replace(features, rows=narrowed(features.rows, RowSelection(split))))
     )
 
 
@@ -174,7 +174,7 @@ def _fit(trace: Trace, tool: Tool, call: PythonCall, features: Data) -> Value:
 
 
 def _train(trace: Trace, tool: Tool, call: PythonCall, features: Data) -> None:
-    settings = {Mark(fit) for fit in as_data(tool).fits(Kind.TUNING)}
+    settings = {FitMark(fit) for fit in as_data(tool).fits(Kind.TUNING)}
     tool.training = Training(call.node, tool.name, replace(features, marks=features.marks | settings))
     trace.trainings.append(tool.training)
     if tool.name in words.SEARCHES:
@@ -190,18 +190,18 @@ def _predict(trace: Trace, tool: Tool, call: PythonCall, features: Data) -> Data
     prediction = Fit(Kind.PREDICTION, call.node, tool.name, features.rows, model=tool.training)
     if call.name in words.SCORING:
         return _score(trace, call, [prediction])
-    return Data(rows=features.rows, marks=frozenset({Mark(prediction)}))
+    return Data(rows=features.rows, marks=frozenset({FitMark(prediction)}))
 
 
 def _score(trace: Trace, call: PythonCall, predictions: list[Fit]) -> Data:
     scores = [prediction._replace(kind=Kind.SCORE, node=call.node) for prediction in predictions]
     for score in scores:
         trace.scores.setdefault(score.rows, []).append(score)
-    return Data(marks=frozenset(map(Mark, scores)))
+    return Data(marks=frozenset(map(FitMark, scores)))
 
 
 def _transformed(tool: Tool, features: Data) -> Data:
-    learned = {Mark(tool.fit)} if tool.fit else set()
+    learned = {FitMark(tool.fit)} if tool.fit else set()
     return replace(features, marks=features.marks | learned, role="values", tool=None)
 
 

@@ -9,17 +9,27 @@ from pitlint.names import is_birth, is_time
 from pitlint.training import polars
 from pitlint.training import vocabulary as words
 from pitlint.training.indexing import drop_columns, select_columns, selected_rows, store_columns
-from pitlint.training.rows import NO_ROWS, Clock, Rows, Split, Step, narrowed, new_rows, other_side, stacked
+from pitlint.training.rows import (
+    NO_ROWS,
+    Rows,
+    RowSelection,
+    SplitCall,
+    TimeOrder,
+    narrowed,
+    new_rows,
+    other_side,
+    stacked,
+)
 from pitlint.training.values import (
-    Constant,
     Data,
     Fit,
-    Function,
+    FitMark,
     Imported,
     Items,
     Kind,
-    Mark,
     PythonCall,
+    PythonConstant,
+    PythonFunction,
     Value,
     as_data,
     column_names,
@@ -28,7 +38,7 @@ from pitlint.training.values import (
     literal,
 )
 
-Apply = Callable[[Function, list[Value]], Value]
+Apply = Callable[[PythonFunction, list[Value]], Value]
 
 
 def function(call: PythonCall) -> Data:
@@ -61,7 +71,7 @@ def function(call: PythonCall) -> Data:
 
 def method(table: Data, call: PythonCall, apply: Apply) -> Data:
     given = call.argument(0, "func", "arg")
-    if isinstance(given, Function):
+    if isinstance(given, PythonFunction):
         return _applied(table, call, given, apply)
     if isinstance(given, Imported) and call.name in ("apply", "transform", "pipe") and table.role != "groups":
         return _shared(table, call._replace(name=given.name, arguments=[])) or replace(table)
@@ -72,7 +82,7 @@ def method(table: Data, call: PythonCall, apply: Apply) -> Data:
     if call.name == "assign":
         result = replace(table)
         for name, value in call.options.items():
-            column = apply(value, [result]) if isinstance(value, Function) else value
+            column = apply(value, [result]) if isinstance(value, PythonFunction) else value
             store_columns(result, (name,), as_data(column))
         return result
     return (
@@ -90,7 +100,7 @@ def attribute(table: Data, name: str) -> Data:
         return Data(rows=table.rows, role="positions") if table.rows else table
     if name in words.SAME_VALUES or name in ("str", "dt", "cat", "T"):
         return table if name in ("loc", "iloc", "at", "iat") else replace(table)
-    return select_columns(table, Constant(name))
+    return select_columns(table, PythonConstant(name))
 
 
 def arithmetic(left: Value, operator: ast.operator, right: Value) -> Data:
@@ -139,23 +149,23 @@ def _row_selection(table: Data, call: PythonCall) -> Data | None:
     if call.name == "sample" and literal(call.options.get("frac")) == 1:
         return replace(table)
     if call.name == "sample" and "frac" in call.options:
-        split = Split(node=call.node, name="sample", shuffled=True, clock=table.clock, discarded=True)
+        split = SplitCall(node=call.node, name="sample", shuffled=True, clock=table.clock, discarded=True)
         share = literal(call.options["frac"])
         return replace(
-            table, rows=narrowed(table.rows, Step(split, isinstance(share, float) and share < 0.5))
+            table, rows=narrowed(table.rows, RowSelection(split, isinstance(share, float) and share < 0.5))
         )
     if call.name == "drop" and by_position and (rest := _rest_of_sample(as_data(first).rows)):
         return replace(table, rows=rest)
     if call.name in ("sample", "head", "tail", "query", "filter") or (call.name == "drop" and by_position):
         text = ", ".join(map(ast.unparse, [*call.node.args, *call.node.keywords]))
-        return replace(table, rows=narrowed(table.rows, Step(f"{call.name}({text})")))
+        return replace(table, rows=narrowed(table.rows, RowSelection(f"{call.name}({text})")))
     return None
 
 
 def _rest_of_sample(sample: Rows) -> Rows:
     """Keeping the rows that a random sample left makes that sample one side of a split."""
     split = next((lineage[-1].key for lineage in sample), None)
-    if not isinstance(split, Split):
+    if not isinstance(split, SplitCall):
         return NO_ROWS
     split.discarded = False
     return other_side(sample)
@@ -176,7 +186,7 @@ def _reshaping(table: Data, call: PythonCall) -> Data:
         return _along_time(table, call)
     if name in ("sort_values", "set_index", "sort"):
         timed = next((column for column in names if is_time(column) and not is_birth(column)), None)
-        clock = Clock(call.node, f"the rows are ordered by `{timed}`") if timed else None
+        clock = TimeOrder(call.node, f"the rows are ordered by `{timed}`") if timed else None
         return replace(table, clock=table.clock or clock)
     if name == "rename":
         return replace(table, marks=frozenset(_renamed(mark, first) for mark in table.marks))
@@ -212,7 +222,9 @@ def _aggregated_columns(call: PythonCall) -> tuple[str, ...]:
 
 
 def _along_time(table: Data, call: PythonCall) -> Data:
-    result = replace(table, clock=table.clock or Clock(call.node, f"`{call.name}` reads neighbouring rows"))
+    result = replace(
+        table, clock=table.clock or TimeOrder(call.node, f"`{call.name}` reads neighbouring rows")
+    )
     if call.name in words.WINDOWS:
         excludes_own_row = table.role == "past" or literal(call.options.get("closed")) in ("left", "neither")
         return replace(result, role="past" if excludes_own_row else "window")
@@ -221,7 +233,7 @@ def _along_time(table: Data, call: PythonCall) -> Data:
     return replace(result, marks=marks, columns=(), role="past")
 
 
-def _applied(table: Data, call: PythonCall, given: Function, apply: Apply) -> Data:
+def _applied(table: Data, call: PythonCall, given: PythonFunction, apply: Apply) -> Data:
     if call.name == "pipe":
         return as_data(apply(given, [table, *call.arguments[1:]]))
     by_group = table.role == "groups"
@@ -242,25 +254,25 @@ def _learned(result: Data, kind: Kind, call: PythonCall, source: Data) -> Data:
     if source.role == "past" and kind in (Kind.STATISTIC, Kind.EXTREME):
         return replace(source)  # the aggregate of a window that ends before its row
     fit = Fit(kind, call.node, f"{call.name}()", source.rows, source.columns)
-    return replace(result, marks=result.marks | {Mark(fit)})
+    return replace(result, marks=result.marks | {FitMark(fit)})
 
 
-def _as_statistics(data: Data, *kinds: Kind) -> set[Mark]:
-    return {Mark(fit._replace(kind=Kind.STATISTIC)) for fit in data.fits(*kinds)}
+def _as_statistics(data: Data, *kinds: Kind) -> set[FitMark]:
+    return {FitMark(fit._replace(kind=Kind.STATISTIC)) for fit in data.fits(*kinds)}
 
 
-def _renamed(mark: Mark, mapping: Value | None) -> Mark:
-    if isinstance(mapping, Items) and mapping.keys and Constant(mark.column) in mapping.keys:
-        names = column_names(mapping.values[mapping.keys.index(Constant(mark.column))])
-        return Mark(mark.fit, names[0] if names else None)
+def _renamed(mark: FitMark, mapping: Value | None) -> FitMark:
+    if isinstance(mapping, Items) and mapping.keys and PythonConstant(mark.column) in mapping.keys:
+        names = column_names(mapping.values[mapping.keys.index(PythonConstant(mark.column))])
+        return FitMark(mark.fit, names[0] if names else None)
     return mark
 
 
-def _parsed(node: ast.expr, names: tuple[str, ...]) -> Clock | None:
+def _parsed(node: ast.expr, names: tuple[str, ...]) -> TimeOrder | None:
     events = [name for name in names if not is_birth(name)]
     if names and not events:
         return None
-    return Clock(node, f"`{events[0]}` is parsed as a date" if events else "a column is parsed as a date")
+    return TimeOrder(node, f"`{events[0]}` is parsed as a date" if events else "a column is parsed as a date")
 
 
 def _is_row_wise(call: PythonCall) -> bool:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from pitlint.training.indexing import store_columns
 from pitlint.training.rows import new_rows
-from pitlint.training.values import Data, Items, Kind, Mark, PythonCall, Value, as_data, column_names
+from pitlint.training.values import Data, FitMark, Items, Kind, PythonCall, Value, as_data, column_names
 
 _TABLE_TO_COME = new_rows()
 
@@ -18,7 +18,9 @@ def method(subject: Data, call: PythonCall) -> Data | None:
         case "alias":
             return replace(subject, columns=column_names(call.argument(0)))
         case "over":
-            grouped = {Mark(fit._replace(kind=Kind.GROUP_STATISTIC)) for fit in subject.fits(Kind.STATISTIC)}
+            grouped = {
+                FitMark(fit._replace(kind=Kind.GROUP_STATISTIC)) for fit in subject.fits(Kind.STATISTIC)
+            }
             return replace(subject, marks=frozenset(grouped))
         case "with_columns":
             return _with_columns(replace(subject), call)
@@ -33,7 +35,7 @@ def _with_columns(table: Data, call: PythonCall) -> Data:
     for expression in (*map(as_data, listed), *named):
         fits = (mark.fit for mark in expression.marks)
         marks = frozenset(
-            Mark(fit._replace(rows=table.rows) if fit.rows == _TABLE_TO_COME else fit) for fit in fits
+            FitMark(fit._replace(rows=table.rows) if fit.rows == _TABLE_TO_COME else fit) for fit in fits
         )
         store_columns(table, expression.columns, replace(expression, marks=marks), overwrite=False)
     return table

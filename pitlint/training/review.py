@@ -9,8 +9,8 @@ from pitlint.errors import PitlintError
 from pitlint.findings import SEVERITIES, Finding, Related
 from pitlint.python.source import PythonFile, read_python
 from pitlint.training import checks
-from pitlint.training.interpreter import Interpreter
-from pitlint.training.rows import Clock
+from pitlint.training.interpreter import PythonInterpreter
+from pitlint.training.rows import TimeOrder
 from pitlint.training.trace import Trace
 from pitlint.training.vocabulary import SIGNS_OF_TRAINING
 
@@ -44,7 +44,7 @@ def _interpret(source: PythonFile, nodes: list[ast.AST], trace: Trace) -> None:
     imported = {node.name for node in nodes if isinstance(node, ast.alias)}
     if (called | imported) & SIGNS_OF_TRAINING:
         try:
-            Interpreter(trace).run_module(source.statements(), called)
+            PythonInterpreter(trace).run_module(source.statements(), called)
         except PitlintError as error:
             raise PitlintError(f"{source.path} cannot be checked: {error}.") from error
 
@@ -53,10 +53,10 @@ def _last_name(node: ast.expr) -> str:
     return getattr(node, "attr", "") or getattr(node, "id", "")
 
 
-def _declared_clock(nodes: list[ast.AST], time: str | None) -> Clock | None:
+def _declared_clock(nodes: list[ast.AST], time: str | None) -> TimeOrder | None:
     for node in nodes:
         if time and isinstance(node, ast.Constant | ast.Attribute) and time in (node.value, _last_name(node)):
-            return Clock(node, f"`{time}` is the declared sample time", declared=True)
+            return TimeOrder(node, f"`{time}` is the declared sample time", declared=True)
     return None
 
 

@@ -11,7 +11,7 @@ _MOST_LINEAGES = 32
 _numbers = count()
 
 
-class Clock(NamedTuple):
+class TimeOrder(NamedTuple):
     """The code that shows rows to be ordered in time."""
 
     node: ast.expr
@@ -19,26 +19,26 @@ class Clock(NamedTuple):
     declared: bool = False
 
 
-class Split(Struct, eq=False, kw_only=True):
+class SplitCall(Struct, eq=False, kw_only=True):
     """One call that deals rows into a training side and a held-out side."""
 
     node: ast.expr
     name: str
     shuffled: bool
-    clock: Clock | None
+    clock: TimeOrder | None
     folds: bool = False
     discarded: bool = False
     """The other side is never kept, so the call only draws a sample."""
 
 
-class Step(NamedTuple):
-    """A data source, a filter or slice, or one side of a `Split`."""
+class RowSelection(NamedTuple):
+    """A data source, a filter or slice, or one side of a `SplitCall`."""
 
-    key: str | Split
+    key: str | SplitCall
     held_out: bool = False
 
 
-Lineage = tuple[Step, ...]
+Lineage = tuple[RowSelection, ...]
 Rows = frozenset[Lineage]
 """Several lineages after a concatenation; none for a scalar, a summary or a list of names."""
 
@@ -49,7 +49,7 @@ def new_rows() -> Rows:
     return frozenset({(_new_step(),)})
 
 
-def narrowed(rows: Rows, *steps: Step) -> Rows:
+def narrowed(rows: Rows, *steps: RowSelection) -> Rows:
     return frozenset((*lineage, *steps) for lineage in rows)
 
 
@@ -60,7 +60,9 @@ def stacked(parts: Iterable[Rows]) -> Rows:
 
 
 def other_side(rows: Rows) -> Rows:
-    return frozenset((*lineage[:-1], Step(lineage[-1].key, not lineage[-1].held_out)) for lineage in rows)
+    return frozenset(
+        (*lineage[:-1], RowSelection(lineage[-1].key, not lineage[-1].held_out)) for lineage in rows
+    )
 
 
 def covers(wide: Rows, narrow: Rows) -> bool:
@@ -81,18 +83,18 @@ def origins(rows: Rows) -> Rows:
     return frozenset(lineage[:1] for lineage in rows)
 
 
-def splits_of(rows: Rows, *, held_out: bool) -> dict[Split, Rows]:
+def splits_of(rows: Rows, *, held_out: bool) -> dict[SplitCall, Rows]:
     """Each split that these rows lie on the given side of, with the rows that went into it."""
-    found: dict[Split, Rows] = {}
+    found: dict[SplitCall, Rows] = {}
     for lineage in rows:
         for position, step in enumerate(lineage):
-            if isinstance(step.key, Split) and step.held_out == held_out and not step.key.discarded:
+            if isinstance(step.key, SplitCall) and step.held_out == held_out and not step.key.discarded:
                 found[step.key] = found.get(step.key, NO_ROWS) | {lineage[:position]}
     return found
 
 
-def _new_step() -> Step:
-    return Step(f"#{next(_numbers)}")
+def _new_step() -> RowSelection:
+    return RowSelection(f"#{next(_numbers)}")
 
 
 def _descends(lineage: Lineage, ancestors: Rows) -> bool:

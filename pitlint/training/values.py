@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-from pitlint.training.rows import NO_ROWS, Clock, Rows, Split, new_rows
+from pitlint.training.rows import NO_ROWS, Rows, SplitCall, TimeOrder, new_rows
 
 
 class Kind(Enum):
@@ -38,7 +38,7 @@ class Fit(NamedTuple):
     model: "Training | None" = None
 
 
-class Mark(NamedTuple):
+class FitMark(NamedTuple):
     """A fit that has shaped one column, or any of them."""
 
     fit: Fit
@@ -49,10 +49,10 @@ class Data(Struct, eq=False, kw_only=True):
     """A table, array or column, and any value that nothing more is known of. Aliases share one object."""
 
     rows: Rows = NO_ROWS
-    marks: frozenset[Mark] = frozenset()
+    marks: frozenset[FitMark] = frozenset()
     columns: tuple[str, ...] = ()
     """The source columns that it holds, when they are known."""
-    clock: Clock | None = None
+    clock: TimeOrder | None = None
     role: Literal["values", "mask", "positions", "groups", "window", "past"] = "values"
     text: str = ""
     """The code that tells it from others, for a mask or for a parameter that no caller sets."""
@@ -79,7 +79,7 @@ class Tool(Struct, eq=False):
     training: Training | None = None
 
 
-class Constant(NamedTuple):
+class PythonConstant(NamedTuple):
     value: object
 
 
@@ -101,11 +101,11 @@ class Items(Struct, eq=False):
 
 
 class Folds(NamedTuple):
-    split: Split
+    split: SplitCall
     rows: Rows
 
 
-class Function(NamedTuple):
+class PythonFunction(NamedTuple):
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
     scope: "Scope"
     owner: "Instance | None" = None
@@ -118,7 +118,7 @@ class Instance(Struct, eq=False):
     is_class: bool = False
 
 
-Value: TypeAlias = Data | Tool | Constant | Imported | Items | Folds | Function | Instance
+Value: TypeAlias = Data | Tool | PythonConstant | Imported | Items | Folds | PythonFunction | Instance
 Scope: TypeAlias = ChainMap[str, Value]
 
 
@@ -146,13 +146,13 @@ def literal(value: Value | None, default: object = None) -> object:
     """A constant's value, `default` for an argument that was left out, and otherwise `...`."""
     if value is None:
         return default
-    return value.value if isinstance(value, Constant) else ...
+    return value.value if isinstance(value, PythonConstant) else ...
 
 
 def column_names(value: Value | None) -> tuple[str, ...]:
     """The columns that a subscript names; an unseen constant stands for itself. Empty when unknown."""
     match value:
-        case Constant(str(name)):
+        case PythonConstant(str(name)):
             return (name,)
         case Imported(text) | Data(text=text, role="values") if text:
             return (text,)

@@ -15,7 +15,7 @@ def raised(report):
 
 @pytest.mark.parametrize("plant", PLANTED)
 def test_planted_leak_is_named(plant):
-    """Field fault 26 among them: a leak in whether a value is missing."""
+    """Among them, a leak in whether a value is missing."""
     frame, options = planted_case(plant, seed=1)
     report = pitlint.audit(frame, **options)
     assert names_the_leak(report, plant, frame)
@@ -24,14 +24,14 @@ def test_planted_leak_is_named(plant):
 
 @pytest.mark.parametrize("make", CLEAN)
 def test_clean_table_raises_nothing(make):
-    """Field fault 28 among them: trending and autocorrelated data."""
+    """Among them, trending and autocorrelated data."""
     frame = make(np.random.default_rng(1), 4000)
     assert raised(pitlint.audit(frame, label="y", time="at", **SPLIT)) == set()
 
 
 @pytest.mark.parametrize("make", [tables.regression, tables.multiclass])
 def test_leaks_are_found_for_any_label(make):
-    """Field fault 27: a column of distinct values is still checked."""
+    """A column of distinct values is still checked."""
     random = np.random.default_rng(2)
     frame = make(random, 4000)
     number = frame.y if make is tables.regression else (frame.y == "blue").astype(float)

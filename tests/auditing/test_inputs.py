@@ -19,7 +19,6 @@ def small(frame):
 
 @pytest.mark.filterwarnings("error")
 def test_every_column_is_measured_or_listed_with_a_reason(small):
-    """Field fault 27."""
     rows = range(len(small))
     odd = {
         "decimal": [decimal.Decimal(row % 37) / 10 for row in rows],

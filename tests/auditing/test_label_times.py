@@ -11,7 +11,7 @@ import pitlint
 from pitlint.auditing.evidence.sides import time_overlap
 from pitlint.auditing.loading import load
 from pitlint.auditing.overlap import count_in_memory
-from pitlint.auditing.request import Request
+from pitlint.auditing.request import AuditRequest
 from pitlint.auditing.splits import TEST, TRAIN, time_split
 from pitlint.config import TableSource, resolve_config
 from tests.oracle.clock import time_of
@@ -41,7 +41,7 @@ def dataset(settings, times, first_test=None):
         table[split] = table.index >= first_test
     unset = dict.fromkeys(["label", "positive", "time", "group", "label_delay"])
     config = resolve_config(None, {"config": settings})
-    request = Request(config=config, ignore=(), split=split, test_value=split and True, **unset)
+    request = AuditRequest(config=config, ignore=(), split=split, test_value=split and True, **unset)
     return load(table, None, request, TableSource()).data
 
 

@@ -79,7 +79,6 @@ def test_a_closed_pipe_is_quiet():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_loads_no_heavy_library(command):
-    """Field fault 35."""
     words = [sys.executable, "-X", "importtime", "-m", "pitlint", command, "--help"]
     done = subprocess.run(words, capture_output=True, text=True)
     assert done.stdout.startswith(f"usage: pitlint {command}")

@@ -101,7 +101,6 @@ def test_bad_options_change_nothing(project, flags):
 
 
 def test_says_which_windows_lack_data_and_which_samples_a_time(capsys):
-    """Field faults 11 and 16."""
     times = "(VALUES (TIMESTAMP '2024-01-02'), ('2024-02-01'), ('2025-01-01'), (NULL)) t(ts)"
     duckdb.sql(f"COPY (SELECT 1 AS key, ts FROM {times}) TO 'samples.parquet'")
     assert main(["build", "spec.toml", "--output", "out.parquet"]) == 0

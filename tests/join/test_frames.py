@@ -36,7 +36,6 @@ def tables(convert=lambda frame: frame):
 
 
 def test_pandas_keeps_its_index_and_types():
-    """Field fault 25."""
     given = tables()
     built = pitlint.build(SPEC, tables=given)
     pd.testing.assert_frame_equal(built.iloc[:, :4], given["samples"])

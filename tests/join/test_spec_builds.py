@@ -46,8 +46,7 @@ def small_blocks(monkeypatch):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_conformance(name):
-    """Field faults 1, 2, 3, 5, 6, 8, 9, 12, 13, 16, 17, 22, 23, 24 and 25."""
+def test_each_conformance_case_builds_as_the_oracle_does(name):
     checked(CASES[name])
 
 
@@ -96,13 +95,12 @@ def hot(features, **declared):
 
 @pytest.fixture
 def little_memory(monkeypatch, small_blocks):
-    monkeypatch.setattr(Resources, "for_shelf", 2000)
+    monkeypatch.setattr(Resources, "for_partitions", 2000)
     monkeypatch.setattr(Resources, "for_samples", 9000)
     monkeypatch.setattr(Resources, "for_blocks", 50_000)
 
 
 def test_a_hot_key_is_split_to_fit_in_memory(little_memory):
-    """Field faults 10 and 22."""
     built = hot([over(["1d", "3d"], EVERY), {"latest": ["amount"], "max_age": "2d"}])
     plans = checked(built, memory_limit="1GB")
     assert "on disk" in plans

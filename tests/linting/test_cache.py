@@ -150,7 +150,7 @@ def test_a_cache_that_cannot_be_written_is_no_error(monkeypatch):
 
 
 def test_imports_stay_light():
-    """Field fault 35: a hook that stalls gets bypassed."""
+    """A hook that stalls gets bypassed."""
     write("q.sql", LEAKY)
     script = "import sys; from pitlint.cli.main import main; main(['lint']); print(*sys.modules)"
 

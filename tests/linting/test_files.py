@@ -13,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("project")
 
 
 def test_each_file_gets_its_status_and_the_worst_decides():
-    """Field fault 33: a file that was not analysed is never clean, wherever it comes in the run."""
+    """A file that was not analysed is never clean, wherever it comes in the run."""
     write("a.sql", "{% if %}" + CLEAN)
     write("b.SQL", LEAKY)
     write("c.sql", "-- nothing yet\n")

@@ -33,7 +33,7 @@ def test_suppression(text):
 
 
 def test_suppression_below_a_template_block():
-    """Field fault 34: positions and suppressions refer to the text as written."""
+    """Positions and suppressions refer to the text as written."""
     block = "{{ config(\n  materialized='table',\n  tags=['a']\n) }}\n"
     assert lint(text=block + LEAKY).findings[0].line == 7
     assert codes(lint(text=block + above(IGNORE))) == []

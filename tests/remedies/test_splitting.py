@@ -29,7 +29,7 @@ def folds(splitter, table, **options):
     st.integers(0, 3),
 )
 def test_folds_match_brute_force(rows, count, gap):
-    """field fault 29, field fault 30: uneven panels, and a gap in days rather than rows."""
+    """Uneven panels, and a gap in days rather than rows."""
     rows = [*rows, *((day, None) for day in (-9, 1, 2, 3, 4))]
     table = pd.DataFrame({"at": [START + timedelta(day) for day, _ in rows], "who": [who for _, who in rows]})
     result = folds(TimeSplit("at", count, gap=f"{gap}d", group="who"), table)

@@ -66,7 +66,6 @@ def test_a_leak_beside_chance_is_still_proven(verify):
 
 
 def test_identical_samples_without_an_id(verify):
-    """field fault 1, field fault 2"""
     twice = pa.concat_tables([shop.tables()["samples"].drop_columns("sample_id")] * 2)
     count = "(SELECT count(*) FROM orders o WHERE o.user_id = s.user_id {})"
     sql = (
@@ -107,8 +106,7 @@ def test_a_pivot_whose_columns_come_later(verify):
     assert found(verify(sql)) == {"3"}
 
 
-def test_coverage_and_seeds(verify):
-    """field fault 16"""
+def test_coverage_says_what_was_checked_and_follows_the_seed(verify):
     samples = shop.tables()["samples"].to_pylist()
     untimed = pa.Table.from_pylist([*samples, samples[0] | {"sample_id": 99, "event_time": None}])
     whole = verify(CLEAN, {"samples": untimed}).coverage

@@ -46,7 +46,6 @@ def test_offset():
 
 
 def test_a_date_is_known_once_its_day_is_over():
-    """field fault 9"""
     bounds("ts < t::DATE", "ts <= t", {"ts": DAYS})
     bounds("ts < t::DATE - 1", "ts < t::DATE", {"ts": DAYS}, {"time": "ts", "delay": "13h"})
     bounds("ts <= t", "ts <= t::DATE + 1", {"ts": DAYS}, {"time": "ts", "grain": "instant"})
@@ -54,7 +53,6 @@ def test_a_date_is_known_once_its_day_is_over():
 
 
 def test_a_row_is_known_when_it_arrives():
-    """field fault 5, field fault 14"""
     events = {"ts": HOURS, "loaded": [time + timedelta(days=1) for time in HOURS]}
     bounds("loaded <= t", "ts <= t", events, {"time": "ts", "available_at": "loaded"})
     forecasts = {"ts": HOURS, "loaded": [time - timedelta(days=1) for time in HOURS]}
@@ -62,16 +60,14 @@ def test_a_row_is_known_when_it_arrives():
 
 
 @pytest.mark.parametrize("open_end", [None, datetime(9999, 12, 31)])
-def test_versions(open_end):
-    """field fault 13"""
+def test_a_version_is_open_until_its_end_is_known(open_end):
     events = {"ts": HOURS[::7], "until": [*HOURS[7::7], open_end]}
     current = "until > t" if open_end else "(until > t OR until IS NULL)"
     latest = "year(until) = 9999" if open_end else "until IS NULL"
     bounds(f"ts <= t AND {current}", f"ts <= t AND {latest}", events, {"time": "ts", "valid_to": "until"})
 
 
-def test_late_and_overwritten_columns():
-    """field fault 15"""
+def test_late_and_overwritten_columns_are_hidden_until_written():
     events = {
         "ts": HOURS,
         "closed": [time + timedelta(days=1) for time in HOURS],
@@ -91,14 +87,12 @@ def test_a_static_table_may_gain_rows():
 
 @pytest.mark.parametrize("table", [{}, {"kind": "snapshot"}, {"kind": "snapshot", "time": "ts"}])
 def test_a_table_that_cannot_be_rewound_is_never_clean(table):
-    """field fault 33"""
     report = run(COUNT.format("ts <= t"), None, table)
     assert (report.not_rewound, found(report), report.exit_status()) == (["e"], {"PIT104"}, 2)
     assert run("SELECT id, 1 AS e FROM s", None, table).exit_status() == 0
 
 
-def test_zones_and_nanoseconds():
-    """field fault 8"""
+def test_bounds_hold_across_zones_and_to_the_nanosecond():
     aware = {"ts": [time.replace(tzinfo=UTC) for time in HOURS]}
     bounds("ts <= t", "timezone('UTC', ts) <= t", aware, timezone="Asia/Tokyo")
     nanoseconds = pa.array([10**18 + step for step in (1, 2, 3)], pa.timestamp("ns"))

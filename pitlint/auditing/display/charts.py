@@ -8,13 +8,13 @@ from pitlint.auditing.results import Contributions, Period
 _MOST_FEATURES = 10
 
 
-class Cell(NamedTuple):
+class HeatCell(NamedTuple):
     start: str
     share: float
     shade: float
 
 
-class Bar(NamedTuple):
+class PeriodBar(NamedTuple):
     """One period of the timeline, in percent of the chart."""
 
     period: Period
@@ -29,11 +29,11 @@ def along(auc: float) -> float:
     return round(min(max(auc - 0.5, 0) * 200, 100), 2)
 
 
-def timeline_bars(periods: Sequence[Period]) -> list[Bar]:
+def timeline_bars(periods: Sequence[Period]) -> list[PeriodBar]:
     tallest = max((period.train_rows + period.test_rows for period in periods), default=0) or 1
     width = 100 / max(len(periods), 1)
     return [
-        Bar(
+        PeriodBar(
             period,
             place * width,
             width * 0.86,
@@ -44,13 +44,13 @@ def timeline_bars(periods: Sequence[Period]) -> list[Bar]:
     ]
 
 
-def heat_rows(contributions: Contributions) -> dict[str, list[Cell]]:
+def heat_rows(contributions: Contributions) -> dict[str, list[HeatCell]]:
     """The features that matter most, each shaded against the largest share of all."""
     shown = dict(list(contributions.shares.items())[:_MOST_FEATURES])
     largest = max(map(max, shown.values())) or 1
     return {
         name: [
-            Cell(start, share, round(0.04 + 0.96 * share / largest, 3))
+            HeatCell(start, share, round(0.04 + 0.96 * share / largest, 3))
             for start, share in zip(contributions.starts, shares, strict=True)
         ]
         for name, shares in shown.items()

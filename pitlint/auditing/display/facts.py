@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from pitlint.auditing.phrases import percent
 from pitlint.auditing.results import AuditResult, Subject
-from pitlint.auditing.wording import percent
 from pitlint.findings import SEVERITIES, Source
 from pitlint.report.terminal import counted
 

@@ -8,8 +8,8 @@ from markupsafe import Markup, escape
 
 from pitlint import __version__
 from pitlint.auditing.display import charts, facts
+from pitlint.auditing.phrases import percent
 from pitlint.auditing.results import AuditResult
-from pitlint.auditing.wording import percent
 from pitlint.findings import SEVERITIES, Finding, Source
 
 _OPEN_FEATURES = 15

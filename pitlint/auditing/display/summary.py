@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
 
 from pitlint.auditing.display.facts import coverage, label_phrase, size, unchecked_sources, unscored, verdict
-from pitlint.auditing.results import AuditResult, Step
-from pitlint.auditing.wording import listing
+from pitlint.auditing.phrases import listing
+from pitlint.auditing.results import AblationStep, AuditResult
 from pitlint.findings import SEVERITIES, Finding
 from pitlint.report.terminal import Paint, counted, printable, width
 
@@ -54,7 +54,7 @@ def _steps(report: AuditResult, paint: Paint) -> Iterator[str]:
     yield from _wrapped(unscored(report))
 
 
-def _step_table(steps: Sequence[Step], paint: Paint, *, complete: bool) -> Iterator[str]:
+def _step_table(steps: Sequence[AblationStep], paint: Paint, *, complete: bool) -> Iterator[str]:
     names = [printable(step.name) for step in steps]
     widest = max(map(width, names))
     captured = steps[0].top_decile is not None

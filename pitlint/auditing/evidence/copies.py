@@ -13,7 +13,7 @@ from pitlint.auditing.arrays import Floats, Ints, Mask
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.neighbours import Space, even_queries, nearest
 from pitlint.auditing.overlap import Overlap, compared_columns
-from pitlint.auditing.wording import percent
+from pitlint.auditing.phrases import percent
 from pitlint.findings import Finding, Rule, Severity
 
 COPIED_ROWS = Rule("PIT207", "copied-rows", "duplicate")

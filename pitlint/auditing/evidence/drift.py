@@ -9,7 +9,7 @@ from pitlint.auditing.arrays import Floats, quantile_bins
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.sides import is_in_time_order
 from pitlint.auditing.overlap import Overlap
-from pitlint.auditing.probe import Probe, Trial
+from pitlint.auditing.probe import Probe, ProbeTrial
 from pitlint.auditing.results import Contributions, Gate
 from pitlint.auditing.splits import random_split, time_split
 from pitlint.auditing.strength import beats_chance, binned_auc
@@ -25,11 +25,11 @@ _ROWS_IN_PERIOD = 50
 _JUMP, _JUMP_FACTOR = 0.12, 3
 
 
-def time_gap_trials(data: Dataset) -> list[Trial]:
+def time_gap_trials(data: Dataset) -> list[ProbeTrial]:
     rows = data.sample.rows
     if rows.times is None:
         return []
-    return [Trial(random_split(data, rows)), Trial(time_split(rows.times, data.roles.label_stamp))]
+    return [ProbeTrial(random_split(data, rows)), ProbeTrial(time_split(rows.times, data.roles.label_stamp))]
 
 
 def time_gap_gate(data: Dataset, probe: Probe) -> Gate:

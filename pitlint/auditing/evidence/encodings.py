@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import chdtr, ndtr
 
 from pitlint.auditing.arrays import Floats, Ints, Mask
-from pitlint.auditing.columns import Column
+from pitlint.auditing.columns import FeatureColumn
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.keys import Key, is_constant_within, key_codes, steps_within
 from pitlint.findings import Finding, Rule
@@ -45,7 +45,9 @@ class _Means(NamedTuple):
         return float(np.average(self.label, weights=self.rows))
 
 
-def label_mean(data: Dataset, column: Column, keys: Sequence[Key], contaminated: Ints) -> Iterator[Finding]:
+def label_mean(
+    data: Dataset, column: FeatureColumn, keys: Sequence[Key], contaminated: Ints
+) -> Iterator[Finding]:
     """The `contaminated` rows are copies or made up, and may have been added after the mean was taken."""
     if column.kind != "number" or len(np.unique(data.sample.values[column.name])) < _FEWEST_KEYS:
         return

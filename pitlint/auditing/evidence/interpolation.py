@@ -12,7 +12,7 @@ from pitlint.auditing.arrays import Floats, Ints, Mask, spread
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.neighbours import Space, nearest
 from pitlint.auditing.overlap import compared_columns
-from pitlint.auditing.wording import percent
+from pitlint.auditing.phrases import percent
 from pitlint.findings import Finding, Rule
 
 INTERPOLATED_ROWS = Rule("PIT204", "interpolated-rows", "preprocessing")

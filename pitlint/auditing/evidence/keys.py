@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pitlint.auditing.arrays import Floats, Ints, spread
-from pitlint.auditing.columns import Column
+from pitlint.auditing.columns import FeatureColumn
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.workers import in_parallel
 
@@ -55,7 +55,7 @@ def is_constant_within(key: Key, values: Floats) -> bool:
     return bool(unrelated >= _FEWEST_PAIRS and np.count_nonzero(steps[known]) <= 0.01 * unrelated)
 
 
-def _could_be_key(data: Dataset, column: Column) -> bool:
+def _could_be_key(data: Dataset, column: FeatureColumn) -> bool:
     """Text that repeats, or whole numbers that do, such as a postcode."""
     if not column.ordered:
         return column.kind in ("category", "key")

@@ -59,19 +59,19 @@ class Space:
         return np.array(axes).T
 
 
-class Queries(NamedTuple):
+class QueryRows(NamedTuple):
     rows: Ints
     weights: Floats
     """The share of the test rows that each stands for."""
 
 
-def even_queries(data: Dataset, is_test: Mask, limit: int) -> Queries:
+def even_queries(data: Dataset, is_test: Mask, limit: int) -> QueryRows:
     """Test rows with as many of each class as there are, so that a rare class has its say."""
     strata = data.rows.target.strata()
     members = [np.flatnonzero(is_test & (strata == stratum)) for stratum in np.unique(strata[is_test])]
     chosen = [rows[spread(len(rows), max(1, limit // len(members)))] for rows in members]
     weights = [np.full(len(few), len(rows) / len(few)) for few, rows in zip(chosen, members, strict=True)]
-    return Queries(np.concatenate(chosen), np.concatenate(weights) / is_test.sum())
+    return QueryRows(np.concatenate(chosen), np.concatenate(weights) / is_test.sum())
 
 
 def nearest(points: Callable[[Ints], Floats], queries: Ints, among: Ints, count: int) -> tuple[Floats, Ints]:

@@ -7,11 +7,11 @@ import numpy as np
 from pitlint.auditing.arrays import spread
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.metrics import concordance
-from pitlint.auditing.probe import Probe, Trial
+from pitlint.auditing.phrases import listing, note_advice
+from pitlint.auditing.probe import Probe, ProbeTrial
 from pitlint.auditing.results import Feature, Gate
 from pitlint.auditing.splits import random_split
 from pitlint.auditing.strength import beats_chance, binned_auc
-from pitlint.auditing.wording import listing, note_advice
 from pitlint.findings import Finding, Rule
 
 STRONG_FEATURE = Rule("PIT208", "strong-feature", "proxy")
@@ -88,7 +88,7 @@ def strong_findings(
 
 
 def dominant_feature(
-    data: Dataset, features: Sequence[Feature], probe: Probe, fair: Trial
+    data: Dataset, features: Sequence[Feature], probe: Probe, fair: ProbeTrial
 ) -> Iterator[Finding]:
     """A leak can stay under the limit alone and still make the model: look at what is lost without it."""
     split, suspects = fair
@@ -102,7 +102,7 @@ def dominant_feature(
     if not others or sum(map(importance.__getitem__, family)) < 0.2:
         return
     runner_up = _family(data, max(others, key=importance.__getitem__), others)
-    rest, control = probe.fit_all([Trial(split, [*suspects, *names]) for names in (family, runner_up)])
+    rest, control = probe.fit_all([ProbeTrial(split, [*suspects, *names]) for names in (family, runner_up)])
     if (
         rest
         and control

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pitlint.auditing.arrays import Floats, Mask
-from pitlint.auditing.columns import Column
+from pitlint.auditing.columns import FeatureColumn
 from pitlint.auditing.dataset import Dataset
-from pitlint.auditing.wording import note_advice, percent
+from pitlint.auditing.phrases import note_advice, percent
 from pitlint.findings import Finding, Rule
 
 ONE_CLASS_VALUE = Rule("PIT209", "one-class-value", "proxy")
@@ -37,13 +37,13 @@ class _Test(NamedTuple):
         holds: Mask = values == self.value
         return ~holds & ~missing if self.negated else holds
 
-    def describe(self, column: Column) -> str:
+    def describe(self, column: FeatureColumn) -> str:
         if np.isnan(self.value):
             return "filled" if self.negated else "missing"
         return ("not " if self.negated else "") + column.show(self.value)
 
 
-def one_class_value(data: Dataset, column: Column) -> Iterator[Finding]:
+def one_class_value(data: Dataset, column: FeatureColumn) -> Iterator[Finding]:
     target = data.rows.target
     if target.task == "regression" or data.note_for(column.name):
         return
@@ -68,7 +68,7 @@ def one_class_value(data: Dataset, column: Column) -> Iterator[Finding]:
         )
 
 
-def _tests(column: Column, values: Floats) -> Iterator[_Test]:
+def _tests(column: FeatureColumn, values: Floats) -> Iterator[_Test]:
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if counts.sum() < len(values):
         yield from (_Test(np.nan), _Test(np.nan, negated=True))

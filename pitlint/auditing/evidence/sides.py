@@ -8,9 +8,9 @@ from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.copies import COPIED_ROWS
 from pitlint.auditing.evidence.interpolation import INTERPOLATED_ROWS
 from pitlint.auditing.overlap import Overlap
-from pitlint.auditing.results import Feature, Gate, Step
+from pitlint.auditing.phrases import listing, percent
+from pitlint.auditing.results import AblationStep, Feature, Gate
 from pitlint.auditing.strength import beats_chance
-from pitlint.auditing.wording import listing, percent
 from pitlint.durations import DAY
 from pitlint.engines.pandas_times import KnownAt, shifted
 from pitlint.findings import Finding, Rule
@@ -64,7 +64,7 @@ def time_overlap(data: Dataset, overlap: Overlap) -> Iterator[Finding]:
 
 
 def shared_groups(
-    data: Dataset, overlap: Overlap, features: Sequence[Feature], steps: Sequence[Step]
+    data: Dataset, overlap: Overlap, features: Sequence[Feature], steps: Sequence[AblationStep]
 ) -> Iterator[Finding]:
     if overlap.shared_groups:
         own = data.rows.is_test is None
@@ -94,7 +94,9 @@ def shared_groups(
         )
 
 
-def split_gate(data: Dataset, overlap: Overlap, findings: Sequence[Finding], steps: Sequence[Step]) -> Gate:
+def split_gate(
+    data: Dataset, overlap: Overlap, findings: Sequence[Finding], steps: Sequence[AblationStep]
+) -> Gate:
     if data.rows.is_test is None:
         return Gate(
             name="split", status="skipped", detail="needs --test TABLE, or --split COL --test-value VALUE"
@@ -123,5 +125,5 @@ def split_gate(data: Dataset, overlap: Overlap, findings: Sequence[Finding], ste
     return Gate(name="split", status="pass", detail="; ".join(parts), figures=figures)
 
 
-def _group_gap(steps: Sequence[Step]) -> float | None:
+def _group_gap(steps: Sequence[AblationStep]) -> float | None:
     return next((steps[i - 1].auc - step.auc for i, step in enumerate(steps) if step.source == "group"), None)

@@ -7,11 +7,11 @@ import numpy as np
 from pitlint.auditing.arrays import Floats, Ints, quantile_bins
 from pitlint.auditing.dataset import Dataset
 from pitlint.auditing.evidence.keys import Key, is_constant_within, steps_within
-from pitlint.auditing.probe import Probe, Trial
+from pitlint.auditing.phrases import listing
+from pitlint.auditing.probe import Probe, ProbeTrial
 from pitlint.auditing.results import Feature
 from pitlint.auditing.splits import UNUSED, Split
 from pitlint.auditing.strength import beats_chance, out_of_fold
-from pitlint.auditing.wording import listing
 from pitlint.findings import Finding, Rule
 
 SNAPSHOT_COLUMN = Rule("PIT213", "snapshot-column", "external")
@@ -28,7 +28,7 @@ _REMEDY = (
 
 
 def snapshot_columns(
-    data: Dataset, features: Sequence[Feature], keys: Sequence[Key], probe: Probe, fair: Trial
+    data: Dataset, features: Sequence[Feature], keys: Sequence[Key], probe: Probe, fair: ProbeTrial
 ) -> Iterator[Finding]:
     """Being constant is also what a birth year does, so that alone is a note."""
     if data.rows.times is None:
@@ -113,11 +113,13 @@ def _is_series(scores: Floats, times: Floats) -> bool:
     return bool(np.mean(np.diff(ranks).astype(float) ** 2) < 1.5 * ranks.var())
 
 
-def _carrying(feature: Feature, probe: Probe, fair: Trial) -> str | None:
+def _carrying(feature: Feature, probe: Probe, fair: ProbeTrial) -> str | None:
     if feature.auc < _STRONG:
         return None
     others = set(fair.without) - {feature.name}
-    full, rest = probe.fit_all([Trial(fair.split, others), Trial(fair.split, others | {feature.name})])
+    full, rest = probe.fit_all(
+        [ProbeTrial(fair.split, others), ProbeTrial(fair.split, others | {feature.name})]
+    )
     if not full or not rest or full.auc - rest.auc < max(_LARGE_LOSS, 3 * rest.error):
         return None
     return f"carries the model (AUC {full.auc:.2f} with it, {rest.auc:.2f} without)"

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from pitlint.auditing.arrays import Floats, Mask
-from pitlint.auditing.columns import Column
+from pitlint.auditing.columns import FeatureColumn
 from pitlint.auditing.dataset import Dataset
-from pitlint.auditing.wording import listing
+from pitlint.auditing.phrases import listing
 from pitlint.findings import Finding, Rule
 
 SHARED_STATISTICS = Rule("PIT205", "shared-statistics", "preprocessing")
@@ -16,7 +16,7 @@ _CLOSER_BY = 100
 """How many times nearer to the whole table's statistic than chance would put it."""
 
 
-def preparation(data: Dataset, column: Column) -> str | None:
+def preparation(data: Dataset, column: FeatureColumn) -> str | None:
     """How the column was prepared with the test rows in view, if it was."""
     sampled = data.sample.values[column.name]
     sampled = sampled[np.isfinite(sampled)]

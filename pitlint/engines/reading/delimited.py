@@ -16,10 +16,10 @@ from pitlint.config import TableSource
 from pitlint.engines.columns import described
 from pitlint.engines.quoting import identifier, literal, literals
 from pitlint.engines.reading import spellings
-from pitlint.engines.reading.inference import Column, Inference
+from pitlint.engines.reading.inference import Inference, TextColumn
 from pitlint.engines.reading.layout import Layout, find_layout, rows
-from pitlint.engines.reading.rows import Rows
-from pitlint.engines.reading.spellings import Spelling
+from pitlint.engines.reading.rows import TableQuery
+from pitlint.engines.reading.spellings import TextFormat
 from pitlint.engines.reading.unpacking import not_text
 from pitlint.errors import PitlintError, no_column
 
@@ -30,7 +30,7 @@ NULLS = (
 _UNNAMED = "column{}"
 
 
-class Part(NamedTuple):
+class DelimitedFile(NamedTuple):
     """One file of a table."""
 
     path: Path
@@ -45,7 +45,9 @@ class DelimitedTable:
         self._source = source
         self._shown = shown
 
-    def read(self, parts: Sequence[Part], times: Collection[str], new_file: Callable[[], Path]) -> Rows:
+    def read(
+        self, parts: Sequence[DelimitedFile], times: Collection[str], new_file: Callable[[], Path]
+    ) -> TableQuery:
         """`times` are the case-folded names of the columns that are declared to hold times."""
         files = [(part, self._layout(part)) for part in parts]
         if not any(layout.padded or layout.tangled for _, layout in files):
@@ -55,13 +57,13 @@ class DelimitedTable:
                 pass  # DuckDB refuses untidy files as well as broken ones. Copying tells them apart.
         return self._typed([_tidied(part, layout, new_file()) for part, layout in files], times)
 
-    def _layout(self, part: Part) -> Layout:
+    def _layout(self, part: DelimitedFile) -> Layout:
         try:
             return find_layout(part.path, self._source, str(part.original))
         except UnicodeError as error:
             raise not_text(part.original, "UTF-8") from error
 
-    def _typed(self, files: Sequence[tuple[Part, Layout]], times: Collection[str]) -> Rows:
+    def _typed(self, files: Sequence[tuple[DelimitedFile, Layout]], times: Collection[str]) -> TableQuery:
         texts = " UNION ALL BY NAME ".join(self._cells(part, layout) for part, layout in files)
         names = [name for name, _ in described(self._connection, texts)]
         inference = Inference(self._connection, texts, self._shown)
@@ -70,7 +72,7 @@ class DelimitedTable:
         written = {identifier(name) for _, layout in files for name in _names(layout)}
         any_cell = f"coalesce({', '.join(sorted(written))})"
         # Asked in the same pass, because the filter keeps DuckDB from skipping the columns that no one reads.
-        empty_rows = Column("", f"CASE WHEN {any_cell} IS NULL THEN '' END", ())
+        empty_rows = TextColumn("", f"CASE WHEN {any_cell} IS NULL THEN '' END", ())
         *found, has_empty_rows = inference.spellings([*columns, empty_rows], comma_separated=by_commas)
         condition = f" WHERE {any_cell} IS NOT NULL" if has_empty_rows else ""
         unnamed = {
@@ -86,9 +88,9 @@ class DelimitedTable:
             elif spelling:
                 value = spelling.value(column.cell)
             selected.append(f"{value} AS {identifier(column.name)}")
-        return Rows(f"SELECT {', '.join(selected)} FROM ({texts}){condition}", coded)
+        return TableQuery(f"SELECT {', '.join(selected)} FROM ({texts}){condition}", coded)
 
-    def _cells(self, part: Part, layout: Layout) -> str:
+    def _cells(self, part: DelimitedFile, layout: Layout) -> str:
         names = _names(layout)
         nulls = ("", *(NULLS if self._source.nulls is None else self._source.nulls))
         own = {name.lower() for name in names}
@@ -104,7 +106,7 @@ class DelimitedTable:
             columns = {{{", ".join(f"{literal(name)}: 'VARCHAR'" for name in names)}}}
         )"""
 
-    def _columns(self, names: Sequence[str], times: Collection[str]) -> list[Column]:
+    def _columns(self, names: Sequence[str], times: Collection[str]) -> list[TextColumn]:
         source = self._source
         as_text = {name.lower() for name in source.text_columns}
         for name in source.text_columns:
@@ -113,17 +115,17 @@ class DelimitedTable:
         usual = [*spellings.numbers(source.decimal), *spellings.times(source.date_format)]
         own_format = spellings.declared(source.date_format) if source.date_format else []
 
-        def candidates(name: str) -> list[Spelling]:
+        def candidates(name: str) -> list[TextFormat]:
             return [] if name in as_text else [*own_format, *usual] if name in times else usual
 
-        return [Column(name, identifier(name), candidates(name.lower())) for name in names]
+        return [TextColumn(name, identifier(name), candidates(name.lower())) for name in names]
 
 
 def _names(layout: Layout) -> list[str]:
     return [name or _UNNAMED.format(index) for index, name in enumerate(layout.names)]
 
 
-def _tidied(part: Part, layout: Layout, copy: Path) -> tuple[Part, Layout]:
+def _tidied(part: DelimitedFile, layout: Layout, copy: Path) -> tuple[DelimitedFile, Layout]:
     """A copy without mixed line ends, stray quotes, padding or blank lines. A ragged row is an error."""
     width, line = len(layout.names), layout.header_line
     try:

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import duckdb
 
-from pitlint.engines.reading.spellings import TEXT, Spelling
+from pitlint.engines.reading.spellings import TEXT, TextFormat
 from pitlint.engines.sandbox import failure
 
 _HEAD_ROWS = 100
 
 
-class Column(NamedTuple):
+class TextColumn(NamedTuple):
     name: str
     cell: str
     """SQL for its text, NULL where it has none."""
-    candidates: Sequence[Spelling]
+    candidates: Sequence[TextFormat]
 
 
 class Inference:
@@ -28,7 +28,9 @@ class Inference:
         self._rows = rows
         self._shown = shown
 
-    def spellings(self, columns: Sequence[Column], *, comma_separated: bool = False) -> list[Spelling | None]:
+    def spellings(
+        self, columns: Sequence[TextColumn], *, comma_separated: bool = False
+    ) -> list[TextFormat | None]:
         """None for a column without any value. What one column leaves open, the others may settle."""
         fitting = self._fitting(columns)
         followed = {found[0].convention for found in fitting if found and len(found) == 1} - {""}
@@ -38,7 +40,7 @@ class Inference:
             for column, found in pairs
         ]
 
-    def misfit(self, column: Column) -> str:
+    def misfit(self, column: TextColumn) -> str:
         """A value that keeps a column from being read as its first values suggest."""
         first = self._first(column.cell, f"{column.cell} IS NOT NULL")
         guesses = _possible(column, {first})
@@ -48,7 +50,7 @@ class Inference:
             or first
         )
 
-    def _fitting(self, columns: Sequence[Column]) -> list[list[Spelling] | None]:
+    def _fitting(self, columns: Sequence[TextColumn]) -> list[list[TextFormat] | None]:
         """One pass if the first cells tell the truth, and a second for the columns where they do not."""
         cells = ", ".join(column.cell for column in columns)
         head = self._connection.execute(f"SELECT {cells} FROM ({self._rows}) LIMIT {_HEAD_ROWS}").fetchall()
@@ -62,7 +64,9 @@ class Inference:
         found |= self._check(doubtful) if doubtful else {}
         return [None if each is None else _leading(each) or [TEXT] for each in found.values()]
 
-    def _check(self, trials: dict[int, tuple[Column, list[Spelling]]]) -> dict[int, list[Spelling] | None]:
+    def _check(
+        self, trials: dict[int, tuple[TextColumn, list[TextFormat]]]
+    ) -> dict[int, list[TextFormat] | None]:
         tests = (
             [f"count({column.cell}) > 0", *(f"bool_and({each.fits(column.cell)})" for each in spellings)]
             for column, spellings in trials.values()
@@ -75,8 +79,8 @@ class Inference:
         }
 
     def _chosen(
-        self, column: Column, rivals: list[Spelling], followed: set[str], comma_separated: bool
-    ) -> Spelling:
+        self, column: TextColumn, rivals: list[TextFormat], followed: set[str], comma_separated: bool
+    ) -> TextFormat:
         favoured = [each for each in rivals if each.convention in followed]
         if len(rivals) == 1 or len(favoured) == 1:
             return (favoured or rivals)[0]
@@ -101,7 +105,7 @@ class Inference:
         return "".join(value for (value,) in self._connection.execute(query).fetchall())
 
 
-def _possible(column: Column, cells: set[str | None]) -> list[Spelling]:
+def _possible(column: TextColumn, cells: set[str | None]) -> list[TextFormat]:
     texts = [cell for cell in cells if cell is not None]
     return [
         spelling
@@ -110,11 +114,11 @@ def _possible(column: Column, cells: set[str | None]) -> list[Spelling]:
     ]
 
 
-def _leading(spellings: list[Spelling]) -> list[Spelling]:
+def _leading(spellings: list[TextFormat]) -> list[TextFormat]:
     """The preferred spelling, and the best of each convention that reads the same text in another way."""
     if not spellings or not spellings[0].convention:
         return spellings[:1]
-    best: dict[str, Spelling] = {}
+    best: dict[str, TextFormat] = {}
     for each in spellings:
         if each.kind == spellings[0].kind:
             best.setdefault(each.convention, each)

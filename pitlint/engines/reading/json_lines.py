@@ -10,15 +10,15 @@ from pitlint.config import TableSource
 from pitlint.engines.columns import described
 from pitlint.engines.quoting import identifier, literal, literals
 from pitlint.engines.reading import spellings
-from pitlint.engines.reading.inference import Column, Inference
-from pitlint.engines.reading.rows import Rows
+from pitlint.engines.reading.inference import Inference, TextColumn
+from pitlint.engines.reading.rows import TableQuery
 
 _GUESSED = ("DATE", "TIME", "UUID")
 
 
 def read_json(
     connection: duckdb.DuckDBPyConnection, paths: Sequence[Path], source: TableSource, shown: str
-) -> Rows:
+) -> TableQuery:
     """DuckDB finds the types from every record, but what it takes for dates is read as in a CSV file."""
     files = f"{literals(glob.escape(str(path)) for path in paths)}, hive_partitioning = false, records = true"
     detected = described(
@@ -31,10 +31,10 @@ def read_json(
     stored = f"SELECT * FROM read_json({files}, columns = {{{listed}}})"
     candidates = spellings.times(source.date_format)
     texts = [
-        Column(name, f"nullif({identifier(name)}, '')", candidates)
+        TextColumn(name, f"nullif({identifier(name)}, '')", candidates)
         for name, kind in types.items()
         if kind == "VARCHAR" and name not in source.text_columns
     ]
     found = Inference(connection, stored, shown).spellings(texts) if texts else []
     times = {text.name: each and each.as_time(text.cell) for text, each in zip(texts, found, strict=True)}
-    return Rows(stored, {name: time for name, time in times.items() if time})
+    return TableQuery(stored, {name: time for name, time in times.items() if time})

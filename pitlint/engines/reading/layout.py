@@ -22,7 +22,7 @@ _END = "\ufdd0"
 _VALUE = re.compile(r"[-+]?[\d.,:/ T-]*\d")
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     line: int
     """Where it ends."""
     cells: list[str]
@@ -68,7 +68,7 @@ def find_layout(path: Path, source: TableSource, shown: str) -> Layout:
     return Layout(delimiter, header.line, _unique(cells), padded, tangled)
 
 
-def rows(path: Path, delimiter: str, *, padded: bool = False) -> Generator[Row]:
+def rows(path: Path, delimiter: str, *, padded: bool = False) -> Generator[TextRow]:
     """The rows that hold anything."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     with path.open(encoding="utf-8-sig", newline="") as file:
@@ -80,7 +80,7 @@ def rows(path: Path, delimiter: str, *, padded: bool = False) -> Generator[Row]:
             if cells and cells[-1].endswith(_END):
                 raise csv.Error
             if "".join(cells).strip():
-                yield Row(reader.line_num, cells)
+                yield TextRow(reader.line_num, cells)
 
 
 def _announced_delimiter(path: Path) -> str | None:
@@ -89,8 +89,8 @@ def _announced_delimiter(path: Path) -> str | None:
     return announcement[1] if announcement else None
 
 
-def _head(path: Path, delimiter: str, first_line: int) -> list[Row]:
-    found: list[Row] = []
+def _head(path: Path, delimiter: str, first_line: int) -> list[TextRow]:
+    found: list[TextRow] = []
     with closing(rows(path, delimiter, padded=True)) as every, suppress(csv.Error):
         found.extend(islice((row for row in every if row.line >= first_line), _HEAD_ROWS))
     return found
@@ -112,7 +112,7 @@ def _mixes_line_ends(path: Path, lines: int) -> bool:
         return len({line[len(line.rstrip("\r\n")) :] for line in islice(file, lines)} - {""}) > 1
 
 
-def _fit(head: list[Row]) -> int:
+def _fit(head: list[TextRow]) -> int:
     """How many rows a separator splits into the same number of cells."""
     widths = [len(row.cells) for row in head]
     for width, agreeing in Counter(width for width in widths if width > 1).most_common(1):
@@ -123,7 +123,7 @@ def _fit(head: list[Row]) -> int:
     return 0
 
 
-def _header(head: list[Row], shown: str) -> Row:
+def _header(head: list[TextRow], shown: str) -> TextRow:
     """The first row that is not a title: a title fills fewer cells than the names below it."""
     head = [row for row in head if not row.cells[0].lower().startswith("sep=")] or head
     header = head[0]
@@ -140,7 +140,7 @@ def _header(head: list[Row], shown: str) -> Row:
     return header
 
 
-def _is_title(above: Row, row: Row) -> bool:
+def _is_title(above: TextRow, row: TextRow) -> bool:
     if above.cells[0].startswith("#") and len(above.cells) != len(row.cells):
         return True
     only_index_unnamed = above.filled == list(range(1, len(row.cells)))
@@ -149,10 +149,10 @@ def _is_title(above: Row, row: Row) -> bool:
     return len(above.filled) * 3 <= len(row.filled) * 2 and _reads_as_names(row) and not only_index_unnamed
 
 
-def _refuse_remarks(path: Path, delimiter: str, body: list[Row], shown: str) -> None:
+def _refuse_remarks(path: Path, delimiter: str, body: list[TextRow], shown: str) -> None:
     """A row of units or of totals has as many cells as a record, and would turn numbers into text."""
 
-    def stands_out(row: Row, others: list[Row]) -> bool:
+    def stands_out(row: TextRow, others: list[TextRow]) -> bool:
         cells = [
             other.cells[index].strip()
             for other in others
@@ -161,7 +161,7 @@ def _refuse_remarks(path: Path, delimiter: str, body: list[Row], shown: str) -> 
         ]
         return len(cells) > 1 and all(map(_VALUE.fullmatch, cells))
 
-    units = body[0] if body else Row(0, [])
+    units = body[0] if body else TextRow(0, [])
     # A dash says that a column has no unit.
     units = units._replace(cells=[cell.strip(" -") for cell in units.cells])
     if all(_UNIT.fullmatch(units.cells[index]) for index in units.filled) and stands_out(units, body[1:]):
@@ -172,15 +172,15 @@ def _refuse_remarks(path: Path, delimiter: str, body: list[Row], shown: str) -> 
         raise PitlintError(f"The last line of {shown} looks like totals, not like a record. Remove it.")
 
 
-def _last_row(path: Path, delimiter: str) -> Row:
+def _last_row(path: Path, delimiter: str) -> TextRow:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
         lines = file.read().decode(errors="replace").splitlines()
     last = next((line for line in reversed(lines) if line.strip(f' "{delimiter}')), "")
-    return Row(0, next(csv.reader([last], delimiter=delimiter)))
+    return TextRow(0, next(csv.reader([last], delimiter=delimiter)))
 
 
-def _reads_as_names(row: Row) -> bool:
+def _reads_as_names(row: TextRow) -> bool:
     return sum(bool(_VALUE.fullmatch(row.cells[index].strip())) for index in row.filled) * 4 < len(row.filled)
 
 

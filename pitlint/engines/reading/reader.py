@@ -20,8 +20,8 @@ from pitlint.engines.columns import described
 from pitlint.engines.quoting import identifier, literal, literals
 from pitlint.engines.reading.dataframes import to_arrow
 from pitlint.engines.reading.locating import Files, locate, reach
-from pitlint.engines.reading.rows import Rows
-from pitlint.engines.sandbox import Sandbox, explained
+from pitlint.engines.reading.rows import TableQuery
+from pitlint.engines.sandbox import DuckSandbox, explained
 from pitlint.errors import PitlintError
 
 if TYPE_CHECKING:
@@ -37,8 +37,8 @@ def read_table(
     limit: int | None = None,
 ) -> pa.Table:
     """A file, folder, glob or frame as Arrow. The columns named in `times` become dates or timestamps."""
-    with closing(Sandbox(files_of([data]), timezone)) as sandbox, explained():
-        query = Reader(sandbox, timezone).rows(data, source or TableSource(), "table", times).query()
+    with closing(DuckSandbox(files_of([data]), timezone)) as sandbox, explained():
+        query = TableReader(sandbox, timezone).rows(data, source or TableSource(), "table", times).query()
         relation = sandbox.connection.sql(query)
         return (relation if limit is None else relation.limit(limit)).to_arrow_table()
 
@@ -48,29 +48,31 @@ def files_of(tables: Iterable[str | os.PathLike[str] | Frame]) -> list[Path]:
     return [file for data in tables if isinstance(data, str | os.PathLike) for file in reach(os.fspath(data))]
 
 
-class Reader:
+class TableReader:
     """The modules for each format load on first use, so that a Parquet job pays for none of them."""
 
-    def __init__(self, sandbox: Sandbox, timezone: str):
+    def __init__(self, sandbox: DuckSandbox, timezone: str):
         self._connection = sandbox.connection
         self._scratch = sandbox.scratch
         self._timezone = timezone
         self._serial = count()
 
-    def rows(self, data: Frame, source: TableSource, name: str, times: Iterable[str]) -> Rows:
+    def rows(self, data: Frame, source: TableSource, name: str, times: Iterable[str]) -> TableQuery:
         """`data` is a path or a frame, and `name` is what the user calls the table."""
         folded = {time.lower() for time in times}
         if not isinstance(data, str | os.PathLike):
             registered = f"pitlint_frame_{next(self._serial)}"
             self._connection.register(registered, to_arrow(data, name))
-            return self.with_times(Rows(f"SELECT * FROM {registered}"), source, f"`{name}`", folded)
+            return self.with_times(TableQuery(f"SELECT * FROM {registered}"), source, f"`{name}`", folded)
         files = locate(os.fspath(data))
         try:
             return self.with_times(self._file(files, source, name, folded), source, str(files.root), folded)
         except OSError as error:
             raise PitlintError(f"Cannot read {data}: {error.strerror or error}.") from error
 
-    def with_times(self, rows: Rows, source: TableSource, shown: str, times: Iterable[str]) -> Rows:
+    def with_times(
+        self, rows: TableQuery, source: TableSource, shown: str, times: Iterable[str]
+    ) -> TableQuery:
         """The same rows, with a reading for each of `times` that holds numbers or text."""
         folded = {time.lower() for time in times} - {name.lower() for name in rows.coded}
         coded = dict(rows.coded)
@@ -81,14 +83,14 @@ class Reader:
                 column = TimeColumn(self._connection, rows.stored, name, shown)
                 if coding := column.coding(kind, source, self._timezone):
                     coded[name] = coding
-        return Rows(rows.stored, coded)
+        return TableQuery(rows.stored, coded)
 
-    def _file(self, files: Files, source: TableSource, name: str, times: Collection[str]) -> Rows:
+    def _file(self, files: Files, source: TableSource, name: str, times: Collection[str]) -> TableQuery:
         match files.format:
             case "parquet":
-                return Rows(self._parquet(files))
+                return TableQuery(self._parquet(files))
             case "duckdb":
-                return Rows(self._member(files, source.sheet, name))
+                return TableQuery(self._member(files, source.sheet, name))
             case "json":
                 return self._json(files, source)
         return self._delimited(files, source, times)
@@ -123,15 +125,15 @@ class Reader:
         named = database.find(members, wanted or name)
         return (named or by_name[choose(sorted(by_name), wanted, files.paths[0], "table")]).query
 
-    def _json(self, files: Files, source: TableSource) -> Rows:
+    def _json(self, files: Files, source: TableSource) -> TableQuery:
         from pitlint.engines.reading.json_lines import read_json
         from pitlint.engines.reading.unpacking import as_utf8
 
         paths = [as_utf8(path, source.encoding, self._new_file) for path in files.paths]
         return read_json(self._connection, paths, source, str(files.root))
 
-    def _delimited(self, files: Files, source: TableSource, times: Collection[str]) -> Rows:
-        from pitlint.engines.reading.delimited import DelimitedTable, Part
+    def _delimited(self, files: Files, source: TableSource, times: Collection[str]) -> TableQuery:
+        from pitlint.engines.reading.delimited import DelimitedFile, DelimitedTable
         from pitlint.engines.reading.unpacking import as_utf8
         from pitlint.engines.reading.workbooks import sheet_as_csv
 
@@ -141,7 +143,8 @@ class Reader:
         else:
             texts = [as_utf8(path, source.encoding, self._new_file) for path in files.paths]
         parts = [
-            Part(text, path, files.partitions(path)) for text, path in zip(texts, files.paths, strict=True)
+            DelimitedFile(text, path, files.partitions(path))
+            for text, path in zip(texts, files.paths, strict=True)
         ]
         return DelimitedTable(self._connection, source, str(files.root)).read(parts, times, self._new_file)
 

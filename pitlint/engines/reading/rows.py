@@ -16,7 +16,7 @@ class CodedTime(NamedTuple):
     """SQL for the time, over the stored column."""
 
 
-class Rows(NamedTuple):
+class TableQuery(NamedTuple):
     stored: str
     coded: Mapping[str, CodedTime] = {}
 

@@ -8,7 +8,7 @@ from pitlint.engines.reading.rows import CodedTime
 Kind = Literal["text", "boolean", "number", "iso", "date"]
 
 
-class Spelling(NamedTuple):
+class TextFormat(NamedTuple):
     kind: Kind
     pattern: str
     template: str
@@ -34,7 +34,7 @@ class Spelling(NamedTuple):
         return f"CASE WHEN {cell} IS NULL OR {self.plainly.replace('{}', cell)} THEN true ELSE {matches} END"
 
 
-TEXT = Spelling("text", ".*", "{}")
+TEXT = TextFormat("text", ".*", "{}")
 
 _WHOLE = r"(?:0|-?[1-9]\d*)"
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
@@ -55,19 +55,19 @@ _DATE_FORMATS = (
 )  # fmt: skip
 
 
-def numbers(decimal: str | None) -> list[Spelling]:
+def numbers(decimal: str | None) -> list[TextFormat]:
     """In order of preference. Digits that no number type keeps (007, 1e5, 23 of them) are an id."""
     round_trips = "CAST(TRY_CAST({} AS BIGINT) AS VARCHAR) = {}"
     return [
-        Spelling("boolean", "(?i:true|false)", "TRY_CAST({} AS BOOLEAN)"),
-        Spelling("number", _WHOLE, "TRY_CAST({} AS BIGINT)", plainly=round_trips),
-        Spelling("number", _WHOLE, "TRY_CAST({} AS UBIGINT)"),
-        Spelling("text", r"\+?\d+|\d+[eE]\d+", "{}"),
+        TextFormat("boolean", "(?i:true|false)", "TRY_CAST({} AS BOOLEAN)"),
+        TextFormat("number", _WHOLE, "TRY_CAST({} AS BIGINT)", plainly=round_trips),
+        TextFormat("number", _WHOLE, "TRY_CAST({} AS UBIGINT)"),
+        TextFormat("text", r"\+?\d+|\d+[eE]\d+", "{}"),
         *(spelling for mark in decimal or ".," for spelling in _decimals(mark)),
     ]
 
 
-def times(date_format: str | None) -> list[Spelling]:
+def times(date_format: str | None) -> list[TextFormat]:
     """In order of preference: a column with a single time of day in it is not a column of dates."""
     if date_format:
         return [*_iso(), *declared(date_format)]
@@ -76,14 +76,14 @@ def times(date_format: str | None) -> list[Spelling]:
     return [*_iso(), *(spelling for pattern, each in known for spelling in _dates(pattern, each))]
 
 
-def declared(date_format: str) -> list[Spelling]:
+def declared(date_format: str) -> list[TextFormat]:
     """The user's own format, with or without a time of day after it."""
     if not any(directive in date_format for directive in ("%H", "%I", "%X", "%T", "%c")):
         return _dates(".*", date_format)
-    return [Spelling("date", ".*", f"try_strptime({{}}, {literal(date_format)})", date_format)]
+    return [TextFormat("date", ".*", f"try_strptime({{}}, {literal(date_format)})", date_format)]
 
 
-def _decimals(mark: str) -> list[Spelling]:
+def _decimals(mark: str) -> list[TextFormat]:
     group = "," if mark == "." else "."
     plain = rf"[-+]?(?:\d+[{mark}]?\d*|[{mark}]\d+){_EXPONENT}|(?i:[-+]?inf(?:inity)?|nan)"
     grouped = rf"[-+]?[1-9]\d?\d?(?:[{group}{_SPACES}]\d\d\d)+"
@@ -93,14 +93,14 @@ def _decimals(mark: str) -> list[Spelling]:
     casts = "TRY_CAST({} AS DOUBLE) IS NOT NULL AND NOT contains({}, '_')"
     ledger = rf"regexp_replace({digits}, '^\((.*)\)$|^(.*)-$', '-\1\2')"
     return [
-        Spelling("number", plain, f"TRY_CAST({as_is} AS DOUBLE)", mark, casts if mark == "." else "false"),
-        Spelling("number", f"{_WHOLE}|{grouped}", f"TRY_CAST({digits} AS BIGINT)", mark),
-        Spelling("number", either, f"TRY_CAST({digits} AS DOUBLE)", mark),
-        Spelling("number", rf"{_MINUS}?{either}-?|\({either}\)", f"TRY_CAST({ledger} AS DOUBLE)", mark),
+        TextFormat("number", plain, f"TRY_CAST({as_is} AS DOUBLE)", mark, casts if mark == "." else "false"),
+        TextFormat("number", f"{_WHOLE}|{grouped}", f"TRY_CAST({digits} AS BIGINT)", mark),
+        TextFormat("number", either, f"TRY_CAST({digits} AS DOUBLE)", mark),
+        TextFormat("number", rf"{_MINUS}?{either}-?|\({either}\)", f"TRY_CAST({ledger} AS DOUBLE)", mark),
     ]
 
 
-def _iso() -> list[Spelling]:
+def _iso() -> list[TextFormat]:
     micro, nano = (rf"{_ISO_DATE}(?:[ T]{_CLOCK % digits})?" for digits in (6, 9))
     # DuckDB wants seconds, and no space, before an offset.
     tidied = r"regexp_replace({}, '([ T]\d\d?:\d\d) ?([-+Z])', '\1:00\2')"
@@ -108,22 +108,22 @@ def _iso() -> list[Spelling]:
     zoned = "coalesce(TRY_CAST({} AS %s), TRY_CAST(" + tidied + " AS %s))"
     whole_seconds = "length({}) = 19 AND {}[17] = ':' AND TRY_CAST({} AS TIMESTAMP) IS NOT NULL"
     return [
-        Spelling("iso", _ISO_DATE, "TRY_CAST({} AS DATE)"),
-        Spelling("iso", micro, "TRY_CAST({} AS TIMESTAMP)", plainly=whole_seconds),
-        Spelling("iso", nano, "TRY_CAST({} AS TIMESTAMP_NS)"),
-        Spelling("iso", f"{micro}(?:{_OFFSET})?", zoned.replace("%s", "TIMESTAMPTZ")),
-        Spelling("iso", f"{nano}(?:{_OFFSET})?", zoned.replace("%s", "TIMESTAMPTZ_NS")),
+        TextFormat("iso", _ISO_DATE, "TRY_CAST({} AS DATE)"),
+        TextFormat("iso", micro, "TRY_CAST({} AS TIMESTAMP)", plainly=whole_seconds),
+        TextFormat("iso", nano, "TRY_CAST({} AS TIMESTAMP_NS)"),
+        TextFormat("iso", f"{micro}(?:{_OFFSET})?", zoned.replace("%s", "TIMESTAMPTZ")),
+        TextFormat("iso", f"{nano}(?:{_OFFSET})?", zoned.replace("%s", "TIMESTAMPTZ_NS")),
     ]
 
 
-def _dates(pattern: str, date_format: str) -> list[Spelling]:
+def _dates(pattern: str, date_format: str) -> list[TextFormat]:
     clocked = rf"{pattern}(?:[ T]{_CLOCK % 6}(?: [AaPp][Mm])?)?"
     formats = [date_format + clock for clock in _CLOCKS]
     zoned = literals(each + offset for each in formats[1:] for offset in ("%z", " %z"))
     return [
-        Spelling("date", pattern, f"CAST(try_strptime({{}}, {literal(date_format)}) AS DATE)", date_format),
-        Spelling("date", clocked, f"try_strptime({{}}, {literals(formats)})", date_format),
-        Spelling("date", clocked + _OFFSET, f"try_strptime({{}}, {zoned})", date_format),
+        TextFormat("date", pattern, f"CAST(try_strptime({{}}, {literal(date_format)}) AS DATE)", date_format),
+        TextFormat("date", clocked, f"try_strptime({{}}, {literals(formats)})", date_format),
+        TextFormat("date", clocked + _OFFSET, f"try_strptime({{}}, {zoned})", date_format),
     ]
 
 

@@ -9,7 +9,7 @@ from pitlint.config import TableSource
 from pitlint.durations import DAY
 from pitlint.engines.quoting import identifier
 from pitlint.engines.reading import spellings
-from pitlint.engines.reading.inference import Column, Inference
+from pitlint.engines.reading.inference import Inference, TextColumn
 from pitlint.engines.reading.rows import CodedTime
 from pitlint.engines.sandbox import failure
 from pitlint.errors import PitlintError
@@ -42,8 +42,8 @@ class TimeColumn:
         if kind != "VARCHAR" and not kind.startswith("ENUM"):
             return None
         cell = f"nullif(trim(CAST({column} AS VARCHAR)), '')"
-        digits = spellings.Spelling("number", _DIGITS, "TRY_CAST({} AS DECIMAL(28, 9))")
-        text = Column(self._name, cell, [*spellings.times(source.date_format), digits])
+        digits = spellings.TextFormat("number", _DIGITS, "TRY_CAST({} AS DECIMAL(28, 9))")
+        text = TextColumn(self._name, cell, [*spellings.times(source.date_format), digits])
         inference = Inference(self._connection, self._rows, self._shown)
         [spelling] = inference.spellings([text])
         if spelling is None:

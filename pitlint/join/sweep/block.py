@@ -10,28 +10,28 @@ import pyarrow as pa
 from pitlint.join.aggregates import AGGREGATES
 from pitlint.join.plan import Aggregation, Limit, Lookup
 from pitlint.join.sweep.arrays import Array, Ints, arrow, numbers, present, running_count, take
-from pitlint.join.sweep.measures import Column, Measure, end_rows, tie_order
+from pitlint.join.sweep.measures import SortedColumn, WindowAggregates, end_rows, tie_order
 from pitlint.join.sweep.order import Ruler, rises_within_keys, rising_chains, sort_order
-from pitlint.join.sweep.scan import Scan, Wanted
+from pitlint.join.sweep.scan import SweepScan, Wanted
 from pitlint.join.sweep.selections import Covers, Ranges, Selection
-from pitlint.join.sweep.ticks import INFINITY, NEVER, Edge, Times
+from pitlint.join.sweep.ticks import INFINITY, NEVER, TickArray, WindowEdge
 
 SAMPLE_WEIGHT = 2
 """A sample takes about as much memory and time as this many rows."""
 _NEED_COVERS = ("count_distinct", "mode")
 
 
-class Job(NamedTuple):
+class ScanJob(NamedTuple):
     """What all blocks of one scan share: the samples, by row number."""
 
-    scan: Scan
+    scan: SweepScan
     wanted: list[Wanted]
     codes: Array
-    edges: dict[Limit, Edge]
-    now: Times
+    edges: dict[Limit, WindowEdge]
+    now: TickArray
 
 
-class Part(NamedTuple):
+class BlockResult(NamedTuple):
     samples: Ints
     columns: list[pa.Array]
     pairs: int
@@ -41,7 +41,7 @@ class Part(NamedTuple):
     late: bool
 
 
-def measure_block(job: Job, samples: Ints, rows: pa.RecordBatch) -> list[Part]:
+def measure_block(job: ScanJob, samples: Ints, rows: pa.RecordBatch) -> list[BlockResult]:
     """`rows` holds no key outside the range of the samples' keys."""
     codes = job.codes.take(samples)
     first, keys = (int(codes.min()), int(np.ptp(codes)) + 1) if len(codes) else (0, 1)
@@ -62,7 +62,7 @@ def measure_block(job: Job, samples: Ints, rows: pa.RecordBatch) -> list[Part]:
         ]
 
 
-def joined(parts: list[Part]) -> tuple[Ints, list[pa.Array]]:
+def joined(parts: list[BlockResult]) -> tuple[Ints, list[pa.Array]]:
     """The parts' samples and columns, which are used up so that only one at a time is held twice."""
     width = len(parts[0].columns)
     columns = [pa.concat_arrays([part.columns.pop(0) for part in parts]) for _ in range(width)]
@@ -70,7 +70,7 @@ def joined(parts: list[Part]) -> tuple[Ints, list[pa.Array]]:
 
 
 class _SortedRows:
-    def __init__(self, scan: Scan, rows: pa.RecordBatch, first: int, keys: int) -> None:
+    def __init__(self, scan: SweepScan, rows: pa.RecordBatch, first: int, keys: int) -> None:
         self._time, self._rows, self.keys = scan.time, rows, keys
         codes = numbers(rows["code"]) - first
         ticks = numbers(rows[scan.time]) if scan.time else np.zeros(len(rows), np.int64)
@@ -80,7 +80,7 @@ class _SortedRows:
         self._arrays: dict[str, pa.Array] = {}
         self._rulers: dict[tuple[str, int], Ruler | None] = {}
         self._kept: dict[str, tuple[Ints, Ints]] = {}
-        self._columns: dict[str, Column] = {}
+        self._columns: dict[str, SortedColumn] = {}
 
     def array(self, name: str) -> pa.Array:
         if name not in self._arrays:
@@ -115,29 +115,33 @@ class _SortedRows:
     def narrowed(self, name: str, kept: tuple[Ints, Ints] | None) -> pa.Array:
         return take(self.array(name), kept[0]) if kept else self.array(name)
 
-    def column(self, wanted: Wanted) -> Column:
+    def column(self, wanted: Wanted) -> SortedColumn:
         [(name, comparand)] = wanted.values
         if name not in self._columns:
             kept = self.kept(name)
             values, which = self.narrowed(name, kept), kept[0] if kept else slice(None)
             comparands = values if comparand == name else self.narrowed(comparand, kept)
-            self._columns[name] = Column(values, comparands, self.by_time.marks[which], self.ticks[which])
+            self._columns[name] = SortedColumn(
+                values, comparands, self.by_time.marks[which], self.ticks[which]
+            )
         return self._columns[name]
 
 
 class _Windows:
-    def __init__(self, job: Job, rows: _SortedRows, samples: Ints, codes: Array, edges: dict[Limit, Ints]):
+    def __init__(
+        self, job: ScanJob, rows: _SortedRows, samples: Ints, codes: Array, edges: dict[Limit, Ints]
+    ):
         self._job, self._rows, self._samples, self._codes, self._edges = job, rows, samples, codes, edges
         self._positions: dict[Limit, Ints] = {}
         self._selections: dict[tuple[Limit, ...], Selection] = {}
-        self._measures: dict[tuple[object, ...], Measure] = {}
+        self._measures: dict[tuple[object, ...], WindowAggregates] = {}
 
-    def part(self) -> Part:
+    def part(self) -> BlockResult:
         columns = [column for wanted in self._job.wanted for column in self._compute(wanted)]
         counts = [selection.counts for selection in self._selections.values()]
         pairs, longest = max(int(c.sum()) for c in counts), max(int(c.max(initial=0)) for c in counts)
         late = any(isinstance(selection, Covers) for selection in self._selections.values())
-        return Part(self._samples, columns, pairs, longest, late)
+        return BlockResult(self._samples, columns, pairs, longest, late)
 
     def _compute(self, wanted: Wanted) -> Iterator[pa.Array]:
         feature = wanted.feature
@@ -145,7 +149,7 @@ class _Windows:
             yield from self._latest(wanted)
             return
         if (key := (wanted.limits, wanted.values)) not in self._measures:
-            self._measures[key] = Measure(self._rows.column(wanted), self._seen(wanted))
+            self._measures[key] = WindowAggregates(self._rows.column(wanted), self._seen(wanted))
         result = self._measures[key].result(feature.function, feature.parameter)
         yield self._elapsed(result) if AGGREGATES[feature.function].elapsed else result
 

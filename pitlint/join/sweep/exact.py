@@ -24,7 +24,7 @@ def limbs_of(array: pa.Array) -> list[Ints]:
     return [low % _LIMB, (low >> 32) % _LIMB, high % _LIMB, high >> 32]
 
 
-class Total:
+class WideSum:
     """Each sample's sum as two 64-bit words."""
 
     def __init__(self, limbs: list[Ints], selection: Selection, kind: pa.DataType) -> None:

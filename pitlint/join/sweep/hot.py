@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from pitlint.errors import PitlintError
 from pitlint.join.sweep.arrays import Ints, numbers, take, take_rows
-from pitlint.join.sweep.block import SAMPLE_WEIGHT, Job, Part, joined, measure_block
+from pitlint.join.sweep.block import SAMPLE_WEIGHT, BlockResult, ScanJob, joined, measure_block
 from pitlint.join.sweep.merging import Merged, can_merge, partials
 from pitlint.join.sweep.order import sort_order
-from pitlint.join.sweep.partition import Shelf, reach
+from pitlint.join.sweep.partition import Partitions, reach
 from pitlint.join.sweep.ticks import INFINITY, NEVER
 
-_SURVEYED_ROWS = 200_000
+_SAMPLED_ROWS = 200_000
 
 
 class HotBlock:
@@ -24,20 +24,22 @@ class HotBlock:
     That cannot help a window which itself holds too many rows. Those rows are measured period by period.
     """
 
-    def __init__(self, job: Job, shelf: Shelf, bins: range, room: float) -> None:
-        self._job, self._shelf, self._bins, self._room = job, shelf, bins, room
-        self._stride = stride = shelf.rows(bins) // _SURVEYED_ROWS + 1
-        self._survey = shelf.get(bins, lambda rows: take_rows(rows, np.arange(0, len(rows), stride)))
+    def __init__(self, job: ScanJob, partitions: Partitions, bins: range, room: float) -> None:
+        self._job, self._partitions, self._bins, self._room = job, partitions, bins, room
+        self._stride = stride = partitions.rows(bins) // _SAMPLED_ROWS + 1
+        self._sampled_rows = partitions.get(
+            bins, lambda rows: take_rows(rows, np.arange(0, len(rows), stride))
+        )
 
-    def measure(self, samples: Ints) -> Iterator[Part]:
+    def measure(self, samples: Ints) -> Iterator[BlockResult]:
         codes = self._job.codes[samples]
         return self._measure(samples[sort_order(codes, self._job.now.micros[samples], int(codes.max()) + 1)])
 
-    def _measure(self, samples: Ints) -> Iterator[Part]:
+    def _measure(self, samples: Ints) -> Iterator[BlockResult]:
         job, weight = self._job, SAMPLE_WEIGHT * len(samples)
         widest = self._estimate(samples[-1:])
         if self._estimate(samples) + weight <= self._room:
-            yield from measure_block(job, samples, self._shelf.get(self._bins, self._in_reach(samples)))
+            yield from measure_block(job, samples, self._partitions.get(self._bins, self._in_reach(samples)))
         elif len(samples) == 1 or (widest > self._room / 2 and weight < self._room / 2):
             yield self._by_period(samples, widest)
         else:
@@ -45,21 +47,21 @@ class HotBlock:
             for half in reversed(np.array_split(samples, 2)):
                 yield from self._measure(half)
 
-    def _by_period(self, samples: Ints, widest: int) -> Part:
+    def _by_period(self, samples: Ints, widest: int) -> BlockResult:
         job = self._job
         if not job.scan.time or not all(map(can_merge, job.wanted)):
             raise PitlintError(
                 f"One window holds about {widest:,} rows, more than the memory limit allows for a median, "
                 "a distinct count or the like. Raise the limit, or use a shorter window."
             )
-        ticks = np.sort(numbers(self._in_reach(samples)(self._survey)[job.scan.time]))
+        ticks = np.sort(numbers(self._in_reach(samples)(self._sampled_rows)[job.scan.time]))
         step = max(1, int(self._room / 2 / self._stride))
         cuts = [-NEVER, *np.unique(ticks[step::step]).tolist(), NEVER + 1]
         job = job._replace(wanted=[one for wanted in job.wanted for one in partials(wanted)])
         features, pairs, late = [Merged(wanted) for wanted in self._job.wanted], 0, False
         with np.errstate(all="ignore"):
             for start, end in pairwise(cuts):
-                rows = self._shelf.get(self._bins, partial(self._within, samples, start, end - 1))
+                rows = self._partitions.get(self._bins, partial(self._within, samples, start, end - 1))
                 parts = measure_block(job, samples, rows)
                 pairs, late = pairs + sum(part.pairs for part in parts), late or parts[0].late
                 measured, columns = joined(parts)
@@ -68,10 +70,10 @@ class HotBlock:
                 for feature in features:
                     feature.add(in_order)
             results = [column for feature in features for column in feature.results()]
-        return Part(np.sort(samples), results, pairs, widest, late)
+        return BlockResult(np.sort(samples), results, pairs, widest, late)
 
     def _estimate(self, samples: Ints) -> int:
-        return len(self._in_reach(samples)(self._survey)) * self._stride
+        return len(self._in_reach(samples)(self._sampled_rows)) * self._stride
 
     def _in_reach(self, samples: Ints) -> partial[pa.RecordBatch]:
         starts, ends = reach(self._job, samples)

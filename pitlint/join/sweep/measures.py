@@ -9,7 +9,7 @@ import pyarrow as pa
 from pitlint.join.aggregates import AGGREGATES, COUNT, SUM, Aggregate, State
 from pitlint.join.sweep import holistic
 from pitlint.join.sweep.arrays import Array, Ints, arrow, dense_ranks, is_plain, numbers, take
-from pitlint.join.sweep.exact import Total, limbs_of
+from pitlint.join.sweep.exact import WideSum, limbs_of
 from pitlint.join.sweep.order import radix_order
 from pitlint.join.sweep.selections import Covers, Ranges, Selection
 from pitlint.join.sweep.trees import Wavelet
@@ -18,7 +18,7 @@ from pitlint.join.sweep.trees import Wavelet
 _COMBINE = {"sum": np.add, "min": np.fmin, "max": np.maximum}
 
 
-class Column:
+class SortedColumn:
     """Non-NULL values in the order of key and time, and the work on them that windows can share."""
 
     def __init__(self, values: pa.Array, comparands: pa.Array, marks: Ints, ticks: Ints) -> None:
@@ -31,7 +31,7 @@ class Column:
         if is_plain(self.values.type):
             return numbers(self.values).astype(np.float64, copy=False)
         each = np.arange(len(self.values))
-        return Total(self.limbs, Ranges(each, each + 1, len(each)), self.values.type).floats()
+        return WideSum(self.limbs, Ranges(each, each + 1, len(each)), self.values.type).floats()
 
     @cached_property
     def limbs(self) -> list[Ints]:
@@ -60,10 +60,10 @@ class Column:
         return tie_order(self.marks, [self.comparands])
 
 
-class Measure:
+class WindowAggregates:
     """The aggregates of one column over one window."""
 
-    def __init__(self, column: Column, selection: Selection) -> None:
+    def __init__(self, column: SortedColumn, selection: Selection) -> None:
         self._column, self._selection = column, selection
         self._seeing = selection.counts > 0
         self._states: dict[State, Array] = {COUNT: selection.counts}
@@ -100,8 +100,8 @@ class Measure:
         return self._states[state]
 
     @cached_property
-    def _total(self) -> Total:
-        return Total(self._column.limbs, self._selection, self._column.values.type)
+    def _total(self) -> WideSum:
+        return WideSum(self._column.limbs, self._selection, self._column.values.type)
 
     def _extreme(self, combine: np.ufunc) -> pa.Array:
         values = self._column.values

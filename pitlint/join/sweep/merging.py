@@ -8,10 +8,10 @@ import pyarrow as pa
 from pitlint.join.aggregates import AGGREGATES, COUNT, SPREAD
 from pitlint.join.plan import Aggregation, Lookup
 from pitlint.join.sweep.arrays import Array, arrow, filled, numbers, present, running_count, take
-from pitlint.join.sweep.measures import Column, Measure
-from pitlint.join.sweep.scan import Value, Wanted
+from pitlint.join.sweep.measures import SortedColumn, WindowAggregates
+from pitlint.join.sweep.scan import ValueColumns, Wanted
 from pitlint.join.sweep.selections import Ranges
-from pitlint.join.sweep.trees import Moments
+from pitlint.join.sweep.trees import CentralMoments
 
 _MERGED_BY = {"sum": "sum", "min": "min", "max": "max", "time_since_first": "max", "time_since_last": "min"}
 
@@ -29,7 +29,7 @@ def partials(wanted: Wanted) -> list[Wanted]:
 
     def measured(function: str) -> Wanted:
         counted = wanted.present or "code"
-        values = (Value(counted, counted),) if isinstance(feature, Lookup) else wanted.values
+        values = (ValueColumns(counted, counted),) if isinstance(feature, Lookup) else wanted.values
         return wanted._replace(feature=Aggregation("", feature.rows, function), values=values)
 
     return [measured("count"), *(map(measured, ("avg", "variance")) if _has_spread(wanted) else [wanted])]
@@ -83,9 +83,9 @@ def _has_spread(wanted: Wanted) -> bool:
     return isinstance(wanted.feature, Aggregation) and SPREAD in AGGREGATES[wanted.feature.function].states
 
 
-def _moments(counts: Array, columns: Sequence[pa.Array]) -> Moments:
+def _moments(counts: Array, columns: Sequence[pa.Array]) -> CentralMoments:
     mean, variance = (filled(column, 0) for column in columns)
-    return Moments(counts, mean, variance * np.maximum(counts - 1, 0) + (mean - mean))
+    return CentralMoments(counts, mean, variance * np.maximum(counts - 1, 0) + (mean - mean))
 
 
 def _of_both(earlier: pa.Array, later: pa.Array, function: str) -> pa.Array:
@@ -94,5 +94,5 @@ def _of_both(earlier: pa.Array, later: pa.Array, function: str) -> pa.Array:
     paired = np.arange(2 * size).reshape(2, size).T.ravel()
     valid = present(both)[paired]
     values, edges = take(both, paired[valid]), running_count(valid)[::2]
-    column = Column(values, values, paired[valid], paired[valid])
-    return Measure(column, Ranges(edges[:-1], edges[1:], len(values))).result(function, None)
+    column = SortedColumn(values, values, paired[valid], paired[valid])
+    return WindowAggregates(column, Ranges(edges[:-1], edges[1:], len(values))).result(function, None)

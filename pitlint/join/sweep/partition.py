@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pitlint.join.sweep.arrays import Array, Ints, arrow, numbers, running_count, take_rows
-from pitlint.join.sweep.block import Job
+from pitlint.join.sweep.block import ScanJob
 from pitlint.join.sweep.order import radix_order
 from pitlint.join.sweep.ticks import NEVER
 
@@ -16,10 +16,10 @@ BINS = 256
 _PERIODS = 255
 
 
-class Sieve:
-    """Deals keys into bins with equal numbers of samples, and drops the rows that no window reaches."""
+class Partitioner:
+    """Assigns keys to bins with equal numbers of samples, and drops the rows that no window reaches."""
 
-    def __init__(self, job: Job, keys: int, first_key: int) -> None:
+    def __init__(self, job: ScanJob, keys: int, first_key: int) -> None:
         """A row's code counts from `first_key`. The last code is for NULL keys, and matches nothing."""
         self._time, self._no_key, self._first_key = job.scan.time, keys - 1, first_key
         before = running_count(np.bincount(job.codes, minlength=keys))[:-1]
@@ -39,7 +39,7 @@ class Sieve:
     def samples(self, bins: range) -> Ints:
         return self._samples[self._offsets[bins.start] : self._offsets[bins.stop]]
 
-    def sift(self, rows: pa.RecordBatch) -> tuple[pa.RecordBatch, Ints]:
+    def partition(self, rows: pa.RecordBatch) -> tuple[pa.RecordBatch, Ints]:
         """The rows worth keeping, by bin, and where each bin starts."""
         # Read as unsigned, a negative code is too large as well.
         codes = numbers(rows["code"]) - self._first_key
@@ -60,7 +60,7 @@ class Sieve:
         return period.astype(np.uint8)
 
 
-def reach(job: Job, samples: Ints | slice) -> tuple[Ints, Ints]:
+def reach(job: ScanJob, samples: Ints | slice) -> tuple[Ints, Ints]:
     """For each sample, a first and a last time outside which none of its features sees a row."""
     size = len(job.codes[samples])
     starts, ends = np.full(size, NEVER), np.full(size, -NEVER)
@@ -72,8 +72,8 @@ def reach(job: Job, samples: Ints | slice) -> tuple[Ints, Ints]:
     return starts, ends
 
 
-class Shelf:
-    """Sifted batches. Once they outgrow `room` bytes, the rest go to `file`."""
+class Partitions:
+    """Partitioned batches. Once they outgrow `room` bytes, the rest go to `file`."""
 
     def __init__(self, file: Path, room: float) -> None:
         self._file, self._room = file, room
@@ -97,7 +97,7 @@ class Shelf:
         self._writer = self._writer or pa.ipc.new_file(str(self._file), rows.schema)
         self._writer.write_batch(rows)
 
-    def seal(self) -> None:
+    def close(self) -> None:
         if self._writer:
             self._writer.close()
 

@@ -1,4 +1,4 @@
-"""One scan from start to end: read and shelve the rows, then measure them block by block."""
+"""One scan from start to end: read and partition the rows, then measure them block by block."""
 
 from collections.abc import Callable, Iterator
 
@@ -10,12 +10,12 @@ from pitlint.errors import PitlintError
 from pitlint.join.aggregates import AGGREGATES
 from pitlint.join.plan import Aggregation
 from pitlint.join.sweep.arrays import Ints, arrow
-from pitlint.join.sweep.block import SAMPLE_WEIGHT, Job, Part, measure_block
+from pitlint.join.sweep.block import SAMPLE_WEIGHT, BlockResult, ScanJob, measure_block
 from pitlint.join.sweep.hot import HotBlock
 from pitlint.join.sweep.keys import Coding
-from pitlint.join.sweep.partition import BINS, Shelf, Sieve
+from pitlint.join.sweep.partition import BINS, Partitioner, Partitions
 from pitlint.join.sweep.resources import Resources
-from pitlint.join.sweep.ticks import Calendar, Times
+from pitlint.join.sweep.ticks import Calendar, TickArray
 
 _BATCH_ROWS = 2**17
 _SMALL_BATCHES = 80
@@ -26,23 +26,23 @@ _BLOCK_ROWS = 2**17
 
 class Pass:
     def __init__(
-        self, engine: DuckEngine, job: Job, coding: Coding, calendar: Calendar, resources: Resources
+        self, engine: DuckEngine, job: ScanJob, coding: Coding, calendar: Calendar, resources: Resources
     ):
         self._engine, self._job, self._coding = engine, job, coding
         self._calendar, self._resources = calendar, resources
-        self._sieve = Sieve(job, coding.keys, coding.first_key)
-        self.shelf = Shelf(engine.scratch / "shelf.arrow", resources.for_shelf)
+        self._partitioner = Partitioner(job, coding.keys, coding.first_key)
+        self.partitions = Partitions(engine.scratch / "partitions.arrow", resources.for_partitions)
 
     def read(self, tick: Callable[[], object]) -> None:
         try:
-            for rows, offsets in self._resources.map(self._sift, self._bundles()):
-                self.shelf.put(rows, offsets)
+            for rows, offsets in self._resources.map(self._partition, self._bundles()):
+                self.partitions.put(rows, offsets)
                 tick()
-            self.shelf.seal()
+            self.partitions.close()
         except OSError as error:
             raise PitlintError(f"Cannot set rows aside in {self._engine.scratch.parent}: {error}") from error
 
-    def measure(self) -> Iterator[Part]:
+    def measure(self) -> Iterator[BlockResult]:
         room = self._resources.for_blocks / self._bytes_per_row()
         shared = room / self._resources.threads
         # Python's own work on a block grows with the features, so wide plans take larger blocks.
@@ -50,8 +50,10 @@ class Pass:
         for parts in self._resources.map(self._measure, (b for b in blocks if self._size(b) <= shared)):
             yield from parts
         for bins in (bins for bins in blocks if self._size(bins) > shared):
-            yield from HotBlock(self._job, self.shelf, bins, room).measure(self._sieve.samples(bins))
-        self.shelf.clear()
+            yield from HotBlock(self._job, self.partitions, bins, room).measure(
+                self._partitioner.samples(bins)
+            )
+        self.partitions.clear()
 
     def _bundles(self) -> Iterator[list[pa.RecordBatch]]:
         """Every block takes a piece of every bundle, so a long table must come in larger ones."""
@@ -81,18 +83,18 @@ class Pass:
                     raise KeyboardInterrupt from error
                 raise PitlintError(f"DuckDB: {str(error).splitlines()[0]}") from error
 
-    def _sift(self, bundle: list[pa.RecordBatch]) -> tuple[pa.RecordBatch, Ints]:
+    def _partition(self, bundle: list[pa.RecordBatch]) -> tuple[pa.RecordBatch, Ints]:
         rows = pa.concat_batches(bundle) if len(bundle) > 1 else bundle[0]
         for name in self._job.scan.unzoned:
             scale = self._job.scan.scales[name]
-            times = self._calendar.with_zone(Times.of(rows[name], scale._replace(zoned=False)))
+            times = self._calendar.with_zone(TickArray.of(rows[name], scale._replace(zoned=False)))
             rows = rows.set_column(
                 rows.schema.get_field_index(name), name, arrow(times.ticks(scale), times.valid)
             )
-        return self._sieve.sift(rows)
+        return self._partitioner.partition(rows)
 
-    def _measure(self, bins: range) -> list[Part]:
-        return measure_block(self._job, self._sieve.samples(bins), self.shelf.get(bins))
+    def _measure(self, bins: range) -> list[BlockResult]:
+        return measure_block(self._job, self._partitioner.samples(bins), self.partitions.get(bins))
 
     def _blocks(self, most: float) -> Iterator[range]:
         """Runs of bins that are together no larger than `most`, unless one alone is."""
@@ -106,12 +108,12 @@ class Pass:
         yield range(start, BINS)
 
     def _size(self, bins: range) -> int:
-        return self.shelf.rows(bins) + SAMPLE_WEIGHT * len(self._sieve.samples(bins))
+        return self.partitions.rows(bins) + SAMPLE_WEIGHT * len(self._partitioner.samples(bins))
 
     def _bytes_per_row(self) -> float:
         """Working memory: the stored row twice, the sort, and the trees that some aggregates build."""
         scan = self._job.scan
         features = (wanted.feature for wanted in scan.wanted)
         holistic = any(isinstance(f, Aggregation) and AGGREGATES[f.function].holistic for f in features)
-        stored = self.shelf.bytes / max(1, self.shelf.rows())
+        stored = self.partitions.bytes / max(1, self.partitions.rows())
         return 2 * stored + 40 + 160 * holistic + 100 * (len(scan.scales) > 1)

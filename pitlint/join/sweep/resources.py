@@ -39,7 +39,7 @@ class Resources(NamedTuple):
         return self.memory * 0.3
 
     @property
-    def for_shelf(self) -> float:
+    def for_partitions(self) -> float:
         return self.memory * 0.1
 
     @property

@@ -10,14 +10,14 @@ from pitlint.engines.quoting import identifier
 from pitlint.errors import PitlintError
 from pitlint.join import types
 from pitlint.join.plan import Aggregation, Feature, Plan
-from pitlint.join.sweep.account import Account
 from pitlint.join.sweep.arrays import inverse, take, whole
-from pitlint.join.sweep.block import Job, Part, joined
+from pitlint.join.sweep.block import BlockResult, ScanJob, joined
 from pitlint.join.sweep.keys import ROW, Coding, dense_coding, hashed_coding, no_keys
 from pitlint.join.sweep.passes import Pass
 from pitlint.join.sweep.resources import Resources
-from pitlint.join.sweep.scan import Scan, kinds_of, plan_scans, time_sql
-from pitlint.join.sweep.ticks import Calendar, Moments, Scale, Times
+from pitlint.join.sweep.scan import SweepScan, kinds_of, plan_scans, time_sql
+from pitlint.join.sweep.statistics import ScanStatistics
+from pitlint.join.sweep.ticks import Calendar, SampleMoments, Scale, TickArray
 from pitlint.progress import progress_bar
 
 _OUTPUT_ROWS = 2**17
@@ -35,7 +35,7 @@ class Sweep:
         self._kinds = kinds_of(engine, plan.samples)
         self._scans = plan_scans(engine, plan, self._kinds)
         self._calendar = Calendar(engine.connection, plan.timezone)
-        self.accounts = [Account(scan) for scan in self._scans]
+        self.accounts = [ScanStatistics(scan) for scan in self._scans]
         self.types = {
             name: _result_type(feature, kind, wide_sums)
             for scan in self._scans
@@ -66,8 +66,8 @@ class Sweep:
         samples = self._numbered(start, count)
         moments, codings = self._moments(samples), dict[tuple[object, ...], Coding]()
         passes = (
-            self._run(scan, self._coding(scan, samples, count, codings), moments, account)
-            for scan, account in zip(self._scans, self.accounts, strict=True)
+            self._run(scan, self._coding(scan, samples, count, codings), moments, statistics)
+            for scan, statistics in zip(self._scans, self.accounts, strict=True)
         )
         query = f"SELECT {', '.join(map(identifier, carried))} FROM {samples}"
         own = list(map(whole, self._engine.fetch(query).columns)) if carried else []
@@ -91,10 +91,12 @@ class Sweep:
         some = f"(FROM {numbered} WHERE {ROW} BETWEEN 0 AND {count - 1})"
         return some if count < self.samples else numbered
 
-    def _run(self, scan: Scan, coding: Coding, moments: Moments, account: Account) -> Iterator[Part]:
+    def _run(
+        self, scan: SweepScan, coding: Coding, moments: SampleMoments, statistics: ScanStatistics
+    ) -> Iterator[BlockResult]:
         limits = dict.fromkeys(limit for wanted in scan.wanted for limit in wanted.limits)
         edges = {limit: moments.edge(limit, scan.scales[limit.column]) for limit in limits}
-        job = Job(
+        job = ScanJob(
             scan,
             scan.wanted,
             coding.codes,
@@ -103,9 +105,9 @@ class Sweep:
         )
         work = Pass(self._engine, job, coding, self._calendar, self._resources)
         work.read(lambda: self._bar.update(0))
-        account.add_rows(work.shelf.rows(), spilled=work.shelf.spilled)
+        statistics.add_rows(work.partitions.rows(), spilled=work.partitions.spilled)
         for part in work.measure():
-            account.add(part)
+            statistics.add(part)
             self._bar.update(len(part.samples))
             yield part
 
@@ -120,7 +122,7 @@ class Sweep:
         except pa.ArrowInvalid:
             raise PitlintError(f"`{name}` overflows BIGINT. Cast its column to DECIMAL(38, 0).") from None
 
-    def _moments(self, samples: str) -> Moments:
+    def _moments(self, samples: str) -> SampleMoments:
         limits = (limit for scan in self._scans for wanted in scan.wanted for limit in wanted.limits)
         names = dict.fromkeys([self._plan.now.column, *(limit.moment.column for limit in limits)])
         kinds = {name: self._kinds[name.lower()] for name in names}
@@ -128,12 +130,13 @@ class Sweep:
         fetched = zip(
             kinds.items(), self._engine.fetch(f"SELECT {columns} FROM {samples}").columns, strict=True
         )
-        return Moments(
-            {name: Times.of(whole(times), Scale.of(kind)) for (name, kind), times in fetched}, self._calendar
+        return SampleMoments(
+            {name: TickArray.of(whole(times), Scale.of(kind)) for (name, kind), times in fetched},
+            self._calendar,
         )
 
     def _coding(
-        self, scan: Scan, samples: str, count: int, known: dict[tuple[object, ...], Coding]
+        self, scan: SweepScan, samples: str, count: int, known: dict[tuple[object, ...], Coding]
     ) -> Coding:
         keys = tuple(theirs for _, theirs in scan.source.on)
         kinds = {

@@ -19,7 +19,7 @@ Kinds = Mapping[str, str]
 _MOST_LATE_CLOCKS = 6
 
 
-class Value(NamedTuple):
+class ValueColumns(NamedTuple):
     """The scan's columns for one expression. They differ when Arrow cannot sort its type."""
 
     column: str
@@ -31,16 +31,16 @@ class Wanted(NamedTuple):
     limits: tuple[Limit, ...]
     present: str | None
     """The column that is NULL in the rows which the feature skips."""
-    values: tuple[Value, ...]
+    values: tuple[ValueColumns, ...]
     ties: tuple[str, ...] = ()
 
 
-def plan_scans(engine: DuckEngine, plan: Plan, samples: Kinds) -> list["Scan"]:
+def plan_scans(engine: DuckEngine, plan: Plan, samples: Kinds) -> list["SweepScan"]:
     groups: dict[tuple[Source, frozenset[Limit]], list[Feature]] = {}
     for feature in plan.features:
         clocks = frozenset(late.known for late in feature.rows.late)
         groups.setdefault((feature.rows.source, clocks), []).append(feature)
-    return [Scan(engine, plan, samples, features) for features in groups.values()]
+    return [SweepScan(engine, plan, samples, features) for features in groups.values()]
 
 
 def kinds_of(engine: DuckEngine, table: str) -> Kinds:
@@ -58,7 +58,7 @@ def time_sql(column: str, kind: str) -> str:
     return f"CAST({column} AS {'TIMESTAMP' if kind in types.TIMES else 'BIGINT'})"
 
 
-class Scan:
+class SweepScan:
     """Its columns are `key0`..., the clocks `clock0`... and the values `value0`...
 
     A row with late columns appears once for each state of them, with limits that say when it holds.
@@ -151,11 +151,11 @@ class Scan:
         limits = (limit for limit in features[0].rows.limits if limit.column == self.source.time)
         return next((limit.moment for limit in limits), self._now).column
 
-    def _value(self, sql: str, kind: str | None = None) -> Value:
+    def _value(self, sql: str, kind: str | None = None) -> ValueColumns:
         column = self._column(sql)
         if types.sorts_in_arrow(kind or self._types[sql]):
-            return Value(column, column)
-        return Value(column, self._column(f"create_sort_key({sql}, 'ASC NULLS FIRST')"))
+            return ValueColumns(column, column)
+        return ValueColumns(column, self._column(f"create_sort_key({sql}, 'ASC NULLS FIRST')"))
 
     def _column(self, sql: str) -> str:
         return self._values.setdefault(f"({sql})", f"value{len(self._values)}")

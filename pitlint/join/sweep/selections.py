@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from pitlint.join.sweep.arrays import Array, Ints, is_sorted, running_count
-from pitlint.join.sweep.trees import Moments, Wavelet, pieces
+from pitlint.join.sweep.trees import CentralMoments, Wavelet, pieces
 
 DIRECT_ROWS = 512
 """Up to this length, folding a window row by row costs less than piecing it together from blocks."""
@@ -43,7 +43,7 @@ class Ranges:
         return folded
 
     def spread(self, values: Array) -> Array:
-        nodes, total = Moments.of_each(values), Moments.of_nothing(len(self.lo))
+        nodes, total = CentralMoments.of_each(values), CentralMoments.of_nothing(len(self.lo))
         for level in pieces(self.lo, self.hi):
             for which, node in level:
                 for column, merged in zip(total, total.at(which).merged(nodes.at(node)), strict=True):
@@ -107,10 +107,10 @@ class Covers:
         return folded
 
     def spread(self, values: Array) -> Array:
-        total, everyone = Moments.of_nothing(self.samples), np.arange(self.samples)
+        total, everyone = CentralMoments.of_nothing(self.samples), np.arange(self.samples)
         for height, level in enumerate(pieces(self.first, self.end)):
             which, node = (np.concatenate(side) for side in zip(*level, strict=True))
-            nodes = Moments.of_groups(node, values[which], (self.samples >> height) + 1)
+            nodes = CentralMoments.of_groups(node, values[which], (self.samples >> height) + 1)
             total = total.merged(nodes.at(everyone >> height))
         return total.spread
 

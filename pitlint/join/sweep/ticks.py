@@ -31,7 +31,7 @@ class Scale(NamedTuple):
         return _MICROS * 1000 if self.nanos else _MICROS
 
 
-class Times(NamedTuple):
+class TickArray(NamedTuple):
     """Microseconds, and apart from them any nanoseconds, so that no shift can overflow."""
 
     micros: Ints
@@ -40,7 +40,7 @@ class Times(NamedTuple):
     zoned: bool
 
     @classmethod
-    def of(cls, array: pa.Array, scale: Scale) -> "Times":
+    def of(cls, array: pa.Array, scale: Scale) -> "TickArray":
         ticks, valid = filled(array, 0), present(array) if array.null_count else None
         if len(ticks) and max(-int(ticks.min()), int(ticks.max())) > INFINITY:
             ticks = ticks.clip(-INFINITY, INFINITY)
@@ -58,7 +58,7 @@ class Times(NamedTuple):
         return np.where(fits, ticks, np.sign(self.micros) * INFINITY)
 
 
-class Edge(NamedTuple):
+class WindowEdge(NamedTuple):
     """Each sample's `base + offset`. An upper limit passes the ticks up to it; a lower, those after."""
 
     base: Ints
@@ -74,7 +74,7 @@ class Calendar:
     def __init__(self, connection: duckdb.DuckDBPyConnection, timezone: str) -> None:
         self._connection, self._is_utc = connection, timezone == "UTC"
 
-    def step(self, times: Times, step: Step) -> Times:
+    def step(self, times: TickArray, step: Step) -> TickArray:
         if step == "midnight":
             return self._apply("date_trunc('day', t)", times)._replace(nanos=None)
         assert not isinstance(step, str)
@@ -83,12 +83,12 @@ class Calendar:
         finite = abs(times.micros) < INFINITY
         return times._replace(micros=times.micros + finite * (step.seconds * _MICROS))
 
-    def with_zone(self, times: Times) -> Times:
+    def with_zone(self, times: TickArray) -> TickArray:
         if times.zoned or self._is_utc:
             return times
         return self._apply("CAST(t AS TIMESTAMPTZ)", times)._replace(zoned=True)
 
-    def _apply(self, sql: str, times: Times) -> Times:
+    def _apply(self, sql: str, times: TickArray) -> TickArray:
         finite = abs(times.micros) < INFINITY
         kind = pa.timestamp("us", "UTC" if times.zoned and not self._is_utc else None)
         with self._connection.cursor() as cursor:
@@ -99,33 +99,33 @@ class Calendar:
         return times._replace(micros=np.where(finite, numbers(whole(moved[0])), times.micros))
 
 
-class Moments:
+class SampleMoments:
     """The samples' moments, each worked out once."""
 
-    def __init__(self, columns: dict[str, Times], calendar: Calendar) -> None:
+    def __init__(self, columns: dict[str, TickArray], calendar: Calendar) -> None:
         self._known = {Moment(column): times for column, times in columns.items()}
         self._calendar = calendar
         self._ordinary: dict[tuple[Moment, Scale], Ints | None] = {}
 
-    def times(self, moment: Moment, scale: Scale | None = None) -> Times:
+    def times(self, moment: Moment, scale: Scale | None = None) -> TickArray:
         """With `scale`, ready to be compared with a column of that scale."""
         if moment not in self._known:
             before = self.times(Moment(moment.column, moment.steps[:-1]))
             self._known[moment] = self._calendar.step(before, moment.steps[-1])
         return self._calendar.with_zone(self._known[moment]) if scale and scale.zoned else self._known[moment]
 
-    def edge(self, limit: Limit, scale: Scale) -> Edge:
+    def edge(self, limit: Limit, scale: Scale) -> WindowEdge:
         excludes_moment = limit.operator in ("<", ">=")
         moment, seconds = _without_last_seconds(limit.moment)
         offset = seconds * scale.per_second - excludes_moment
         if abs(offset) < 2**61 and (base := self._ordinary_ticks(moment, scale)) is not None:
-            return Edge(base, offset)
+            return WindowEdge(base, offset)
         times = self.times(limit.moment, scale)
         ticks = times.ticks(scale)
         if excludes_moment:
             ticks = ticks - (1 if scale.nanos or times.nanos is None else times.nanos == 0)
         nothing = -NEVER if limit.is_upper else NEVER
-        return Edge(ticks if times.valid is None else np.where(times.valid, ticks, nothing))
+        return WindowEdge(ticks if times.valid is None else np.where(times.valid, ticks, nothing))
 
     def _ordinary_ticks(self, moment: Moment, scale: Scale) -> Ints | None:
         """Ticks that a plain addition can shift, so that many windows share one array."""

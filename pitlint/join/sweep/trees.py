@@ -19,22 +19,22 @@ def pieces(lo: Ints, hi: Ints) -> Iterator[list[tuple[Ints, Ints]]]:
         lo, hi = (lo + 1) >> 1, hi >> 1
 
 
-class Moments(NamedTuple):
+class CentralMoments(NamedTuple):
     count_: Array
     mean: Array
     spread: Array
 
     @classmethod
-    def of_each(cls, values: Array) -> "Moments":
+    def of_each(cls, values: Array) -> "CentralMoments":
         # NaN for an infinity, zero otherwise.
         return cls(np.ones(len(values)), values, values - values)
 
     @classmethod
-    def of_nothing(cls, size: int) -> "Moments":
+    def of_nothing(cls, size: int) -> "CentralMoments":
         return cls(np.zeros(size), np.zeros(size), np.zeros(size))
 
     @classmethod
-    def of_groups(cls, groups: Ints, values: Array, size: int) -> "Moments":
+    def of_groups(cls, groups: Ints, values: Array, size: int) -> "CentralMoments":
         # Measured from a member of the group, equal values have a spread of exactly zero.
         origin = np.zeros(size)
         origin[groups] = values
@@ -43,14 +43,16 @@ class Moments(NamedTuple):
         mean = np.bincount(groups, shifted, size) / np.maximum(count, 1)
         return cls(count, origin + mean, np.bincount(groups, (shifted - mean[groups]) ** 2, size))
 
-    def at(self, index: Ints | slice) -> "Moments":
-        return Moments(self.count_[index], self.mean[index], self.spread[index])
+    def at(self, index: Ints | slice) -> "CentralMoments":
+        return CentralMoments(self.count_[index], self.mean[index], self.spread[index])
 
-    def merged(self, other: "Moments") -> "Moments":
+    def merged(self, other: "CentralMoments") -> "CentralMoments":
         count = self.count_ + other.count_
         mean = self.mean + (other.mean - self.mean) * (other.count_ / np.maximum(count, 1))
         both = self.count_ * other.count_ > 0
-        return Moments(count, mean, np.where(both, merged_spread(self, other), self.spread + other.spread))
+        return CentralMoments(
+            count, mean, np.where(both, merged_spread(self, other), self.spread + other.spread)
+        )
 
 
 class Wavelet:

@@ -10,11 +10,11 @@ from pitlint.engines.columns import columns_among
 from pitlint.findings import Finding, Rule, Severity
 from pitlint.replay.anchors import SAMPLE_TIME
 from pitlint.replay.comparing import ROWS
+from pitlint.replay.experiment import Proof, ReplayResult
 from pitlint.replay.locating import Locator
 from pitlint.replay.replayer import Replayer
-from pitlint.replay.report import Leak
-from pitlint.replay.rewinding import Cause
-from pitlint.replay.trial import Outcome, Proof
+from pitlint.replay.report import LeakedColumn
+from pitlint.replay.rewinding import LeakSource
 from pitlint.report.terminal import counted
 
 CHANGED_VALUE = Rule("PIT101", "changed-value")
@@ -31,31 +31,31 @@ _SOURCES = {
 }
 
 
-class Wording:
+class Reporter:
     """`guessed` holds the tables whose time column was inferred: what rests on them is only a warning."""
 
     def __init__(self, replayer: Replayer, path: str, locate: Locator, guessed: Collection[str]):
         self._replayer = replayer
-        self._samples = replayer.stage.config.samples
+        self._samples = replayer.backend.config.samples
         self._path = path
         self._locate = locate
         self._guessed = {name.lower() for name in guessed}
 
-    def leak(self, column: str, proof: Proof) -> Leak:
+    def leak(self, column: str, proof: Proof) -> LeakedColumn:
         differences = proof.differences
         value, value_then = _values(column, proof)
         changed = len(differences.changed[column].first)
-        return Leak(
+        return LeakedColumn(
             column=self._locate(column).name,
             rows_changed=changed,
             share=changed / differences.compared,
             sample=self._sample(proof),
             value=value,
             value_then=value_then,
-            sources=tuple(dict.fromkeys(map(self._table, proof.causes))),
+            sources=tuple(dict.fromkeys(map(self._table, proof.sources))),
         )
 
-    def findings(self, outcome: Outcome) -> Iterator[Finding]:
+    def findings(self, outcome: ReplayResult) -> Iterator[Finding]:
         for column, proof in outcome.proofs.items():
             yield self._changed_rows(proof) if column == ROWS else self._changed_value(column, proof)
         for column, proof in outcome.unstable.items():
@@ -68,7 +68,7 @@ class Wording:
                 history = "Any use of it is a leak. Read a table that keeps each version with its time."
                 message = f"`{name}` could not be rewound: {rewinder.obstacle}."
                 yield self._finding(NOT_REPLAYED, message, history if rewinder.table.kind else advice)
-        for file in self._replayer.stage.files:
+        for file in self._replayer.backend.files:
             message = f"{file} could not be rewound: the query opens the file itself."
             yield self._finding(NOT_REPLAYED, message, "Read it by the name of its table.")
         if not (outcome.compared or outcome.proofs or outcome.unstable):
@@ -83,7 +83,7 @@ class Wording:
             f"`{leak.column}` changes in {rows} on the data as it stood. For {_listed(leak.sample)}, "
             f"it is {_shown(leak.value)} now and was {_shown(leak.value_then)} then."
         )
-        return self._finding(CHANGED_VALUE, message, self._next_step(), column, proof.causes)
+        return self._finding(CHANGED_VALUE, message, self._next_step(), column, proof.sources)
 
     def _changed_rows(self, proof: Proof) -> Finding:
         vanished, appeared = proof.differences.only_first, proof.differences.only_second
@@ -94,7 +94,7 @@ class Wording:
             f"One for {_listed(self._sample(proof))} {'vanishes' if proof.row in vanished else 'appears'}."
         )
         advice = "Keep or drop a sample only on what was known at its time. Such rows' values go unchecked."
-        return self._finding(CHANGED_ROWS, message, advice, ROWS, proof.causes)
+        return self._finding(CHANGED_ROWS, message, advice, ROWS, proof.sources)
 
     def _unstable(self, column: str, proof: Proof) -> Finding:
         subject, values = "The set of rows", ""
@@ -107,15 +107,15 @@ class Wording:
         return self._finding(NONDETERMINISTIC, message, advice, column)
 
     def _finding(
-        self, rule: Rule, message: str, help: str, column: str = ROWS, causes: Sequence[Cause] = ()
+        self, rule: Rule, message: str, help: str, column: str = ROWS, sources: Sequence[LeakSource] = ()
     ) -> Finding:
-        if causes:
-            sources = dict.fromkeys(_SOURCES[cause.what].format(self._table(cause)) for cause in causes)
-            message += f" Source: {' and '.join(sources)}."
-        guessed = bool(causes) and all(cause.table.lower() in self._guessed for cause in causes)
+        if sources:
+            phrases = dict.fromkeys(_SOURCES[source.what].format(self._table(source)) for source in sources)
+            message += f" Source: {' and '.join(phrases)}."
+        guessed = bool(sources) and all(source.table.lower() in self._guessed for source in sources)
         severity: Severity = "warning" if guessed or rule is NONDETERMINISTIC else "error"
         message += " Its time column was inferred." if guessed else ""
-        if any(cause.what == "labels" for cause in causes):
+        if any(source.what == "labels" for source in sources):
             rule = replace(rule, source="target-encoding")
         if not column:
             return rule.finding(severity, self._path, message, help)
@@ -136,8 +136,8 @@ class Wording:
             "cutoff" if samples.cutoff else str(samples.time): rows[SAMPLE_TIME][proof.row].as_py()
         }
 
-    def _table(self, cause: Cause) -> str:
-        return "now()" if cause.what == "clock" else cause.table or str(self._samples.table)
+    def _table(self, source: LeakSource) -> str:
+        return "now()" if source.what == "clock" else source.table or str(self._samples.table)
 
     def _next_step(self) -> str:
         if self._path.startswith("<"):

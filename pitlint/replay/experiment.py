@@ -16,7 +16,7 @@ from pitlint.replay.checkpoints import Checkpoint
 from pitlint.replay.comparing import ROWS, Comparison, Differences, Indices
 from pitlint.replay.narrowing import narrowed
 from pitlint.replay.replayer import Inputs, Replayer
-from pitlint.replay.rewinding import Cause
+from pitlint.replay.rewinding import LeakSource
 from pitlint.replay.tracing import CARRIER
 
 # The default number of replays follows from row counts, never from a timer, so that a run repeats.
@@ -35,14 +35,14 @@ class Proof(NamedTuple):
     differences: Differences
     row: int
     """The example, in `differences.rows`."""
-    causes: Sequence[Cause] = ()
+    sources: Sequence[LeakSource] = ()
 
     @property
     def checkpoint(self) -> int:
         return int(self.differences.rows[CHECKPOINT][self.row].as_py())
 
 
-class Outcome(NamedTuple):
+class ReplayResult(NamedTuple):
     checkpoints: Sequence[Checkpoint]
     compared: int
     proofs: dict[str, Proof]
@@ -50,53 +50,57 @@ class Outcome(NamedTuple):
     """What differs between runs on the same data."""
 
 
-class Trial:
+class Experiment:
     def __init__(self, replayer: Replayer, cutoffs: int | None, seed: int):
         self._replayer = replayer
-        self._stage = stage = replayer.stage
+        self._backend = backend = replayer.backend
         self._comparison = _comparison(replayer)
-        self._whole = Inputs({name: relation.view for name, relation in stage.tables.items()})
+        self._whole = Inputs({name: relation.view for name, relation in backend.tables.items()})
         self._size = self._rows_in(self._whole)
         self._is_small = self._size <= _SMALL
         if self._is_small:
             self._whole = Inputs(
-                {name: stage.keep(f"SELECT * FROM {view}") for name, view in self._whole.views.items()}
+                {name: backend.keep(f"SELECT * FROM {view}") for name, view in self._whole.views.items()}
             )
         self._cutoffs = cutoffs
         count = cutoffs or (self._afforded(self._whole) if self._is_small else _MOST_LARGE_REPLAYS)
         neighbours = _NEIGHBOURS if self._size > _OVERHEAD_IN_ROWS else 0
         self._planned = replayer.anchor.checkpoints(count, seed, neighbours)
-        with stage.progress("Building"):
+        with backend.progress("Building"):
             self._today = replayer.today(self._whole, self._planned)
 
-    def run(self) -> Outcome:
+    def run(self) -> ReplayResult:
         inputs = self._whole
         if not self._is_small and len(self._planned) > _FEWEST_REPLAYS:
-            inputs = narrowed(self._replayer, self._whole, self._planned, self._is_faithful)
+            inputs = narrowed(self._replayer, self._whole, self._planned, self._gives_same_rows)
         outcome = self._outcome(inputs)
         if inputs is self._whole or self._replays_alike(inputs, outcome.proofs):
             return outcome
         return self._outcome(self._whole)
 
-    def _outcome(self, inputs: Inputs) -> Outcome:
+    def _outcome(self, inputs: Inputs) -> ReplayResult:
         checkpoints = _thinned(self._planned, self._cutoffs or self._afforded(inputs))
-        causes = self._replayer.causes
-        outcome = self._judge(inputs, checkpoints, causes)
+        sources = self._replayer.sources
+        outcome = self._judge(inputs, checkpoints, sources)
         lost = outcome.proofs.get(ROWS)
-        if lost and any(cause.what == "labels" for cause in lost.causes):
-            self._replayer.disguise_labels()
-            outcome = self._judge(inputs, checkpoints, causes)
+        if lost and any(source.what == "labels" for source in lost.sources):
+            self._replayer.flip_labels()
+            outcome = self._judge(inputs, checkpoints, sources)
             lost = outcome.proofs.get(ROWS)
         if lost and len(lost.differences.only_first) > outcome.compared:
-            # Most samples vanished, with their values. Those can still be checked for the other causes.
-            rest = self._judge(inputs, checkpoints, [cause for cause in causes if cause not in lost.causes])
-            return Outcome(
+            # Most samples vanished, with their values. Those can still be checked for the other sources.
+            rest = self._judge(
+                inputs, checkpoints, [source for source in sources if source not in lost.sources]
+            )
+            return ReplayResult(
                 checkpoints, rest.compared, rest.proofs | outcome.proofs, rest.unstable | outcome.unstable
             )
         return outcome
 
-    def _judge(self, inputs: Inputs, checkpoints: Sequence[Checkpoint], causes: Sequence[Cause]) -> Outcome:
-        differences = self._replay(inputs, checkpoints, causes)
+    def _judge(
+        self, inputs: Inputs, checkpoints: Sequence[Checkpoint], sources: Sequence[LeakSource]
+    ) -> ReplayResult:
+        differences = self._replay(inputs, checkpoints, sources)
         noises = self._noises(inputs, checkpoints) if differences else []
         proofs, unstable = {}, {}
         for name in differences.subjects:
@@ -107,54 +111,54 @@ class Trial:
                 noise = next(noise for noise in noises if name in noise.subjects)
                 unstable[name] = Proof(noise, int(noise.rows_of(name)[0]))
         examples = _examples(differences, proofs)
-        return Outcome(
-            checkpoints, differences.compared, self._with_causes(inputs, examples, causes), unstable
+        return ReplayResult(
+            checkpoints, differences.compared, self._with_sources(inputs, examples, sources), unstable
         )
 
     def _replay(
-        self, inputs: Inputs, checkpoints: Sequence[Checkpoint], causes: Collection[Cause]
+        self, inputs: Inputs, checkpoints: Sequence[Checkpoint], sources: Collection[LeakSource]
     ) -> Differences:
         runs = []
         with progress_bar("Replaying", len(checkpoints)) as bar:
             for checkpoint in checkpoints:
-                runs.append(self._replayer.then(inputs, checkpoint, causes))
+                runs.append(self._replayer.then(inputs, checkpoint, sources))
                 bar.update()
         return self._comparison.between(self._today_at(checkpoints), runs)
 
     def _noises(self, inputs: Inputs, checkpoints: Sequence[Checkpoint]) -> list[Differences]:
         """What changes when the same rows merely come in another order."""
         noises = []
-        for order in self._stage.other_orders[: None if self._rows_in(inputs) <= _SMALL else 1]:
+        for order in self._backend.other_orders[: None if self._rows_in(inputs) <= _SMALL else 1]:
             views = {
-                name: self._stage.keep(f"SELECT * FROM {view} ORDER BY {order}")
+                name: self._backend.keep(f"SELECT * FROM {view} ORDER BY {order}")
                 for name, view in inputs.views.items()
             }
             rerun = self._replayer.today(Inputs(views), checkpoints)
             noises.append(self._comparison.between(self._today_at(checkpoints), [rerun]))
         return noises
 
-    def _with_causes(
-        self, inputs: Inputs, proofs: dict[str, Proof], causes: Sequence[Cause]
+    def _with_sources(
+        self, inputs: Inputs, proofs: dict[str, Proof], sources: Sequence[LeakSource]
     ) -> dict[str, Proof]:
-        """Wind back one cause at a time. Where none does it alone, those without which it does not happen."""
-        blamed: dict[str, list[Cause]] = {name: [] for name in proofs}
-        for alone in (True, False) if len(causes) > 1 else ():
+        """Wind back one source at a time. If none leaks alone, blame those that the leak needs."""
+        blamed: dict[str, list[LeakSource]] = {name: [] for name in proofs}
+        for alone in (True, False) if len(sources) > 1 else ():
             open_proofs = {name: proof for name, proof in proofs.items() if not blamed[name]}
-            for cause in causes if open_proofs else ():
-                tried = [each for each in causes if (each == cause) == alone]
+            for source in sources if open_proofs else ():
+                tried = [each for each in sources if (each == source) == alone]
                 changed = self._replay(inputs, self._checkpoints_of(open_proofs), tried).subjects
                 for name in open_proofs:
-                    blamed[name] += [cause] if (name in changed) == alone else []
-        return {name: proof._replace(causes=blamed[name] or causes) for name, proof in proofs.items()}
+                    blamed[name] += [source] if (name in changed) == alone else []
+        return {name: proof._replace(sources=blamed[name] or sources) for name, proof in proofs.items()}
 
-    def _is_faithful(self, inputs: Inputs) -> bool:
+    def _gives_same_rows(self, inputs: Inputs) -> bool:
         return not self._comparison.between(self._today, [self._replayer.today(inputs, self._planned)])
 
     def _replays_alike(self, inputs: Inputs, proofs: dict[str, Proof]) -> bool:
         """Whether the examples come out on the cut data as they do on all of it."""
-        causes = self._replayer.causes
+        sources = self._replayer.sources
         for checkpoint in self._checkpoints_of(proofs):
-            cut, whole = (self._replayer.then(each, checkpoint, causes) for each in (inputs, self._whole))
+            cut, whole = (self._replayer.then(each, checkpoint, sources) for each in (inputs, self._whole))
             if proofs.keys() & self._comparison.between(whole, [cut]).subjects:
                 return False
         return True
@@ -169,7 +173,7 @@ class Trial:
         return self._today.filter(pc.is_in(self._today[CHECKPOINT], numbers))
 
     def _rows_in(self, inputs: Inputs) -> int:
-        return sum(map(self._stage.count, inputs.views.values()))
+        return sum(map(self._backend.count, inputs.views.values()))
 
     def _afforded(self, inputs: Inputs) -> int:
         """How many replays to make by default."""
@@ -182,7 +186,7 @@ class Trial:
 
 
 def _comparison(replayer: Replayer) -> Comparison:
-    samples, anchor = replayer.stage.config.samples, replayer.anchor
+    samples, anchor = replayer.backend.config.samples, replayer.anchor
     outputs = partial(columns_among, replayer.outputs)
     labels, ids, keys = outputs(samples.labels), outputs([samples.id]), outputs(samples.keys)
     exempt = [*labels, *ids, CARRIER, CHECKPOINT]

@@ -3,13 +3,13 @@
 from pitlint.join.aggregates import AGGREGATES
 from pitlint.join.plan import Aggregation
 from pitlint.join.sweep import selections
-from pitlint.join.sweep.block import Part
-from pitlint.join.sweep.scan import Scan
+from pitlint.join.sweep.block import BlockResult
+from pitlint.join.sweep.scan import SweepScan
 from pitlint.report.terminal import counted
 
 
-class Account:
-    def __init__(self, scan: Scan) -> None:
+class ScanStatistics:
+    def __init__(self, scan: SweepScan) -> None:
         self._features = len(list(scan.outputs()))
         self._functions = [w.feature.function for w in scan.wanted if isinstance(w.feature, Aggregation)]
         self._samples = self._rows = self._pairs = self._longest = self._reads = 0
@@ -21,7 +21,7 @@ class Account:
         self._rows += rows
         self._spilled |= spilled
 
-    def add(self, part: Part) -> None:
+    def add(self, part: BlockResult) -> None:
         self._samples += len(part.samples)
         self._pairs += part.pairs
         self._longest = max(self._longest, part.longest)
