@@ -19,6 +19,7 @@ from pitlint.auditing.overlap import (
 from pitlint.auditing.request import SIDE, AuditRequest
 from pitlint.config import TableSource
 from pitlint.engines.base import Engine
+from pitlint.engines.remote.base import quoted_name
 from pitlint.errors import PitlintError
 
 _FETCHED_PER_MODEL_ROW = 4
@@ -35,11 +36,13 @@ def load_remote(
 ) -> LoadedDataset:
     relation, names = _both_sides(engine, table, test, request)
     roles = request.roles(names, table)
-    labelled = f"FROM {relation} WHERE {_quoted(engine, roles.label)} IS NOT NULL"
+    labelled = f"FROM {relation} WHERE {quoted_name(engine.dialect, roles.label)} IS NOT NULL"
     total: int = engine.fetch(f"SELECT count(*) AS n {labelled}")["n"][0].as_py()
     wanted = _FETCHED_PER_MODEL_ROW * request.config.audit.model_rows
     # Drawn by each row's own content, so that every run fetches the same rows.
-    lot = _LOT[engine.dialect].format(FINGERPRINTS[engine.dialect]([_quoted(engine, name) for name in names]))
+    lot = _LOT[engine.dialect].format(
+        FINGERPRINTS[engine.dialect]([quoted_name(engine.dialect, name) for name in names])
+    )
     drawn = f" AND {lot} < {_LOTS * wanted // total} ORDER BY {lot}" if total > wanted else ""
     fetched = engine.fetch(f"SELECT * {labelled}{drawn}")
     data = prepare(read_rows(fetched, request, source), roles, request.config.audit, table)
@@ -49,7 +52,7 @@ def load_remote(
         raise PitlintError(
             f"`{roles.time}` is text, which the engine cannot order in time. Cast it in a view."
         )
-    quoted = partial(_quoted, engine)
+    quoted = partial(quoted_name, engine.dialect)
     counted = SplitTable(
         dialect=engine.dialect,
         table=relation,
@@ -73,8 +76,10 @@ def _both_sides(engine: Engine, table: str, test: str | None, request: AuditRequ
         return train, names
     other = _table_sql(test, engine.dialect)
     common = common_columns(names, list(engine.columns(other)), request, table, test)
-    own, theirs = (", ".join(_quoted(engine, name) for name in side) for side in (common, common.values()))
-    side = _quoted(engine, SIDE)
+    own, theirs = (
+        ", ".join(quoted_name(engine.dialect, name) for name in side) for side in (common, common.values())
+    )
+    side = quoted_name(engine.dialect, SIDE)
     both = f"SELECT {own}, 'train' AS {side} FROM {train} UNION ALL SELECT {theirs}, 'test' FROM {other}"
     return f"({both}) AS sides", [*common, SIDE]
 
@@ -84,12 +89,8 @@ def _side(engine: Engine, fetched: pa.Table, data: Dataset, split: str, is_test:
     values = undictionary(fetched[split])
     tested = (values if data.kept is None else values.take(data.kept)).filter(is_test).unique()
     literals = ", ".join(exp.convert(value).sql(engine.dialect) for value in tested.to_pylist())
-    column = _quoted(engine, split)
+    column = quoted_name(engine.dialect, split)
     return f"CASE WHEN {column} IN ({literals}) THEN 1 WHEN {column} IS NOT NULL THEN 0 END"
-
-
-def _quoted(engine: Engine, name: str) -> str:
-    return exp.to_identifier(name, quoted=True).sql(engine.dialect)
 
 
 def _table_sql(name: str, dialect: str) -> str:

@@ -77,3 +77,7 @@ class RemoteEngine(Engine):
 
     @abstractmethod
     def _explain(self, error: BaseException) -> str: ...
+
+
+def quoted_name(dialect: str, *parts: str) -> str:
+    return ".".join(exp.to_identifier(part, quoted=True).sql(dialect) for part in parts)

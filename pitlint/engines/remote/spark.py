@@ -15,7 +15,7 @@ from pitlint.config import Config
 from pitlint.engines.catalog import declared_paths
 from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
-from pitlint.engines.remote.base import RemoteEngine
+from pitlint.engines.remote.base import RemoteEngine, quoted_name
 from pitlint.engines.remote.spark_sessions import open_session
 from pitlint.errors import PitlintError
 
@@ -76,7 +76,7 @@ class SparkEngine(RemoteEngine):
     def _frame(self, query: str) -> Any:
         for view in [view for view in self._unread if re.search(rf"(?i)\b{re.escape(view)}\b", query)]:
             name, path = self._unread.pop(view)
-            if not self._session.catalog.tableExists(_quoted(name.split("."))):
+            if not self._session.catalog.tableExists(quoted_name(self.dialect, *name.split("."))):
                 self._show(view, self._read(name, str(path)))
         # Spark runs a command as soon as it reads one, but takes only a query as a subquery.
         return self._session.sql(f"SELECT * FROM ({query}\n)")
@@ -91,9 +91,9 @@ class SparkEngine(RemoteEngine):
 
     def _show(self, name: str, frame: Any) -> None:
         if name in self._views:
-            frame.createOrReplaceTempView(_quoted([name]))
+            frame.createOrReplaceTempView(quoted_name(self.dialect, name))
             return
-        frame.createTempView(_quoted([name]))
+        frame.createTempView(quoted_name(self.dialect, name))
         self._views.add(name)
         self._undo.callback(self._session.catalog.dropTempView, name)
 
@@ -117,7 +117,7 @@ class SparkEngine(RemoteEngine):
         sql, name = self._session.sql, table.sql(self.dialect)
         beside = [part.name for part in table.parts[:-1]]
         new, old = (
-            _quoted([*beside, f"{table.name}_pitlint_{word}_{os.urandom(4).hex()}"])
+            quoted_name(self.dialect, *beside, f"{table.name}_pitlint_{word}_{os.urandom(4).hex()}")
             for word in ("new", "old")
         )
         try:
@@ -151,10 +151,6 @@ class SparkEngine(RemoteEngine):
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()
-
-
-def _quoted(parts: list[str]) -> str:
-    return ".".join(exp.to_identifier(part, quoted=True).sql("spark") for part in parts)
 
 
 def _spark_schema(rows: pa.Table) -> Any:
