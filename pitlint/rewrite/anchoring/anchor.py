@@ -1,6 +1,6 @@
 """Computing a query once for each sample time, so that its rows can be bounded by that time.
 
-The distinct sample times are joined in, every operator on the way to the samples is split by them, and the
+The distinct sample times are joined in, every operator between it and the samples is split by them, and the
 result is joined back on them. The values stay the same until a later step adds the bound.
 """
 
@@ -8,41 +8,42 @@ from sqlglot import exp
 
 from pitlint.rewrite.anchoring import clone_cte, preserve_rows, samples, subqueries
 from pitlint.rewrite.anchoring.join_sample_times import join_sample_times, split_by_time
-from pitlint.rewrite.anchoring.keys import Keys, keys_of, keys_on_the_way
-from pitlint.rewrite.anchoring.propagate_column import shield
+from pitlint.rewrite.anchoring.keys import Keys, keys_along, keys_of
+from pitlint.rewrite.anchoring.propagate_column import hide_from_reader
 from pitlint.rewrite.editing import conditions
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.editing.edits import NoFixError
+from pitlint.rewrite.editing.stars import STAR_WOULD_GROW
 from pitlint.rewrite.query.outline import Item, Outline
 from pitlint.rewrite.query.routes import Hop, Route, feeding
 from pitlint.sql.structure import arms, counts, enclosing, holder, is_star_of, is_total, joins_of, using_names
 
 
-def anchor(draft: Draft, route: Route, spared: set[str]) -> None:
+def anchor(draft: Draft, route: Route, protected: set[str]) -> None:
     """Draft the next step toward having the sample time in the first query of a route.
 
-    `spared` names the output columns that must not be affected.
+    `protected` names the output columns that must not be affected.
     """
     outline = draft.outline
     while len(route) > 1 and enclosing(route[0].select) is route[1].select:
         route = route[1:]
     end = next((at for at, hop in enumerate(route) if at and _sample_at(outline, hop)), None)
     if end is None:
-        raise NoFixError("These rows never meet a sample's time on their way to the output.")
+        raise NoFixError("This table is never joined to the samples, so there is no time to bound it by.")
     if subquery := next((at for at in range(1, end + 1) if route[at].item is None), None):
-        anchor(draft, route[subquery:], spared)
+        anchor(draft, route[subquery:], protected)
         return
-    way, reader, sample = route[: end + 1], route[end].item, _sample_at(outline, route[end])
+    hops, reader, sample = route[: end + 1], route[end].item, _sample_at(outline, route[end])
     assert sample is not None and reader is not None
 
     is_prepared = (
-        clone_cte.join_twice(draft, reader, feeding(outline, route, spared)[end])
-        or clone_cte.unshare(draft, way)
-        or clone_cte.bring_samples_forward(draft, way[0].select)
+        clone_cte.join_twice(draft, reader, feeding(outline, route, protected)[end])
+        or clone_cte.clone_if_shared(draft, hops)
+        or clone_cte.bring_samples_forward(draft, hops[0].select)
         or preserve_rows.keep_samples(draft, reader, sample, outline.first_column(reader))
     )
     if not is_prepared:
-        _Anchoring(draft, way, sample).run()
+        _Anchoring(draft, hops, sample).run()
 
 
 def _sample_at(outline: Outline, hop: Hop) -> Item | None:
@@ -51,24 +52,24 @@ def _sample_at(outline: Outline, hop: Hop) -> Item | None:
 
 
 class _Anchoring:
-    def __init__(self, draft: Draft, way: Route, sample: Item) -> None:
+    def __init__(self, draft: Draft, hops: Route, sample: Item) -> None:
         self._draft, self._outline = draft, draft.outline
-        self._way, self._sample = way, sample
+        self._hops, self._sample = hops, sample
         self._time = samples.time_column(draft, sample)
-        outline, name, last = draft.outline, self._time.lower(), way[-1].item
-        is_taken = any(name in outline.outputs(hop.select) for hop in way[:-1])
+        outline, name, last = draft.outline, self._time.lower(), hops[-1].item
+        is_taken = any(name in outline.outputs(hop.select) for hop in hops[:-1])
         is_merged = last and using_names(last.join)
         # A later USING could not tell two columns of one name apart.
         clashes = last and not is_merged and any(map(using_names, joins_of(last.select)))
         if draft.queries.outputs_keep_qualifier:
             # There a second column of a name renames the first, and an alias hides a column.
-            clashes = not is_merged or any(outline.bare_uses(hop.select, name) for hop in way[:-1])
+            clashes = not is_merged or any(outline.bare_uses(hop.select, name) for hop in hops[:-1])
         self._name = draft.unused_name("as_of") if is_taken or clashes else self._time
-        """What the time is called on its way up."""
+        """What the time is called in the queries that pass it on."""
 
     def run(self) -> None:
-        all_keys = keys_on_the_way(self._outline, self._way, self._sample)
-        for at, ((select, item), keys) in enumerate(zip(self._way[:-1], all_keys, strict=True)):
+        all_keys = keys_along(self._outline, self._hops, self._sample)
+        for at, ((select, item), keys) in enumerate(zip(self._hops[:-1], all_keys, strict=True)):
             if not at or item is None:
                 self._start(select, keys.columns)
             elif any(join.side == "FULL" for join in joins_of(select)):
@@ -123,11 +124,11 @@ class _Anchoring:
         time = name if is_merged else _first_set(times)
         is_starred = any(shown.is_star for shown in select.expressions)
         if is_starred and not is_merged:
-            raise NoFixError("The rewrite adds a column that `*` would pass on. List the columns instead.")
+            raise NoFixError(STAR_WOULD_GROW)
         split_by_time(draft, select, time, None if is_starred else self._name)
 
     def _join_back(self) -> None:
-        draft, (select, reader) = self._draft, self._way[-1]
+        draft, (select, reader) = self._draft, self._hops[-1]
         assert reader is not None
         if self._sample.select is not select:
             subqueries.unshadow(draft, self._sample, select)
@@ -145,7 +146,7 @@ class _Anchoring:
         else:
             time = time or draft.column(self._sample, name)
             conditions.restrict(draft, item, f"{draft.column(item, self._name)} = {time}", sample)
-        shield(draft, item, self._name)
+        hide_from_reader(draft, item, self._name)
 
     def _is_sole_owner(self, item: Item, sample: Item | None) -> bool:
         """USING needs the name to occur once on its left."""

@@ -20,18 +20,18 @@ from pitlint.sql.structure import (
 )
 
 
-def unshare(draft: Draft, route: Route) -> bool:
+def clone_if_shared(draft: Draft, route: Route) -> bool:
     """Give the route its own copy of the last query on it that something else reads too."""
     outline = draft.outline
     for inner, outer in reversed(list(pairwise(route))):
-        readers = [item for item in outline.readers(inner.select) if not _only_looks(draft, item)]
+        readers = [item for item in outline.readers(inner.select) if not _is_side_query(draft, item)]
         if outer.item is not None and len(readers) > 1:
             _copy(draft, holder(inner.select), outer.item)
             return True
     return False
 
 
-def _only_looks(draft: Draft, item: Item) -> bool:
+def _is_side_query(draft: Draft, item: Item) -> bool:
     statement = item.select.root()
     is_result = any(verdict.result.site.node is statement for verdict in draft.analysis.verdicts)
     return not is_result and stored_as(statement) is None
@@ -107,10 +107,10 @@ def _move_before(draft: Draft, cte: exp.Expr, other: exp.Expr) -> None:
     draft.edit(Span(comma.start, end), "")
 
 
-def join_twice(draft: Draft, reader: Item, spared: list[exp.Expr]) -> bool:
+def join_twice(draft: Draft, reader: Item, protected: list[exp.Expr]) -> bool:
     """Give the select items that have to stay as they are, such as the label, a join of their own."""
     outline, script, select, join = draft.outline, draft.script, reader.select, reader.join
-    uses = [c for shown in spared for c in shown.find_all(exp.Column) if outline.owners(c) == [reader]]
+    uses = [c for shown in protected for c in shown.find_all(exp.Column) if outline.owners(c) == [reader]]
     if not uses:
         return False
     on, using = (join.args.get(key) if join else None for key in ("on", "using"))

@@ -8,6 +8,7 @@ from pitlint.rewrite.anchoring.propagate_column import add_output
 from pitlint.rewrite.editing import conditions
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.editing.edits import NoFixError
+from pitlint.rewrite.editing.stars import STAR_WOULD_GROW
 from pitlint.rewrite.query.outline import Item
 from pitlint.sql.script import Span
 from pitlint.sql.structure import (
@@ -87,7 +88,7 @@ def _name_stars(draft: Draft, select: exp.Select) -> None:
     items: list[Item] = draft.outline.items(select)
     for star in (shown for shown in select.expressions if isinstance(shown, exp.Star)):
         if len(items) > 1 and (any(star.args.values()) or any(using_names(item.join) for item in items)):
-            raise NoFixError("The rewrite adds a column that `*` would pass on. List the columns instead.")
+            raise NoFixError(STAR_WOULD_GROW)
         names = ".*, ".join(draft.qualifier(item) for item in items)
         draft.insert(draft.script.span(star).start, f"{names}.")
 

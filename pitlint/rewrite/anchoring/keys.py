@@ -1,4 +1,4 @@
-"""The keys on which a query is joined back, which spare it the sample times of other entities."""
+"""The keys on which a query is joined back, so that it gets only its own entity's sample times."""
 
 from typing import NamedTuple
 
@@ -13,15 +13,15 @@ Keys = dict[str, ItemColumn]
 """For columns of the sample table, the column of a query's FROM clause that is matched with it in the end."""
 
 
-class Match(NamedTuple):
+class JoinKeys(NamedTuple):
     names: dict[str, str]
     """For columns of the sample table, the query's output column."""
     columns: Keys
 
 
-def keys_on_the_way(outline: Outline, way: Route, sample: Item) -> list[Match]:
+def keys_along(outline: Outline, hops: Route, sample: Item) -> list[JoinKeys]:
     """One for each query below the one that has the samples."""
-    reader = way[-1].item
+    reader = hops[-1].item
     assert reader is not None
     names = {
         key: name
@@ -30,9 +30,9 @@ def keys_on_the_way(outline: Outline, way: Route, sample: Item) -> list[Match]:
         if owner is sample and (key := sample_column(outline, owner, column))
     }
     found = []
-    for select, item in reversed(way[:-1]):
+    for select, item in reversed(hops[:-1]):
         keys = keys_of(outline, select, names)
-        found.append(Match(names, keys))
+        found.append(JoinKeys(names, keys))
         names = {
             key: name for key, column in keys.items() if item and (name := _same_in(outline, item, column))
         }
@@ -58,7 +58,7 @@ def _same_in(outline: Outline, item: Item, column: ItemColumn) -> str | None:
 
 
 def splits(outline: Outline, select: exp.Select, column: ItemColumn) -> bool:
-    """Whether rows that differ in a column never meet in a SELECT."""
+    """Whether rows that differ in a column are never combined by a SELECT."""
     lists = [window.args.get("partition_by") or [] for window in own_windows(select)]
     lists += [group_keys(select)] if is_grouped(select) else []
     lists += [keys] if (keys := distinct_on(select)) else []

@@ -19,10 +19,10 @@ def _must_keep_samples(outline: Outline, select: exp.Select) -> bool:
     return outline.is_output(select) or any(_must_keep_samples(outline, one.select) for one in readers)
 
 
-def keep_samples(draft: Draft, item: Item, sample: Item, witness: str | None) -> bool:
+def keep_samples(draft: Draft, item: Item, sample: Item, not_null: str | None) -> bool:
     """Make an item optional, since a sample may have no past. Returns whether that took any edits.
 
-    `witness` is a column that is set in each of its rows.
+    `not_null` is a column that is set in each of its rows.
     """
     outline, select, join = draft.outline, item.select, item.join
     if sample.select is not select or not _must_keep_samples(outline, select) or sample.is_padded:
@@ -53,7 +53,7 @@ def keep_samples(draft: Draft, item: Item, sample: Item, witness: str | None) ->
         set_join(draft, join, None if join.side else "LEFT JOIN", conditions)
     else:
         _bracket(draft, group, [*take_conditions(draft, outward), *conditions])
-    count_matches(draft, item, witness)
+    count_matches(draft, item, not_null)
     return True
 
 
@@ -130,18 +130,18 @@ def _closes_version(outline: Outline, condition: exp.Expr) -> bool:
     return any(end and end.column.lower() == condition.this.name.lower() for end in ends)
 
 
-def count_matches(draft: Draft, item: Item, witness: str | None) -> None:
+def count_matches(draft: Draft, item: Item, not_null: str | None) -> None:
     """`COUNT(*)` would count the empty row that an outer join gives a sample with no match."""
     for call in aggregates(item.select):
         counts_rows = isinstance(call, exp.Count) and call.this and not call.this.find(exp.Column)
         if not counts_rows and not (isinstance(call, exp.Sum) and call.this.is_number):
             continue
-        if witness is None:
+        if not_null is None:
             raise NoFixError(f"`{draft.script.written(call)}` would count samples that have no past.")
-        column = draft.column(item, witness)
+        column = draft.column(item, not_null)
         if counts_rows:
             draft.replace(call.this, column)
-            draft.spare_division(call)
+            draft.guard_division(call)
         else:
             draft.wrap(call.this, f"CASE WHEN {column} IS NOT NULL THEN ", " END")
 

@@ -1,6 +1,7 @@
 """The sample time as SQL, and the conditions that are built on it."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint import names
@@ -8,6 +9,7 @@ from pitlint.availability import Stamp, prediction_offset
 from pitlint.durations import DAY, HOUR, SECOND, UNITS, ZERO, Duration
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.editing.edits import NoFixError
+from pitlint.rewrite.query.outline import Item
 from pitlint.sql.dates.meaning import parse_moment
 from pitlint.sql.dialects import spelling
 from pitlint.sql.dialects.registry import DIALECTS, grammar
@@ -15,7 +17,7 @@ from pitlint.sql.structure import is_grouped
 from pitlint.timeline.scalars.parameters import bare_name
 
 
-class Time(Struct, frozen=True):
+class SampleTime(Struct, frozen=True):
     sql: str
     dialect: str
     offset: Duration = ZERO
@@ -23,41 +25,61 @@ class Time(Struct, frozen=True):
     is_untyped: bool = False
     unit: Duration | None = None
     """What 1 stands for, if the time is a number."""
+    has_clock_changes: bool = False
+    sample: Item | None = None
+    """The item that it is a column of; None for a cutoff."""
 
-    def at(self, offset: Duration = ZERO) -> str:
-        """The prediction time, moved by an offset."""
-        months, nanos = self.offset.plus(offset)
-        if not months and not nanos:
-            return self.sql
+    def at(self, distance: Duration = ZERO) -> str:
+        """The prediction time, or a window's edge at a distance from it."""
         if self.unit:
-            amount = round((nanos + months * 30 * DAY.seconds * SECOND.nanos) / self.unit.nanos)
-            return f"{self.sql} {'-' if amount < 0 else '+'} {abs(amount)}"
-        sql = spelling.shift(self._typed, Duration(months=abs(months)), -1 if months < 0 else 1, self.dialect)
-        for seconds in _round_parts(round(nanos / SECOND.nanos)):
-            sql = spelling.shift(sql, SECOND.times(abs(seconds)), -1 if seconds < 0 else 1, self.dialect)
+            months, nanos = self.offset.plus(distance)
+            amount = round((nanos + months * 30 * DAY.nanos) / self.unit.nanos)
+            return f"{self.sql} {'-' if amount < 0 else '+'} {abs(amount)}" if amount else self.sql
+        # Shifts add up only if they are of fixed length, which months and local days are not.
+        if self.has_clock_changes or self.offset.months or distance.months:
+            first, second = self.offset, distance
+        else:
+            first, second = ZERO, self.offset.plus(distance)
+        sql = self._typed if first or second else self.sql
+        return self._shifted(self._shifted(sql, first, days=not self.has_clock_changes), second)
+
+    def _shifted(self, sql: str, by: Duration, *, days: bool = True) -> str:
+        sql = spelling.shift(sql, Duration(by.months), 1, self.dialect)
+        form = DIALECTS[self.dialect].spelling.shift
+        for seconds in filter(None, _round_parts(by.seconds)):
+            count, unit = spelling.in_largest_unit(abs(seconds), days)
+            sql = spelling.shifted(form, sql, seconds, count, unit, self.dialect, plural=count != 1)
         return sql
 
-    def day(self, days: int = 0, offset: Duration = ZERO) -> str:
-        """The date of `at(offset)`, moved by some days."""
+    def before(self, lag: Duration) -> "SampleTime":
+        """The prediction time less a delay."""
+        if self.offset and lag and (self.offset.months or lag.months):
+            return replace(self, sql=self.at(), offset=-lag, is_untyped=False)
+        return replace(self, offset=self.offset.minus(lag))
+
+    def day(self, days: int = 0, months: int = 0) -> str:
+        """Its date, moved by some months and then days."""
         if self.unit:
             raise NoFixError("The sample time is a number, and the rewrite needs its date.")
-        return spelling.shift_days(spelling.to_date(self.at(offset), self.dialect), days, self.dialect)
+        date = spelling.to_date(self.at(Duration(months)), self.dialect)
+        return spelling.shift_days(date, days, self.dialect)
 
     def limit(self, stamp: Stamp) -> str:
-        """What a stamp's column is held against."""
-        return self.day(0, -stamp.lag) if stamp.whole_day else self.at(-stamp.lag)
+        """What a stamp's column is compared with."""
+        time = self.before(stamp.lag)
+        return time.day() if stamp.whole_day else time.at()
 
-    def knows(self, column: str, stamp: Stamp) -> str:
+    def known(self, column: str, stamp: Stamp) -> str:
         return f"{column} {stamp.operator} {self.limit(stamp)}"
 
-    def awaits(self, column: str, stamp: Stamp) -> str:
+    def not_yet_known(self, column: str, stamp: Stamp) -> str:
         return f"{column} {'>=' if stamp.operator == '<' else '>'} {self.limit(stamp)}"
 
-    def from_yyyymmdd(self) -> "Time":
+    def from_yyyymmdd(self) -> "SampleTime":
         """The same time, if `sql` spells it like 20250131."""
         text = exp.cast(exp.var(self.sql), "text")
         date = exp.StrToDate(this=text, format=exp.Literal.string("%Y%m%d")).sql(grammar(self.dialect))
-        return Time(date, self.dialect, self.offset)
+        return replace(self, sql=date, is_untyped=False, unit=None)
 
     @property
     def _typed(self) -> str:
@@ -71,9 +93,9 @@ def _round_parts(seconds: int) -> list[int]:
     return [days, seconds - days] if days and abs(seconds - days) == 1 else [seconds]
 
 
-def as_time(draft: Draft, sql: str, *, is_untyped: bool = False) -> Time:
+def as_time(draft: Draft, sql: str, *, is_untyped: bool = False) -> SampleTime:
     offset = prediction_offset(draft.analysis.config)
-    return Time(sql, draft.dialect, offset, is_untyped, _unit_of_number(draft))
+    return SampleTime(sql, draft.dialect, offset, is_untyped, _unit_of_number(draft), draft.has_clock_changes)
 
 
 def _unit_of_number(draft: Draft) -> Duration | None:
@@ -91,12 +113,12 @@ def _unit_of_number(draft: Draft) -> Duration | None:
     return SECOND if names.is_epoch(name) else None
 
 
-def cutoff_time(draft: Draft, select: exp.Select) -> Time:
+def cutoff_time(draft: Draft, select: exp.Select) -> SampleTime:
     """The one prediction time of a run, as `select` can name it."""
     anchor, script = draft.analysis.anchor, draft.script
     cutoff = anchor.cutoff or anchor.time or ""
     if cutoff.isdecimal():
-        return Time(cutoff, draft.dialect, unit=None if parse_moment(cutoff) else SECOND)
+        return SampleTime(cutoff, draft.dialect, unit=None if parse_moment(cutoff) else SECOND)
     if moment := parse_moment(cutoff):
         if draft.queries.compares_times_with_text:
             return as_time(draft, spelling.string_literal(cutoff, draft.dialect), is_untyped=True)

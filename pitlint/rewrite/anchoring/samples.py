@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from pitlint.rewrite.anchoring.propagate_column import carry
+from pitlint.rewrite.anchoring.propagate_column import propagate
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.query.outline import Item, Outline
 from pitlint.sql.structure import (
@@ -83,7 +83,7 @@ def time_column(draft: Draft, item: Item) -> str:
         return known
     body = outline.body(item)
     inner = [own_sample(outline, arm) for arm in arms(body)] if body else []
-    return carry(draft, [(each, time_column(draft, each)) for each in inner if each], item)
+    return propagate(draft, [(each, time_column(draft, each)) for each in inner if each], item)
 
 
 def equal_columns(outline: Outline, item: Item, name: str) -> list[ItemColumn]:

@@ -163,7 +163,7 @@ def _leaks_for(version: LintedText, goal: Goal) -> list[Leak]:
 
 def _step(version: LintedText, goal: Goal) -> list[Edit]:
     refusals = []
-    for leak in sorted(_leaks_for(version, goal), key=_is_pooled_later):
+    for leak in sorted(_leaks_for(version, goal), key=_is_aggregated_later):
         try:
             return version.next_step(leak)
         except NoFixError as refusal:
@@ -175,7 +175,7 @@ def _is_reduced(old: LintedText, new: LintedText, goal: Goal) -> bool:
     return sum(new.taints[one] for one in goal) < sum(old.taints[one] for one in goal)
 
 
-def _is_pooled_later(leak: Leak) -> bool:
-    """A table that is pooled where it is read goes first: bounding `MAX(time)` bounds its row too."""
+def _is_aggregated_later(leak: Leak) -> bool:
+    """A table that is aggregated where it is read goes first: bounding `MAX(time)` bounds its row too."""
     step, read = leak.timings[0].dep.step if leak.timings else None, leak.read
     return read is not None and not (step and step.site.node.parent_select is read.site.node.parent_select)

@@ -2,9 +2,9 @@
 
 from sqlglot import exp
 
-from pitlint.rewrite.anchoring.propagate_column import hide
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.editing.edits import NoFixError
+from pitlint.rewrite.editing.stars import exclude_from_stars
 from pitlint.rewrite.query.outline import Item
 from pitlint.sql.script import Span
 from pitlint.sql.structure import conjuncts, select_of, using_names
@@ -68,7 +68,7 @@ def spell_out_using(draft: Draft, item: Item, conditions: list[str]) -> None:
         bracket = draft.word_before(draft.script.span(later.join.args["using"][0]).start)
         span = Span(draft.word_before(bracket.start).start, draft.script.span(later.join).end)
         draft.edit(span, f"ON {' AND '.join(pairs + conditions * (later is item))}")
-    hide(draft, select, split, bare_only=True)
+    exclude_from_stars(draft, select, split, bare_only=True)
 
 
 def take_conditions(draft: Draft, taken: list[exp.Expr]) -> list[str]:

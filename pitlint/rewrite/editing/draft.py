@@ -26,6 +26,8 @@ class Draft:
         self.script, self.analysis = outline.script, outline.analysis
         self.dialect = self.script.dialect
         self.queries = DIALECTS[self.dialect].queries
+        self.has_clock_changes = self.analysis.config.timezone != "UTC"
+        """Whether `INTERVAL 1 DAY` may be 23 or 25 hours, where a day in the config is always 24."""
         self.edits: list[Edit] = []
         self._aliases: dict[Item, str] = {}
 
@@ -61,7 +63,7 @@ class Draft:
     def text(self, span: Span) -> str:
         return self.script.text[span.start : span.end]
 
-    def spare_division(self, call: exp.Expr) -> None:
+    def guard_division(self, call: exp.Expr) -> None:
         """A count that was never 0 can be once it counts only the past, and some engines refuse to divide."""
         whole = whole_call(call)
         whole = whole.parent if isinstance(whole.parent, exp.Window) else whole

@@ -9,6 +9,8 @@ reads the clock, so it gets `replace_clock` and not a bound, and becomes
     FROM samples s JOIN users u USING (user_id)
 """
 
+from contextlib import suppress
+
 from pitlint.checks.leak import Leak
 from pitlint.checks.rules.bounds import FIXED_WINDOW
 from pitlint.checks.rules.tables import UNDATED_TABLE
@@ -21,11 +23,11 @@ from pitlint.rewrite.editing.style import Style
 from pitlint.rewrite.query.outline import Outline
 from pitlint.rewrite.query.routes import Hop, Route, feeding, level_of, routes
 from pitlint.rewrite.repairs import scd2
-from pitlint.rewrite.repairs.bounds import bound_rows, pools_samples
-from pitlint.rewrite.repairs.case import Case, PreparedError
+from pitlint.rewrite.repairs.bounds import aggregates_samples, bound_rows
 from pitlint.rewrite.repairs.clock import replace_clock
 from pitlint.rewrite.repairs.fixed_windows import slide_window
 from pitlint.rewrite.repairs.late_columns import mask_late_column
+from pitlint.rewrite.repairs.repair import Repair, RetryAfterEdits
 from pitlint.rewrite.repairs.window_frames import cut_frame, leaky_window
 from pitlint.timeline.algebra.dependencies import Reason
 from pitlint.timeline.algebra.relations import Column
@@ -59,9 +61,8 @@ def next_step(outline: Outline, style: Style, leak: Leak, protected: list[Column
     for route in _routes(outline, leak):
         draft = Draft(outline, style)
         try:
-            _repair(Case(draft, leak, route, protected))
-        except PreparedError:
-            pass
+            with suppress(RetryAfterEdits):
+                _draft_repair(Repair(draft, leak, route, protected))
         except NoFixError as refusal:
             refusals.append(refusal)
             continue
@@ -74,13 +75,15 @@ def _routes(outline: Outline, leak: Leak) -> list[Route]:
     """The ways by which the leaky rows may reach the output, the likeliest first."""
     step, columns = leak.timings[0].dep.step, {column.name for column in leak.columns}
 
-    def doubt(route: Route) -> tuple[int, ...]:
+    def unlikelihood(route: Route) -> tuple[int, ...]:
         level = level_of(route, step.site.node) if step else 0
         select, item = route[level or 0]
         is_the_sample = item is not None and own_sample(outline, select) is item
         return level is None, is_the_sample, sum(not shown for shown in feeding(outline, route, columns))
 
-    return sorted((route for first in _origins(outline, leak) for route in routes(outline, first)), key=doubt)
+    return sorted(
+        (route for first in _origins(outline, leak) for route in routes(outline, first)), key=unlikelihood
+    )
 
 
 def _origins(outline: Outline, leak: Leak) -> list[Hop]:
@@ -88,9 +91,9 @@ def _origins(outline: Outline, leak: Leak) -> list[Hop]:
     site = read.site if read else leak.timings[0].dep.origin.site
     if site.script is not outline.script:
         steps = [timing.dep.step for timing in leak.timings if timing.dep.step]
-        is_pooled_here = all(step.site.script is outline.script for step in steps)
+        is_aggregated_here = all(step.site.script is outline.script for step in steps)
         is_caused_here = leak.site.script is outline.script or leak.rule.bound_fixes
-        if not (read and is_pooled_here and is_caused_here):
+        if not (read and is_aggregated_here and is_caused_here):
             raise NoFixError(f"The cause is in {site.script.path}, which this file only reads.")
         site = outline.analysis.entries[site.script.path]
     select, item = site.node.parent_select, outline.item_at(site.node)
@@ -101,25 +104,25 @@ def _origins(outline: Outline, leak: Leak) -> list[Hop]:
     return [Hop(each.select, each) for each in outline.readers(body)] if body else [Hop(select, item)]
 
 
-def _repair(case: Case) -> None:
-    leak = case.leak
+def _draft_repair(repair: Repair) -> None:
+    leak = repair.leak
     reason = leak.timings[0].dep.origin.reason
     end = leak.timings[0].fixed_end
-    if leak.rule is UNDATED_TABLE and not pools_samples(case):
+    if leak.rule is UNDATED_TABLE and not aggregates_samples(repair):
         raise NoFixError("Nothing says when the table's rows became known.")
     if reason is Reason.CLOCK:
-        replace_clock(case, leak.site.node)
+        replace_clock(repair, leak.site.node)
     elif end and end.site and end.var is CLOCK:
-        replace_clock(case, end.site.node)
-    elif leak.read and scd2.current_tests(case)[1]:
-        scd2.use_version_then(case)
+        replace_clock(repair, end.site.node)
+    elif leak.read and scd2.current_tests(repair)[1]:
+        scd2.use_version_then(repair)
     elif reason in (Reason.LATE, Reason.VERSION_END):
-        mask_late_column(case)
+        mask_late_column(repair)
     elif leak.rule is FIXED_WINDOW:
-        slide_window(case, leak.site.node)
+        slide_window(repair, leak.site.node)
     elif leak.rule is LATEST_ROW_EVER and end and end.site:
-        slide_window(case, end.site.node)
-    elif window := leaky_window(case):
-        cut_frame(case, window)
+        slide_window(repair, end.site.node)
+    elif window := leaky_window(repair):
+        cut_frame(repair, window)
     else:
-        bound_rows(case)
+        bound_rows(repair)

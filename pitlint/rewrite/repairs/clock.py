@@ -2,10 +2,10 @@
 
 from sqlglot import exp
 
-from pitlint.rewrite.anchoring.sample_time import Time
+from pitlint.rewrite.anchoring.sample_time import SampleTime
 from pitlint.rewrite.editing.edits import NoFixError
 from pitlint.rewrite.query.routes import Hop, level_of
-from pitlint.rewrite.repairs.case import Case
+from pitlint.rewrite.repairs.repair import Repair
 from pitlint.sql.dates import readings
 from pitlint.sql.dates.meaning import read_time
 from pitlint.sql.dialects import spelling
@@ -14,22 +14,22 @@ from pitlint.sql.structure import ancestors, conjunction_of, filters, own_nodes
 _TODAY = readings.Truncate(readings.Clock(), "day")
 
 
-def replace_clock(case: Case, site: exp.Expr) -> None:
+def replace_clock(repair: Repair, site: exp.Expr) -> None:
     """Replace the clock at `site`, and its other mentions in the same condition."""
-    draft, level = case.draft, level_of(case.route, site)
+    draft, level = repair.draft, level_of(repair.route, site)
     if level is None:
         raise NoFixError("The clock is read outside the queries that lead to the output.")
-    select = case.route[level].select
-    if not select.args.get("from_") and level + 1 < len(case.route) and _inline(case, level, site):
+    select = repair.route[level].select
+    if not select.args.get("from_") and level + 1 < len(repair.route) and _inline(repair, level, site):
         return
     predicate = next((step for step in ancestors(site, select) if isinstance(step, exp.Predicate)), None)
     region = conjunction_of(predicate) if predicate else site
     clocks = [node for node in own_nodes(region) if _is_clock(node, draft.dialect)]
     if not clocks:
         raise NoFixError("The clock is read in a variable or another query. Set that from the sample time.")
-    _keep_samples(case, level, site)
+    _keep_samples(repair, level, site)
     for node in clocks:
-        _replace(case, node, case.meet(level, node).time)
+        _replace(repair, node, repair.time_at(level, node))
 
 
 def _is_clock(node: exp.Expr, dialect: str) -> bool:
@@ -44,22 +44,22 @@ def _reads_clock(reading: readings.Operand | None) -> bool:
     )
 
 
-def _keep_samples(case: Case, level: int, site: exp.Expr) -> None:
+def _keep_samples(repair: Repair, level: int, site: exp.Expr) -> None:
     """A filter on the clock picks other rows once it follows the sample, and may leave a sample none."""
-    outline, select = case.draft.outline, case.route[level].select
+    outline, select = repair.draft.outline, repair.route[level].select
     parts = filters(select)
     condition = next((step for step in ancestors(site, select) if any(step is part for part in parts)), None)
     columns = list(condition.find_all(exp.Column)) if condition else []
     for item in reversed(outline.items(select)):
         own = [column for column in columns if item in outline.owners(column)]
-        if own and item is not case.sample_at(level):
-            case.route[level] = Hop(select, item)
-            case.meet_to_filter(level, outline.first_column(item) or own[0].name)
+        if own and item is not repair.sample_at(level):
+            repair.route[level] = Hop(select, item)
+            repair.time_for_filter(level, outline.first_column(item) or own[0].name)
             return
 
 
-def _replace(case: Case, node: exp.Expr, time: Time) -> None:
-    draft = case.draft
+def _replace(repair: Repair, node: exp.Expr, time: SampleTime) -> None:
+    draft = repair.draft
     reading = read_time(node, draft.dialect)
     if isinstance(reading, readings.Clock):
         sql = time.at()
@@ -74,10 +74,10 @@ def _replace(case: Case, node: exp.Expr, time: Time) -> None:
     draft.replace(node, f"({sql})" if is_tight and is_sum else sql)
 
 
-def _inline(case: Case, level: int, site: exp.Expr) -> bool:
+def _inline(repair: Repair, level: int, site: exp.Expr) -> bool:
     """Write out a setting such as `now() - INTERVAL 30 DAY AS since` where it is used."""
-    draft, item = case.draft, case.route[level + 1].item
-    setting = list(ancestors(site, case.route[level].select))[-1]
+    draft, item = repair.draft, repair.route[level + 1].item
+    setting = list(ancestors(site, repair.route[level].select))[-1]
     if item is None or not setting.alias or setting.find(exp.Column):
         return False
     sql = draft.script.written(setting.this)

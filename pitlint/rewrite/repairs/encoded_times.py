@@ -1,10 +1,11 @@
 """Times that are stored as numbers or text, which a new bound has to compare as the author does."""
 
+from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.availability import Stamp
 from pitlint.durations import SECOND, Duration
-from pitlint.rewrite.anchoring.sample_time import Time
+from pitlint.rewrite.anchoring.sample_time import SampleTime
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.query.outline import Item
 from pitlint.sql.dates import readings
@@ -21,14 +22,14 @@ def is_compact(value: exp.Expr) -> bool:
     return isinstance(value, exp.Literal) and len(value.name) == len("yyyymmdd") and value.name.isdecimal()
 
 
-def as_epoch(time: Time, example: exp.Expr, *, is_one_already: bool = False) -> Time:
+def as_epoch(time: SampleTime, example: exp.Expr, *, is_one_already: bool = False) -> SampleTime:
     """The time as a number of seconds, or of the finer unit that the length of `example` shows."""
     scale = 1000 ** max((len(example.name) - _SECONDS_DIGITS + 1) // 3, 0) if example.is_int else 1
     unit = Duration(nanos=SECOND.nanos // scale)
     if is_one_already:
-        return Time(time.sql, time.dialect, time.offset, unit=unit)
+        return replace(time, unit=unit)
     epoch = spelling.to_epoch(time.at(), time.dialect) + f" * {scale}" * (scale > 1)
-    return Time(epoch, time.dialect, unit=unit)
+    return SampleTime(epoch, time.dialect, unit=unit)
 
 
 def is_like_sample_time(draft: Draft, name: str) -> bool:
@@ -37,25 +38,25 @@ def is_like_sample_time(draft: Draft, name: str) -> bool:
     return name.lower() == (anchor.time or "").lower() or (anchor.cutoff or "").isdecimal()
 
 
-def known_condition(draft: Draft, item: Item, name: str, stamp: Stamp, time: Time) -> str:
+def known_condition(draft: Draft, item: Item, name: str, stamp: Stamp, time: SampleTime) -> str:
     """`column <= time`, with either side converted as it is elsewhere in the query."""
     column = draft.column(item, name, may_be_bare=True)
     if time.unit or is_like_sample_time(draft, name):
-        return time.knows(column, stamp)
+        return time.known(column, stamp)
     for use in draft.outline.columns_by_name.get(name.lower(), ()):
         parent = use.parent
         if parent is None or item not in draft.outline.owners(use):
             continue
         reading = read_time(parent, draft.dialect)
         if isinstance(reading, readings.FromCount) or _makes_a_time(parent, reading):
-            return time.knows(draft.script.written(parent), stamp)
+            return time.known(draft.script.written(parent), stamp)
         for other in parent.iter_expressions() if isinstance(parent, _COMPARISONS) else ():
             if is_compact(other):
-                day = time.day(0, -stamp.lag)
+                day = time.before(stamp.lag).day()
                 return f"{column} < {spelling.to_yyyymmdd(day, draft.dialect, other.is_number)}"
             if _is_epoch(other, draft.dialect) and not stamp.whole_day:
-                return as_epoch(time, other).knows(column, stamp)
-    return time.knows(column, stamp)
+                return as_epoch(time, other).known(column, stamp)
+    return time.known(column, stamp)
 
 
 def _makes_a_time(call: exp.Expr, reading: readings.Reading | None) -> bool:

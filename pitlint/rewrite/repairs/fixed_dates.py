@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from pitlint.durations import DAY, UNITS, Duration
 from pitlint.rewrite.query.outline import Item
-from pitlint.rewrite.repairs.case import Case
+from pitlint.rewrite.repairs.repair import Repair
 from pitlint.sql.dates import readings
 from pitlint.sql.dates.meaning import read_time
 from pitlint.sql.structure import is_negated, own_nodes
@@ -63,23 +63,23 @@ class Edge(NamedTuple):
 
 
 def reference_dates(
-    case: Case, region: exp.Expr, item: Item | None, name: str
+    repair: Repair, region: exp.Expr, item: Item | None, name: str
 ) -> Iterator[tuple[exp.Expr, Term]]:
     """The fixed dates from which the age of a column is measured."""
-    outline = case.draft.outline
+    outline = repair.draft.outline
     for node in own_nodes(region):
-        reading = read_time(node, case.draft.dialect)
+        reading = read_time(node, repair.draft.dialect)
         is_difference = isinstance(reading, readings.Difference) or (
             isinstance(node, exp.Sub) and not reading
         )
         parts = list(node.iter_expressions()) if is_difference else []
         if item and any(outline.is_column(inner, item, name) for part in parts for inner in part.walk()):
             yield from (
-                (part, term) for part in parts if not part.is_number and (term := fixed_term(case, part))
+                (part, term) for part in parts if not part.is_number and (term := fixed_term(repair, part))
             )
 
 
-def edges_of(case: Case, node: exp.Expr) -> list[Edge]:
+def edges_of(repair: Repair, node: exp.Expr) -> list[Edge]:
     if isinstance(node, exp.Between):
         sides = [(node.this, ">=", node.args["low"]), (node.this, "<=", node.args["high"])]
     elif type(node) in _OPERATORS:
@@ -90,15 +90,15 @@ def edges_of(case: Case, node: exp.Expr) -> list[Edge]:
     else:
         return []
     return [
-        Edge(node, subject, operator, value, term, period_of(case, subject))
+        Edge(node, subject, operator, value, term, period_of(repair, subject))
         for subject, operator, value in sides
-        if len(list(subject.find_all(exp.Column))) == 1 and (term := fixed_term(case, value))
+        if len(list(subject.find_all(exp.Column))) == 1 and (term := fixed_term(repair, value))
     ]
 
 
-def fixed_term(case: Case, value: exp.Expr) -> Term | None:
-    outline = case.draft.outline
-    value = _with_constants(case, value) if value.find(exp.Column) else value
+def fixed_term(repair: Repair, value: exp.Expr) -> Term | None:
+    outline = repair.draft.outline
+    value = _with_constants(repair, value) if value.find(exp.Column) else value
     if value.find(exp.Column, exp.Select):
         return None
     term = as_time(Scope(outline.analysis.context, None, {}).value(value)).term
@@ -106,9 +106,9 @@ def fixed_term(case: Case, value: exp.Expr) -> Term | None:
     return term if is_date and not term.is_far_future and not term.is_far_past else None
 
 
-def _with_constants(case: Case, value: exp.Expr) -> exp.Expr:
+def _with_constants(repair: Repair, value: exp.Expr) -> exp.Expr:
     """An expression with the columns of a one-row CTE of settings filled in."""
-    outline = case.draft.outline
+    outline = repair.draft.outline
     settings = {
         shown.alias.lower(): shown.this
         for select in outline.selects
@@ -125,10 +125,10 @@ def _with_constants(case: Case, value: exp.Expr) -> exp.Expr:
     return value.transform(filled)
 
 
-def period_of(case: Case, subject: exp.Expr) -> Duration | None:
-    reading: readings.Operand | None = read_time(subject.unnest(), case.draft.dialect)
+def period_of(repair: Repair, subject: exp.Expr) -> Duration | None:
+    reading: readings.Operand | None = read_time(subject.unnest(), repair.draft.dialect)
     while isinstance(reading, readings.Convert):
         inner = reading.operand
-        reading = read_time(inner, case.draft.dialect) if isinstance(inner, exp.Expr) else inner
-    is_cut = isinstance(reading, readings.Truncate) and not case.read.day_grain
+        reading = read_time(inner, repair.draft.dialect) if isinstance(inner, exp.Expr) else inner
+    is_cut = isinstance(reading, readings.Truncate) and not repair.read.day_grain
     return UNITS[reading.unit] if is_cut and isinstance(reading, readings.Truncate) else None

@@ -6,15 +6,15 @@ from sqlglot import exp
 
 from pitlint.durations import DAY, TICK, ZERO, Duration
 from pitlint.names import is_date
-from pitlint.rewrite.anchoring.sample_time import Time
+from pitlint.rewrite.anchoring.sample_time import SampleTime
 from pitlint.rewrite.anchoring.samples import source_of
 from pitlint.rewrite.editing.edits import NoFixError
 from pitlint.rewrite.query.outline import Item
 from pitlint.rewrite.query.routes import level_of
 from pitlint.rewrite.repairs.bounds import bound_rows
-from pitlint.rewrite.repairs.case import Case
 from pitlint.rewrite.repairs.encoded_times import as_epoch, is_compact, is_like_sample_time
 from pitlint.rewrite.repairs.fixed_dates import Edge, edges_of, period_of, reference_dates
+from pitlint.rewrite.repairs.repair import Repair
 from pitlint.sql.dates import readings
 from pitlint.sql.dates.meaning import parse_moment, read_time
 from pitlint.sql.dialects import spelling
@@ -24,27 +24,27 @@ _Region = tuple[exp.Expr, Item | None, str]
 """A piece of SQL, and the column whose window it may hold."""
 
 
-def slide_window(case: Case, site: exp.Expr) -> None:
+def slide_window(repair: Repair, site: exp.Expr) -> None:
     """`site` is the predicate that ends the window."""
-    level = level_of(case.route, site)
+    level = level_of(repair.route, site)
     if level is None:
-        raise NoFixError("The window is not on the way from these rows to the output.")
-    end = next((edge for edge in edges_of(case, site) if edge.operator[0] != ">"), None)
-    if _drops_rows(site) and _is_needed_as_it_is(case, level, site):
-        bound_rows(case)
+        raise NoFixError("The window is not on the route from these rows to the output.")
+    end = next((edge for edge in edges_of(repair, site) if edge.operator[0] != ">"), None)
+    if _drops_rows(site) and _is_needed_as_it_is(repair, level, site):
+        bound_rows(repair)
     elif end is None:
-        _slide_difference(case, level, site)
+        _slide_difference(repair, level, site)
     else:
-        _slide_edges(case, level, end)
+        _slide_edges(repair, level, end)
 
 
-def _slide_edges(case: Case, level: int, end: Edge) -> None:
-    """A filter's window takes along every date that its column meets; a guard's only those beside it."""
-    item, name = case.route[level].item, end.column.name
-    owner = next(iter(case.draft.outline.owners(end.column)), item)
-    regions = _regions(case, level, name) if is_filter(end.predicate) and owner is item else {}
+def _slide_edges(repair: Repair, level: int, end: Edge) -> None:
+    """A filter moves every date that its column is compared with; a guard only those beside it."""
+    item, name = repair.route[level].item, end.column.name
+    owner = next(iter(repair.draft.outline.owners(end.column)), item)
+    regions = _regions(repair, level, name) if is_filter(end.predicate) and owner is item else {}
     beside = {level: (conjunction_of(end.predicate), owner, name)}
-    found = {at: _edges_in(case, *region) for at, region in (regions or beside).items()}
+    found = {at: _edges_in(repair, *region) for at, region in (regions or beside).items()}
     # With a start of its own, dates further down only prune.
     has_start = any(edge.operator[0] != "<" and is_filter(edge.predicate) for edge in found[level])
     found = {at: edges for at, edges in found.items() if edges and (at >= level or not has_start)}
@@ -52,14 +52,14 @@ def _slide_edges(case: Case, level: int, end: Edge) -> None:
         raise NoFixError("The window's width is unknown, as its edges are separate parameters. Give --var.")
     for at, edges in found.items():
         if owner is item and any(_drops_rows(edge.predicate) for edge in edges):
-            meeting = case.meet_to_filter(at, edges[0].column.name)
+            time = repair.time_for_filter(at, edges[0].column.name)
         else:
-            meeting = case.meet(at, edges[0].predicate)
-        _Slide(case, meeting.time, end, _is_daily(case, level, name)).write(edges)
+            time = repair.time_at(at, edges[0].predicate)
+        _Slide(repair, time, end, _is_daily(repair, level, name)).write(edges)
     for at, region in regions.items():
-        for date, term in reference_dates(case, *region) if at >= level else ():
+        for date, term in reference_dates(repair, *region) if at >= level else ():
             if term.var is end.term.var and abs(term.offset.minus(end.term.offset).most) <= DAY.nanos:
-                _replace_date(case, at, date)
+                _replace_date(repair, at, date)
 
 
 def _drops_rows(predicate: exp.Expr) -> bool:
@@ -67,20 +67,20 @@ def _drops_rows(predicate: exp.Expr) -> bool:
     return list(ancestors(predicate, select_of(predicate)))[-1].arg_key in ("where", "joins", "from_")
 
 
-def _is_daily(case: Case, level: int, name: str) -> bool:
+def _is_daily(repair: Repair, level: int, name: str) -> bool:
     """Whether a query below has rolled the rows up by day into this column."""
-    for select, _ in reversed(case.route[:level]):
+    for select, _ in reversed(repair.route[:level]):
         shown = next((one for one in select.expressions if one.alias_or_name.lower() == name.lower()), None)
         value = shown.unalias() if shown else None
         if value is not None and not isinstance(value, exp.Column):
-            return period_of(case, value) == DAY
+            return period_of(repair, value) == DAY
         name = value.name if value else name
     return False
 
 
-def _regions(case: Case, level: int, name: str) -> dict[int, _Region]:
+def _regions(repair: Repair, level: int, name: str) -> dict[int, _Region]:
     """Each query on the route that sees the window's column."""
-    outline, route = case.draft.outline, case.route
+    outline, route = repair.draft.outline, repair.route
     found: dict[int, _Region] = {}
     for at in range(level, 0, -1):
         source = source_of(outline, route[at - 1].select, name) if route[at].item else None
@@ -96,57 +96,57 @@ def _regions(case: Case, level: int, name: str) -> dict[int, _Region]:
     return found
 
 
-def _edges_in(case: Case, region: exp.Expr, item: Item | None, name: str) -> list[Edge]:
-    edges = (edge for node in own_nodes(region) for edge in edges_of(case, node))
-    outline = case.draft.outline
+def _edges_in(repair: Repair, region: exp.Expr, item: Item | None, name: str) -> list[Edge]:
+    edges = (edge for node in own_nodes(region) for edge in edges_of(repair, node))
+    outline = repair.draft.outline
     return [e for e in edges if item and outline.is_column(e.column, item, name)]
 
 
-def _is_needed_as_it_is(case: Case, level: int, site: exp.Expr) -> bool:
+def _is_needed_as_it_is(repair: Repair, level: int, site: exp.Expr) -> bool:
     """Whether the label, or a column with a bound of its own, reads the same fixed range of rows."""
-    if any(len(case.draft.outline.readers(hop.select)) > 1 for hop in case.route[level:]):
+    if any(len(repair.draft.outline.readers(hop.select)) > 1 for hop in repair.route[level:]):
         return False
-    verdict = case.leak.verdict
+    verdict = repair.leak.verdict
     for column in verdict.columns:
         timings = [
-            verdict.timing(n) for n in column.value.deps if n.origin.read is case.read and n.is_argument
+            verdict.timing(n) for n in column.value.deps if n.origin.read is repair.read and n.is_argument
         ]
         if timings and all(
             t.in_time and t.end and t.end.site and t.end.site.node is not site for t in timings
         ):
             return True
-    return bool(case.sharers)
+    return bool(repair.protected_readers)
 
 
-def _slide_difference(case: Case, level: int, predicate: exp.Expr) -> None:
+def _slide_difference(repair: Repair, level: int, predicate: exp.Expr) -> None:
     """`DATEDIFF('2025-01-31', dt) < 30` counts back from a date that stands for the sample time."""
-    item, columns = case.route[level].item, list(predicate.find_all(exp.Column))
-    dates = [date for c in columns for date, _ in reference_dates(case, predicate, item, c.name)]
+    item, columns = repair.route[level].item, list(predicate.find_all(exp.Column))
+    dates = [date for c in columns for date, _ in reference_dates(repair, predicate, item, c.name)]
     if not dates:
         raise NoFixError("The window's end is not a plain comparison with a date.")
     if is_filter(predicate):
-        case.meet_to_filter(level, columns[0].name)
+        repair.time_for_filter(level, columns[0].name)
     for date in dates:
-        _replace_date(case, level, date)
+        _replace_date(repair, level, date)
 
 
-def _replace_date(case: Case, level: int, date: exp.Expr) -> None:
-    time, literal = case.meet(level, date).time, date.find(exp.Literal)
+def _replace_date(repair: Repair, level: int, date: exp.Expr) -> None:
+    time, literal = repair.time_at(level, date), date.find(exp.Literal)
     moment = parse_moment(literal.name) if literal else None
     is_day = moment is not None and moment.date_only and not date.is_type("timestamp", "timestampntz")
-    inner = literal if isinstance(read_time(date, case.draft.dialect), readings.Count) else None
-    case.draft.replace(inner or date, time.day() if is_day else time.at())
+    inner = literal if isinstance(read_time(date, repair.draft.dialect), readings.Count) else None
+    repair.draft.replace(inner or date, time.day() if is_day else time.at())
 
 
 class _Slide:
     """Moves every edge by as much as it takes to put the window's end at the sample time."""
 
-    def __init__(self, case: Case, time: Time, end: Edge, is_daily: bool) -> None:
-        analysis = case.draft.analysis
-        self._draft, self._time, self._lag = case.draft, time, ZERO
+    def __init__(self, repair: Repair, time: SampleTime, end: Edge, is_daily: bool) -> None:
+        analysis = repair.draft.analysis
+        self._draft, self._time, self._lag = repair.draft, time, ZERO
         # As text, '2025-01-01' sorts before '2025-01-01 00:00:00'.
-        self._is_date_text = case.draft.queries.times_are_text and is_date(analysis.anchor.time or "")
-        stamp = case.read.availability.stamp(case.read.availability.time or end.column.name)
+        self._is_date_text = repair.draft.queries.times_are_text and is_date(analysis.anchor.time or "")
+        stamp = repair.read.availability.stamp(repair.read.availability.time or end.column.name)
         has_whole_days = stamp.whole_day or ((is_daily or is_compact(end.value)) and end.period is None)
         self._by_day = has_whole_days or end.compares_dates
         operator, self._end = list(end.limits())[-1]
@@ -186,7 +186,7 @@ class _Slide:
         value, is_alike = edge.value.unnest(), is_like_sample_time(self._draft, edge.subject.name)
         if self._by_day or edge.compares_dates:
             time = time.from_yyyymmdd() if is_compact(value) and is_alike else time
-            day = time.day(offset.nanos // DAY.nanos, Duration(offset.months).minus(self._lag))
+            day = time.before(self._lag).day(offset.nanos // DAY.nanos, offset.months)
             return spelling.to_yyyymmdd(day, dialect, value.is_number) if is_compact(value) else day
         if self._is_date_text and not offset.months and offset.nanos % DAY.nanos == 0:
             return spelling.shift_days(time.at(), offset.nanos // DAY.nanos, dialect)

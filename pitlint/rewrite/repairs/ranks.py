@@ -1,20 +1,22 @@
 """Windows over samples that no frame can limit to what was known: ranks, quantiles, the last few labels."""
 
+from msgspec.structs import replace
 from sqlglot import exp
 
+from pitlint.availability import label_stamp
+from pitlint.durations import ZERO
 from pitlint.rewrite.anchoring import samples
 from pitlint.rewrite.anchoring.join_sample_times import join_sample_times, partition_by
 from pitlint.rewrite.anchoring.keys import splits
 from pitlint.rewrite.anchoring.sample_time import as_time
 from pitlint.rewrite.editing.edits import NoFixError
-from pitlint.rewrite.repairs.bounds import ripe_stamp
-from pitlint.rewrite.repairs.case import Case
+from pitlint.rewrite.repairs.repair import Repair
 from pitlint.sql.structure import merges_rows, own_windows, select_of
 
 
-def among_the_past(case: Case, window: exp.Window) -> None:
+def over_earlier_samples(repair: Repair, window: exp.Window) -> None:
     """Compute the windows for each time over the samples so far, and keep that time's own rows."""
-    draft, outline, select = case.draft, case.draft.outline, select_of(window)
+    draft, outline, select = repair.draft, repair.draft.outline, select_of(window)
     sample = samples.own_sample(outline, select)
     is_expressible = draft.queries.has_qualify and draft.queries.has_not_distinct
     if sample is None or merges_rows(select) or sample.position or not is_expressible:
@@ -32,13 +34,13 @@ def among_the_past(case: Case, window: exp.Window) -> None:
     time = f"{alias}.{draft.name(column)}"
     for each in own_windows(select):
         partition_by(draft, each, time)
-    if case.is_about_labels:
-        ripe = as_time(draft, time).knows(own, ripe_stamp(draft.analysis))
+    if repair.is_about_labels:
+        known = replace(as_time(draft, time), offset=ZERO).known(own, label_stamp(draft.analysis.config))
         labels = (
             one
             for one in window.this.find_all(exp.Column)
             if draft.analysis.context.is_label(one.name.lower())
         )
         for label in labels:
-            draft.wrap(label, f"CASE WHEN {ripe} THEN ", " END")
+            draft.wrap(label, f"CASE WHEN {known} THEN ", " END")
     draft.add_clause(select, "QUALIFY", f"{own} IS NOT DISTINCT FROM {time}")

@@ -3,10 +3,11 @@
 from sqlglot import exp
 
 from pitlint.availability import Stamp
+from pitlint.rewrite.anchoring.sample_time import SampleTime
 from pitlint.rewrite.anchoring.samples import ItemColumn
 from pitlint.rewrite.query.outline import Item
-from pitlint.rewrite.repairs.case import Case, Meeting
 from pitlint.rewrite.repairs.encoded_times import known_condition
+from pitlint.rewrite.repairs.repair import Repair
 from pitlint.sql.structure import is_filter
 
 _LOW_SIDES: dict[type[exp.Expr], str] = {
@@ -18,12 +19,12 @@ _LOW_SIDES: dict[type[exp.Expr], str] = {
 }
 
 
-def late_bound(case: Case, item: Item, name: str) -> exp.Expr | None:
+def late_bound(repair: Repair, item: Item, name: str) -> exp.Expr | None:
     """The comparison that bounds this very column too late, if it passes every row that is known.
 
     One that doesn't, such as `date(dt) <= date(t - 6 hours)` or the test before an ELSE, has to stay.
     """
-    outline, end = case.draft.outline, case.leak.timings[0].end
+    outline, end = repair.draft.outline, repair.leak.timings[0].end
     node = end.site.node if end and end.site else None
     if end is None or node is None or node.parent_select is not item.select or type(node) not in _LOW_SIDES:
         return None
@@ -39,22 +40,24 @@ def _has_number(node: exp.Expr) -> bool:
     return any(any(map(str.isdigit, literal.name)) for literal in node.find_all(exp.Literal))
 
 
-def tighten(case: Case, late: exp.Expr, column: ItemColumn, stamp: Stamp, meeting: Meeting) -> bool:
+def tighten(repair: Repair, late: exp.Expr, column: ItemColumn, stamp: Stamp, time: SampleTime) -> bool:
     """Returns False if the bound says more than that, and the rows need one of their own."""
-    draft, outline, time = case.draft, case.draft.outline, meeting.time
+    draft, outline = repair.draft, repair.draft.outline
     own = next(one for one in late.find_all(exp.Column) if outline.is_column(one, *column))
     others = (one for one in late.find_all(exp.Column) if one is not own)
-    if not all(meeting.sample in outline.owners(other) for other in others):
+    if not all(time.sample in outline.owners(other) for other in others):
         return False
     written, condition = draft.script.written(own), known_condition(draft, *column, stamp, time)
-    is_plain = condition == time.knows(draft.column(*column, may_be_bare=True), stamp)
+    is_plain = condition == time.known(draft.column(*column, may_be_bare=True), stamp)
     if isinstance(late, exp.GT | exp.GTE) and is_plain:
         # Snowflake's MATCH_CONDITION needs its sides to stay where they are.
         draft.replace(late, f"{time.limit(stamp)} {stamp.operator.replace('<', '>')} {written}")
     elif not isinstance(late, exp.Between):
-        draft.replace(late, time.knows(written, stamp) if is_plain else condition)
+        draft.replace(late, time.known(written, stamp) if is_plain else condition)
     elif late.this is own and is_plain and not stamp.strict:
-        draft.replace(late.args["high"], time.day(-1, -stamp.lag) if stamp.whole_day else time.limit(stamp))
+        draft.replace(
+            late.args["high"], time.before(stamp.lag).day(-1) if stamp.whole_day else time.limit(stamp)
+        )
     elif is_filter(late) or isinstance(late.parent, exp.Not):
         return False
     else:

@@ -8,7 +8,7 @@ from pitlint.rewrite.query.outline import Outline
 from pitlint.sql.structure import arms, holder, merges_rows, table_name
 
 
-def union_can_wait(outline: Outline, select: exp.Select, stamp: Stamp, column: str | None) -> bool:
+def can_bound_union(outline: Outline, select: exp.Select, stamp: Stamp, column: str | None) -> bool:
     """Whether one bound on a whole union is right for this arm, and for the others.
 
     `column` is the name under which the union selects this arm's time, if it does.

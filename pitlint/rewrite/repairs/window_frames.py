@@ -11,8 +11,8 @@ from pitlint.rewrite.anchoring.join_sample_times import partition_by
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.editing.edits import NoFixError
 from pitlint.rewrite.query.routes import level_of
-from pitlint.rewrite.repairs.case import Case
-from pitlint.rewrite.repairs.ranks import among_the_past
+from pitlint.rewrite.repairs.ranks import over_earlier_samples
+from pitlint.rewrite.repairs.repair import Repair
 from pitlint.sql.dialects import spelling
 from pitlint.sql.functions import aggregate_name
 from pitlint.sql.script import Span
@@ -31,22 +31,22 @@ _DEPEND_ON_ORDER = (
 _FRAME = re.compile(r"(?is)(rows|range|groups)\s+between\s+(.+?)\s+and\s+(.+?(?:preceding|following|row))\b")
 
 
-def leaky_window(case: Case) -> exp.Window | None:
+def leaky_window(repair: Repair) -> exp.Window | None:
     """The window to rewrite, if the leak is one of its frame and not of the rows that it is given."""
-    step = case.leak.timings[0].dep.step
+    step = repair.leak.timings[0].dep.step
     window = step.site.node if step else None
-    if step is None or not isinstance(window, exp.Window) or level_of(case.route, window) is None:
+    if step is None or not isinstance(window, exp.Window) or level_of(repair.route, window) is None:
         return None
     # `LEAD(time) IS NULL` picks the latest row, and does so just as well among the known ones.
     is_value = isinstance(window.this, exp.Lag | exp.Lead) and not all(
-        t.dep.in_predicate for t in case.leak.timings
+        t.dep.in_predicate for t in repair.leak.timings
     )
-    if _looks_ahead(case.draft, window) or is_value:
+    if _looks_ahead(repair.draft, window) or is_value:
         return window
-    select, item = case.route[level_of(case.route, window) or 0]
-    outline = case.draft.outline
+    select, item = repair.route[level_of(repair.route, window) or 0]
+    outline = repair.draft.outline
     is_over_samples = item is not None and samples.own_sample(outline, select) is item
-    is_regrouped = (case.leak.timings[0].dep.mixes_samples or is_grouped(select)) and samples.own_sample(
+    is_regrouped = (repair.leak.timings[0].dep.mixes_samples or is_grouped(select)) and samples.own_sample(
         outline, select
     ) is not None
     return window if (is_over_samples or is_regrouped) and not step.anchored else None
@@ -67,28 +67,28 @@ def _definition(window: exp.Window) -> exp.Window:
     return next(named, window)
 
 
-def cut_frame(case: Case, window: exp.Window) -> None:
-    draft, definition = case.draft, _definition(window)
+def cut_frame(repair: Repair, window: exp.Window) -> None:
+    draft, definition = repair.draft, _definition(window)
     call = window.this.this if isinstance(window.this, exp.Filter | exp.IgnoreNulls) else window.this
-    order, step = definition.args.get("order"), case.leak.timings[0].dep.step
+    order, step = definition.args.get("order"), repair.leak.timings[0].dep.step
     is_by_time = order and step and step.order and step.order.is_time
     if is_by_time and _runs_over_events(draft, definition):
-        partition_by(draft, definition, _time(case, window))
+        partition_by(draft, definition, _time(repair, window))
         return
-    if isinstance(call, exp.Lag | exp.Lead) and not case.is_about_labels:
+    if isinstance(call, exp.Lag | exp.Lead) and not repair.is_about_labels:
         raise NoFixError(
             f"`{draft.script.written(call)}` has no frame to cut, and which row was meant is unclear."
         )
-    fits = _start_of_labels(draft, definition) if case.is_about_labels else not order or is_by_time
+    fits = _start_of_labels(draft, definition) if repair.is_about_labels else not order or is_by_time
     if not _takes_frame(draft, call) or not fits:
-        among_the_past(case, window)
-    elif case.is_about_labels:
+        over_earlier_samples(repair, window)
+    elif repair.is_about_labels:
         for each in windows(list(ancestors(window, select_of(window)))[-1]):
-            _wait_for_labels(case, each)
-            draft.spare_division(each.this)
+            _wait_for_labels(repair, each)
+            draft.guard_division(each.this)
     elif order is None:
         frame = " ROWS UNBOUNDED PRECEDING" if draft.queries.needs_rows_frame else ""
-        draft.insert(*_closing(draft, definition, f"ORDER BY {_time(case, window)}{frame}"))
+        draft.insert(*_closing(draft, definition, f"ORDER BY {_time(repair, window)}{frame}"))
     else:
         _cut_edge(draft, definition)
 
@@ -112,11 +112,11 @@ def _takes_frame(draft: Draft, call: exp.Expr) -> bool:
     return draft.queries.frames_any_aggregate or not is_holistic
 
 
-def _time(case: Case, window: exp.Window) -> str:
-    select, draft = window.parent_select, case.draft
+def _time(repair: Repair, window: exp.Window) -> str:
+    select, draft = window.parent_select, repair.draft
     sample = samples.own_sample(draft.outline, select) if select else None
     if sample is None:
-        raise NoFixError("The window's rows carry no sample time to order them by.")
+        raise NoFixError("The window's rows have no sample time to order them by.")
     name = samples.time_column(draft, sample)
     samples.make_available(draft, sample, name, window)
     return draft.column(sample, name, may_be_bare=True)
@@ -157,9 +157,9 @@ def _start_of_labels(draft: Draft, window: exp.Window) -> str | None:
     return start if spec and spec.text("kind").upper() == "RANGE" and "preceding" in start.lower() else None
 
 
-def _wait_for_labels(case: Case, window: exp.Window) -> None:
+def _wait_for_labels(repair: Repair, window: exp.Window) -> None:
     """End a frame at the last sample whose label is known."""
-    draft, definition = case.draft, _definition(window)
+    draft, definition = repair.draft, _definition(window)
     start, order = _start_of_labels(draft, definition), definition.args.get("order")
     if start is None:
         raise NoFixError("The column's windows have frames of different kinds.")
@@ -168,7 +168,7 @@ def _wait_for_labels(case: Case, window: exp.Window) -> None:
     # A frame can't end just short of a time, so it ends a second before.
     stamp = label_stamp(draft.analysis.config)
     delay = stamp.lag.plus(SECOND) if stamp.strict else stamp.lag
-    time, end = _time(case, window), _interval(delay, draft.dialect)
+    time, end = _time(repair, window), _interval(draft, delay)
     if draft.queries.range_offsets == "numbers":
         key = draft.script.written(order.expressions[0]) if order and start != _WHOLE_PAST else None
         time, end = key or spelling.to_epoch(time, draft.dialect), str(delay.most // SECOND.nanos)
@@ -183,6 +183,7 @@ def _wait_for_labels(case: Case, window: exp.Window) -> None:
         draft.insert(*_closing(draft, window, clauses))
 
 
-def _interval(length: Duration, dialect: str) -> str:
-    count, unit = (length.months, "month") if length.months else spelling.in_largest_unit(length.seconds)
-    return spelling.interval(count, unit, dialect, plural=count != 1)
+def _interval(draft: Draft, delay: Duration) -> str:
+    days = not draft.has_clock_changes
+    count, unit = (delay.months, "month") if delay.months else spelling.in_largest_unit(delay.seconds, days)
+    return spelling.interval(count, unit, draft.dialect, plural=count != 1)

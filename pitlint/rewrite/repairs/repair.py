@@ -1,39 +1,35 @@
 """One leak on one route to the output: all that a repair needs to know."""
 
-from typing import NamedTuple
-
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlglot import exp
 
 from pitlint.checks.leak import Leak
+from pitlint.durations import ZERO
 from pitlint.rewrite.anchoring import preserve_rows, samples, subqueries
 from pitlint.rewrite.anchoring.anchor import anchor
-from pitlint.rewrite.anchoring.sample_time import Time, as_time, cutoff_time
+from pitlint.rewrite.anchoring.sample_time import SampleTime, as_time, cutoff_time
 from pitlint.rewrite.editing.draft import Draft
 from pitlint.rewrite.query.outline import Item
-from pitlint.rewrite.query.routes import Route, level_of
+from pitlint.rewrite.query.routes import Route, feeding, level_of
 from pitlint.rewrite.repairs.upstream import name_here
-from pitlint.sql.structure import enclosing, sees_groups
+from pitlint.sql.structure import enclosing
 from pitlint.timeline.algebra.dependencies import Read, Reason, StepKind
 from pitlint.timeline.algebra.relations import Column
 
 
-class PreparedError(Exception):
-    """The draft holds a step that has to come first. The repair is tried again on its result."""
+class RetryAfterEdits(Exception):  # noqa: N818
+    """A signal, not an error: the draft holds a preparatory step. The repair starts over on its result."""
 
 
-class Meeting(NamedTuple):
-    time: Time
-    sample: Item | None
-    """The item that the time is a column of; None for a cutoff."""
-
-
-class Case(Struct):
+class Repair(Struct):
     draft: Draft
     leak: Leak
     route: Route
     protected: list[Column]
     """Output columns that have to go on reading the future: labels, and leaks that are left alone."""
+    compares_samples: bool = False
+    """Whether the bound is on other samples' times. Both sides have the offset, so it drops out."""
 
     @property
     def read(self) -> Read:
@@ -49,16 +45,22 @@ class Case(Struct):
         return self.leak.timings[0].dep.origin.reason is Reason.LABEL
 
     @property
-    def sharers(self) -> list[Column]:
+    def protected_readers(self) -> list[Column]:
         """The protected columns that read the same rows."""
-        read = self.leak.read
+        if (read := self.leak.read) is None:
+            return []
         return [
             column
             for column in self.protected
-            if read
-            and any(
-                n.origin.read is read and (n.is_aggregated or not read.is_samples) for n in column.value.deps
+            if any(
+                d.origin.read is read and (d.is_aggregated or not read.is_samples) for d in column.value.deps
             )
+        ]
+
+    def protected_items(self, level: int) -> list[exp.Expr]:
+        """The select items of a hop that those columns are computed from."""
+        return feeding(self.draft.outline, self.route, {column.name for column in self.protected_readers})[
+            level
         ]
 
     def column(self, stored: str) -> str:
@@ -88,37 +90,41 @@ class Case(Struct):
     def has_time(self, level: int) -> bool:
         return self._has_cutoff or self.sample_at(level) is not None
 
-    def meet(self, level: int, user: exp.Expr) -> Meeting:
+    def require_time(self, level: int) -> None:
+        """End this step by joining the sample times into a hop's query, unless it has them."""
+        if not self.has_time(level):
+            anchor(self.draft, self.route[level:], {column.name for column in self.protected_readers})
+            raise RetryAfterEdits
+
+    def time_at(self, level: int, user: exp.Expr) -> SampleTime:
         """The sample time as `user`, a node of that hop's query, can name it."""
-        draft, select = self.draft, self.route[level].select
-        if self._has_cutoff:
-            return Meeting(cutoff_time(draft, select), None)
-        sample = self.sample_at(level)
-        if sample is None:
-            anchor(draft, self.route[level:], {column.name for column in self.sharers})
-            raise PreparedError
-        if sample.select is not select and subqueries.tuple_in_as_exists(draft, select):
-            raise PreparedError
+        self.require_time(level)
+        sample, select = None if self._has_cutoff else self.sample_at(level), self.route[level].select
+        time = self._time_of(sample, select, user) if sample else cutoff_time(self.draft, select)
+        return replace(time, offset=ZERO) if self.compares_samples else time
+
+    def _time_of(self, sample: Item, select: exp.Select, user: exp.Expr) -> SampleTime:
+        draft = self.draft
         if sample.select is not select:
+            if subqueries.tuple_in_as_exists(draft, select):
+                raise RetryAfterEdits
             subqueries.unshadow(draft, sample, select)
         name = samples.time_column(draft, sample)
-        if sees_groups(user, sample.select):
-            draft.add_group_key(sample, name)
-        return Meeting(
-            as_time(draft, draft.column(sample, name, may_be_bare=sample.select is select)), sample
+        samples.make_available(draft, sample, name, user)
+        return replace(
+            as_time(draft, draft.column(sample, name, may_be_bare=sample.select is select)), sample=sample
         )
 
-    def meet_to_filter(self, level: int, witness: str | None) -> Meeting:
-        """Like `meet`, for a condition that takes rows away from the hop's item."""
-        item = self.route[level].item
+    def time_for_filter(self, level: int, not_null: str | None) -> SampleTime:
+        """Like `time_at`, for a condition that drops rows of the hop's item, but must lose no sample."""
+        draft, item = self.draft, self.route[level].item
         assert item is not None
         sample = None if self._has_cutoff else self.sample_at(level)
-        if sample and sample is not item and preserve_rows.keep_samples(self.draft, item, sample, witness):
-            raise PreparedError
-        if sample and sample.select is not item.select:
-            self._keep_lateral(level)
-        return self.meet(level, item.node)
-
-    def _keep_lateral(self, level: int) -> None:
-        if level + 1 < len(self.route) and preserve_rows.keep_lateral(self.draft, self.route[level + 1].item):
-            raise PreparedError
+        if sample and sample.select is item.select:
+            has_edited = sample is not item and preserve_rows.keep_samples(draft, item, sample, not_null)
+        else:
+            reader = self.route[level + 1].item if sample and level + 1 < len(self.route) else None
+            has_edited = preserve_rows.keep_lateral(draft, reader)
+        if has_edited:
+            raise RetryAfterEdits
+        return self.time_at(level, item.node)
