@@ -2,6 +2,14 @@
 
 The distinct sample times are joined in, every operator between it and the samples is split by them, and the
 result is joined back on them. The values stay the same until a later step adds the bound.
+
+- WITH t AS (SELECT user_id, COUNT(*) AS n
+- FROM orders o
+- GROUP BY 1) SELECT sample_id, n FROM samples LEFT JOIN t USING (user_id)
++ WITH t AS (SELECT o.user_id, COUNT(*) AS n, s.event_time
++ FROM (SELECT DISTINCT user_id, event_time FROM samples) s
++ JOIN orders o ON o.user_id = s.user_id AND o.dt <= s.event_time
++ GROUP BY 1, 3) SELECT sample_id, n FROM samples LEFT JOIN t USING (user_id, event_time)
 """
 
 from sqlglot import exp

@@ -1,4 +1,16 @@
-"""Getting CTEs and temporary tables ready to be computed for each sample."""
+"""Getting CTEs and temporary tables ready to be computed for each sample.
+
+- WITH t AS (SELECT MAX(dt) AS last FROM orders)
++ WITH t AS (SELECT MAX(dt) AS last FROM orders),
++ t_as_of AS (
++     SELECT MAX(dt) AS last, s.event_time
++     FROM (SELECT DISTINCT event_time FROM samples) s
++     LEFT JOIN orders ON orders.dt <= s.event_time GROUP BY s.event_time
++ )
+  SELECT sample_id, (SELECT last FROM t) > s.event_time AS label, a.last
+- FROM samples s CROSS JOIN t a
++ FROM samples s LEFT JOIN t_as_of a ON a.event_time = s.event_time
+"""
 
 from itertools import pairwise
 

@@ -1,4 +1,14 @@
-"""Joining the sample times into one SELECT, and keeping them apart in its operators."""
+"""Joining the sample times into one SELECT, and keeping them apart in its operators.
+
+- WITH t AS (SELECT AVG(amount) AS mean
+- FROM orders
+- ) SELECT sample_id, mean FROM samples CROSS JOIN t
++ WITH t AS (SELECT AVG(amount) AS mean, s.event_time
++ FROM (SELECT DISTINCT event_time FROM samples) AS s
++ LEFT JOIN orders ON orders.dt <= s.event_time
++ GROUP BY s.event_time
++ ) SELECT sample_id, mean FROM samples LEFT JOIN t ON t.event_time = samples.event_time
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,14 @@
-"""The keys on which a query is joined back, so that it gets only its own entity's sample times."""
+"""The keys on which a query is joined back, so that it gets only its own entity's sample times.
+
+- WITH t AS (SELECT o.user_id AS buyer, COUNT(*) AS n
+- FROM orders o
++ WITH t AS (SELECT o.user_id AS buyer, COUNT(*) AS n, s.event_time
++ FROM (SELECT DISTINCT user_id, event_time FROM samples) s
++ JOIN orders o ON o.user_id = s.user_id AND o.dt <= s.event_time
+  GROUP BY ALL) SELECT sample_id, n FROM samples s LEFT JOIN t
+  ON t.buyer = s.user_id
++ AND t.event_time = s.event_time
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,11 @@
-"""Keeping every sample when a bound leaves some with no rows to join."""
+"""Keeping every sample when a bound leaves some with no rows to join.
+
+- SELECT s.sample_id, COUNT(*) FROM samples s JOIN orders o
++ SELECT s.sample_id, COUNT(o.dt) FROM samples s LEFT JOIN orders o
+  ON o.user_id = s.user_id
++ AND o.dt <= s.event_time
+  GROUP BY 1
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,11 @@
-"""Passing one more column up through a query, unnoticed by everything else that reads it."""
+"""Passing one more column up through a query, unnoticed by everything else that reads it.
+
+- WITH o AS (SELECT user_id, amount FROM orders)
++ WITH o AS (SELECT user_id, amount, dt FROM orders)
+  SELECT s.sample_id, SUM(amount) FROM samples s
+- LEFT JOIN o ON o.user_id = s.user_id GROUP BY 1
++ LEFT JOIN o ON o.user_id = s.user_id AND o.dt <= s.event_time GROUP BY 1
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,10 @@
-"""The sample time as SQL, and the conditions that are built on it."""
+"""The sample time as SQL, and the conditions that are built on it.
+
+  SELECT s.sample_id, COUNT(clicked_at) FROM samples s  -- clicks has a delay of 2d
+- LEFT JOIN clicks c ON c.user_id = s.user_id
++ LEFT JOIN clicks c ON c.user_id = s.user_id AND c.clicked_at <= s.event_time - INTERVAL 2 DAY
+  GROUP BY 1
+"""
 
 from msgspec import Struct
 from msgspec.structs import replace

@@ -1,4 +1,10 @@
-"""Where a query can get its sample's time and keys from."""
+"""Where a query can get its sample's time and keys from.
+
+- WITH s AS (SELECT sample_id, user_id FROM samples)
+- SELECT sample_id, (SELECT COUNT(*) FROM orders) FROM s
++ WITH s AS (SELECT sample_id, user_id, event_time FROM samples)
++ SELECT sample_id, (SELECT COUNT(*) FROM orders WHERE dt <= s.event_time) FROM s
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,9 @@
-"""Getting a subquery ready to name the sample time of the query around it."""
+"""Getting a subquery ready to name the sample time of the query around it.
+
+- SELECT sample_id, (SELECT COUNT(*) FROM scores s) AS n
++ SELECT sample_id, (SELECT COUNT(*) FROM scores s2 WHERE scored_at <= s.event_time) AS n
+  FROM samples s
+"""
 
 from sqlglot import exp
 

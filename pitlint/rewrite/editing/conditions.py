@@ -1,4 +1,10 @@
-"""Putting a condition on one item of a FROM clause."""
+"""Putting a condition on one item of a FROM clause.
+
+  SELECT s.sample_id, COUNT(dt) FROM samples s
+- LEFT JOIN orders o USING (user_id)
++ LEFT JOIN orders o ON o.user_id = s.user_id AND o.dt <= s.event_time
+  GROUP BY 1
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,10 @@
-"""The edits of one step, laid out like the text around them."""
+"""The edits of one step, laid out like the text around them.
+
+  SELECT s.sample_id, COUNT(dt) FROM samples s LEFT JOIN orders o
+    ON o.user_id = s.user_id -- the buyer
++   AND o.dt <= s.event_time
+  GROUP BY 1
+"""
 
 import re
 from itertools import count

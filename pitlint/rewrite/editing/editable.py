@@ -1,4 +1,10 @@
-"""Text that is not fix's to change."""
+"""Text that is not fix's to change.
+
+  SELECT s.sample_id, COUNT(dt) FROM {{ ref('samples') }} s
+- LEFT JOIN {{ ref('orders') }} o ON o.user_id = s.user_id
++ LEFT JOIN {{ ref('orders') }} o ON o.user_id = s.user_id AND o.dt <= s.event_time
+  GROUP BY 1
+"""
 
 import re
 
@@ -17,8 +23,8 @@ def refuse_rearranged(script: Script, edits: list[Edit]) -> None:
             start, end = script.span(tree)
             if any(start <= edit.start <= end for edit in edits):
                 raise NoFixError(
-                    "pitlint can't edit a statement that has a (+) join, KEEP ... OVER, LIMIT BY, "
-                    "or both PREWHERE and WHERE."
+                    "This statement has syntax that pitlint reads but can't edit, "
+                    "such as a (+) join, KEEP ... OVER, LIMIT BY or PREWHERE."
                 )
 
 

@@ -1,4 +1,10 @@
-"""Changes to a text, by offset."""
+"""Changes to a text, by offset.
+
+  SELECT s.sample_id, /* all but the clock stays as typed */
+-   now()   -   u.signed_up AS age
++   s.event_time   -   u.signed_up AS age
+  FROM samples s JOIN users u USING (user_id)
+"""
 
 import re
 from collections.abc import Collection, Iterable

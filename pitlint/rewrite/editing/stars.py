@@ -1,4 +1,10 @@
-"""Leaving columns out of a `*`."""
+"""Leaving columns out of a `*`.
+
+- SELECT s.sample_id, o.* FROM samples s LEFT JOIN (SELECT user_id, amount FROM orders) o
++ SELECT s.sample_id, o.user_id, o.amount FROM samples s LEFT JOIN (SELECT user_id, amount, dt FROM orders) o
+  ON o.user_id = s.user_id
++ AND o.dt <= s.event_time
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,10 @@
-"""How the author writes SQL."""
+"""How the author writes SQL.
+
+  select S.sample_id, count(O.DT) from SAMPLES S
+- left join ORDERS O on O.USER_ID = S.USER_ID
++ left join ORDERS O on O.USER_ID = S.USER_ID and O.DT <= S.event_time
+  group by 1
+"""
 
 import re
 from functools import cached_property

@@ -1,4 +1,10 @@
-"""Cutting a table's rows to those that were known at the sample time."""
+"""Cutting a table's rows to those that were known at the sample time.
+
+  SELECT s.sample_id, SUM(amount) FROM samples s  -- shipments is available_at loaded_at
+- LEFT JOIN shipments h ON h.user_id = s.user_id
++ LEFT JOIN shipments h ON h.user_id = s.user_id AND h.loaded_at <= s.event_time
+  GROUP BY 1
+"""
 
 from contextlib import suppress
 from itertools import pairwise
@@ -134,7 +140,7 @@ def _bounding_level(repair: Repair, name: str, stamp: Stamp) -> int:
 
 
 def propagated_name(repair: Repair, level: int, name: str) -> str:
-    """The name that a stored column has at a hop. It is selected on the way if it has to be."""
+    """The name that a stored column has at a hop. The queries below select it if they have to."""
     draft = repair.draft
     if level:
         repair.require_time(level)

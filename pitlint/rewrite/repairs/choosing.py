@@ -1,12 +1,10 @@
 """Choosing the repair for a leak, or the reason to leave it.
 
-    SELECT s.sample_id, date_diff('day', u.signed_up, now()) AS age
-    FROM samples s JOIN users u USING (user_id)
-
-reads the clock, so it gets `replace_clock` and not a bound, and becomes
-
-    SELECT s.sample_id, date_diff('day', u.signed_up, s.event_time) AS age
-    FROM samples s JOIN users u USING (user_id)
+- SELECT sample_id, now() - u.signed_up AS age,  -- the clock is replaced
+-   (SELECT COUNT(*) FROM orders) AS n  -- a table is bounded
++ SELECT sample_id, s.event_time - u.signed_up AS age,  -- the clock is replaced
++   (SELECT COUNT(*) FROM orders WHERE dt <= s.event_time) AS n  -- a table is bounded
+  FROM samples s JOIN users u USING (user_id)
 """
 
 from contextlib import suppress

@@ -1,4 +1,9 @@
-"""The wall clock as the sample time."""
+"""The wall clock as the sample time.
+
+- SELECT s.sample_id, date_diff('day', u.signed_up, now()) AS age
++ SELECT s.sample_id, date_diff('day', u.signed_up, s.event_time) AS age
+  FROM samples s JOIN users u USING (user_id)
+"""
 
 from sqlglot import exp
 

@@ -1,4 +1,10 @@
-"""Times that are stored as numbers or text, which a new bound has to compare as the author does."""
+"""Times that are stored as numbers or text, which a new bound has to compare as the author does.
+
+  SELECT s.sample_id, COUNT(dt) FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id
+  AND o.dt >= epoch(s.event_time) - 86400
++ AND o.dt <= EPOCH(s.event_time)
+  GROUP BY 1
+"""
 
 from msgspec.structs import replace
 from sqlglot import exp

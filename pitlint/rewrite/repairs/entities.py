@@ -1,4 +1,12 @@
-"""A query for one entity, `... WHERE user_id = ?`, as a query for every sample."""
+"""A query for one entity, `... WHERE user_id = ?`, as a query for every sample.
+
+- SELECT COUNT(*) AS n FROM orders WHERE user_id = ? AND dt < now()
++ SELECT s.*, f.n
++ FROM samples AS s
++ LEFT JOIN LATERAL (
++     SELECT COUNT(*) AS n FROM orders WHERE user_id = s.user_id AND dt < s.event_time
++ ) AS f ON TRUE
+"""
 
 from sqlglot import exp
 

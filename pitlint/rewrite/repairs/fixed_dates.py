@@ -1,4 +1,10 @@
-"""Finding the fixed dates that a column is compared with."""
+"""Finding the fixed dates that a column is compared with.
+
+  SELECT s.sample_id, COUNT(dt) FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id
+- AND date_diff('day', o.dt, DATE '2025-01-31') BETWEEN 1 AND 7
++ AND date_diff('day', o.dt, CAST(s.event_time AS DATE)) BETWEEN 1 AND 7
+  GROUP BY 1
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple

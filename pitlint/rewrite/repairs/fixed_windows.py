@@ -1,4 +1,10 @@
-"""Sliding a window between fixed dates along to each sample."""
+"""Sliding a window between fixed dates along to each sample.
+
+  SELECT s.sample_id, COUNT(dt) FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id
+- AND o.dt BETWEEN '2025-01-01' AND '2025-01-31'
++ AND o.dt BETWEEN s.event_time - INTERVAL 30 DAY AND s.event_time
+  GROUP BY 1
+"""
 
 from itertools import groupby
 

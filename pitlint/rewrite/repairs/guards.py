@@ -1,4 +1,10 @@
-"""Bounding single aggregates, where other columns need the rows as they are."""
+"""Bounding single aggregates, where other columns need the rows as they are.
+
+  SELECT s.sample_id, MAX(o.dt) > MAX(s.event_time) AS label,
+-   SUM(o.amount) AS spend
++   SUM(o.amount) FILTER (WHERE o.dt <= s.event_time) AS spend
+  FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id GROUP BY 1
+"""
 
 from sqlglot import exp
 

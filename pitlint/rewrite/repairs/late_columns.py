@@ -1,4 +1,9 @@
-"""Columns that are written after their row."""
+"""Columns that are written after their row.
+
+- SELECT s.sample_id, COUNT(o.delivered_at) AS delivered
++ SELECT s.sample_id, COUNT(CASE WHEN o.delivered_at <= s.event_time THEN o.delivered_at END) AS delivered
+  FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id AND o.dt <= s.event_time GROUP BY 1
+"""
 
 from itertools import pairwise
 

@@ -1,4 +1,12 @@
-"""Windows over samples that no frame can limit to what was known: ranks, quantiles, the last few labels."""
+"""Windows over samples that no frame can limit to what was known: ranks, quantiles, the last few labels.
+
+- SELECT sample_id, RANK() OVER (ORDER BY merchant_id) AS r
+- FROM samples
++ SELECT sample_id, RANK() OVER (PARTITION BY s.event_time ORDER BY merchant_id) AS r
++ FROM (SELECT DISTINCT event_time FROM samples) AS s
++ RIGHT JOIN samples ON samples.event_time <= s.event_time
++ QUALIFY samples.event_time IS NOT DISTINCT FROM s.event_time
+"""
 
 from msgspec.structs import replace
 from sqlglot import exp

@@ -1,4 +1,12 @@
-"""One leak on one route to the output: all that a repair needs to know."""
+"""One leak on one route to the output: all that a repair needs to know.
+
+  -- Three steps: the samples go first, the join becomes an outer one, and it gets its bound.
+- SELECT s.sample_id, SUM(amount) FROM orders o JOIN samples s
++ SELECT s.sample_id, SUM(amount) FROM samples s LEFT JOIN orders o
+  ON o.user_id = s.user_id
++ AND o.dt <= s.event_time
+  GROUP BY 1
+"""
 
 from msgspec import Struct
 from msgspec.structs import replace

@@ -1,4 +1,9 @@
-"""The current version of a row as the version that was valid at the sample time."""
+"""The current version of a row as the version that was valid at the sample time.
+
+  SELECT s.sample_id, t.tier FROM samples s LEFT JOIN tiers t ON t.user_id = s.user_id
+- AND t.is_current
++ AND t.valid_from <= s.event_time AND (t.valid_to IS NULL OR t.valid_to > s.event_time)
+"""
 
 import re
 

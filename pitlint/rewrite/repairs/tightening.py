@@ -1,4 +1,10 @@
-"""Rewriting an upper bound that is too late, rather than adding a second one."""
+"""Rewriting an upper bound that is too late, rather than adding a second one.
+
+  SELECT s.sample_id, COUNT(dt) FROM samples s LEFT JOIN orders o ON o.user_id = s.user_id
+- AND o.dt <= s.event_time + INTERVAL 1 DAY
++ AND o.dt <= s.event_time
+  GROUP BY 1
+"""
 
 from sqlglot import exp
 

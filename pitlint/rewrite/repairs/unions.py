@@ -1,4 +1,10 @@
-"""Bounding a union of event tables once, instead of each of its arms."""
+"""Bounding a union of event tables once, instead of each of its arms.
+
+  WITH e AS (SELECT user_id, dt FROM orders UNION ALL SELECT user_id, paid_at FROM payments)
+  SELECT s.sample_id, COUNT(dt) FROM samples s
+- LEFT JOIN e ON e.user_id = s.user_id GROUP BY 1
++ LEFT JOIN e ON e.user_id = s.user_id AND e.dt <= s.event_time GROUP BY 1
+"""
 
 from sqlglot import exp
 

@@ -1,9 +1,10 @@
 """A stored table that this file reads through another file, such as a dbt staging model.
 
-    SELECT id, created_at AS ordered_at FROM raw.orders     -- stg_orders.sql
-    SELECT ... FROM {{ ref('stg_orders') }}                 -- this file
-
-A bound on `created_at` of raw.orders has to be written on `ordered_at` here.
+  SELECT user_id, dt AS ordered_at FROM orders  -- in stg_orders.sql
+  SELECT s.sample_id, COUNT(o.user_id) FROM samples s LEFT JOIN {{ ref('stg_orders') }} o
+  ON o.user_id = s.user_id
++ AND o.ordered_at <= s.event_time
+  GROUP BY 1
 """
 
 from pathlib import PurePath

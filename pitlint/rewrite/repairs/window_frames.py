@@ -1,4 +1,11 @@
-"""Window functions that reach later rows."""
+"""Window functions that reach later rows.
+
+- SELECT sample_id, AVG(merchant_id) OVER (PARTITION BY user_id) AS mean,
+-   SUM(merchant_id) OVER (ORDER BY event_time ROWS BETWEEN 2 PRECEDING AND 2 FOLLOWING) AS near
++ SELECT sample_id, AVG(merchant_id) OVER (PARTITION BY user_id ORDER BY event_time) AS mean,
++   SUM(merchant_id) OVER (ORDER BY event_time ROWS BETWEEN 2 PRECEDING AND CURRENT ROW) AS near
+  FROM samples
+"""
 
 import re
 
