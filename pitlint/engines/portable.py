@@ -1,6 +1,7 @@
 """Running a user's script on an engine that holds real tables, through `Engine.define` alone."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import sqlglot
 from sqlglot import exp
@@ -10,7 +11,7 @@ from pitlint.engines.base import Engine
 from pitlint.engines.scripts import native_sql
 from pitlint.errors import PitlintError
 from pitlint.sql.dialects.registry import DIALECTS
-from pitlint.sql.structure import cte_of, dotted, rename
+from pitlint.sql.structure import cte_of, dotted, query_of, rename, stored_as
 from pitlint.sql.syntax.trees import reason_for
 
 _WITHOUT_EFFECT = (exp.Drop, exp.Transaction, exp.Commit, exp.Analyze, exp.Comment, exp.Semicolon)
@@ -74,14 +75,16 @@ def run_statements(
 
 def _parts(statement: exp.Expr, dialect: str) -> tuple[exp.Table | None, exp.Query]:
     """The table that a statement fills, if any, and the query that gives its rows."""
-    target, query = None, statement
-    if isinstance(statement, exp.Create | exp.Insert | exp.Cache) and statement.expression:
-        target, query = statement.this.find(exp.Table), statement.expression.unnest()
+    target, query = stored_as(statement), query_of(statement)
+    if target and isinstance(target.parent, exp.Into):
+        target.parent.pop()
+    if query and query is not statement:
+        query = cast(exp.Query, query.unnest())
         if clause := statement.args.get("with_"):
+            # The query's own CTEs may read those of the statement, or hide them.
+            query = exp.select("*").from_(query.subquery("own")) if query.ctes else query
             query.set("with_", clause)
-    elif into := statement.args.get("into"):
-        target = into.pop().find(exp.Table)
-    if not isinstance(query, exp.Query) or query.find(exp.DML):
+    if query is None or query.find(exp.DML, exp.Into):
         raise _refusal(statement, dialect)
     if isinstance(statement.this, exp.Schema):
         names = [exp.to_identifier(column.name) for column in statement.this.expressions]

@@ -16,7 +16,7 @@ from sqlglot import exp
 
 from pitlint.sql.functions import aggregate_name
 
-_AGGREGATE_WRAPPERS = (exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
+AGGREGATE_WRAPPERS = (exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
 _DATA_SUFFIXES = (".parquet", ".csv", ".tsv", ".json", ".jsonl", ".gz", ".xlsx")
 _STORING = (exp.Create, exp.Insert, exp.Cache)
 
@@ -152,12 +152,17 @@ def joins_of(select: exp.Expr) -> list[exp.Join]:
 def hoist_joins(tree: exp.Expr) -> exp.Expr:
     """Give `FROM a JOIN b SELECT x` and `SELECT x FROM (a JOIN b)` the tree of `SELECT x FROM a JOIN b`."""
     for select in list(tree.find_all(exp.Select)):
-        if clause := select.args.get("from_"):
-            first, joins = _first_and_joins(clause.this, select)
-            first.set("joins", None)
-            clause.set("this", first)
-            select.set("joins", joins or None)
+        hoist_own_joins(select)
     return tree
+
+
+def hoist_own_joins(select: exp.Expr) -> None:
+    clause = select.args.get("from_")
+    if clause and (clause.this.args.get("joins") or is_bracketed_join(clause.this)):
+        first, joins = _first_and_joins(clause.this, select)
+        first.set("joins", None)
+        clause.set("this", first)
+        select.set("joins", joins or None)
 
 
 def is_bracketed_join(node: exp.Expr) -> bool:
@@ -257,7 +262,7 @@ def is_star_of(shown: exp.Expr, qualifier: str) -> bool:
 
 def whole_call(call: exp.Expr) -> exp.Expr:
     """An aggregate with its FILTER and the like."""
-    while isinstance(call.parent, _AGGREGATE_WRAPPERS) and call.arg_key == "this":
+    while isinstance(call.parent, AGGREGATE_WRAPPERS) and call.arg_key == "this":
         call = call.parent
     return call
 

@@ -18,9 +18,9 @@ from pitlint.timeline.context import SampleAnchor
 from pitlint.timeline.display import column_windows
 from pitlint.timeline.evidence import Evidence
 from pitlint.timeline.infer.sample_time import declared_anchor, inferred_anchor
+from pitlint.timeline.scalars.parameters import parameter
 from pitlint.timeline.scope import Scope
 from pitlint.timeline.statements import ScriptReader, Upstream, outputs
-from pitlint.timeline.variables import parameter
 from pitlint.timeline.verdict import Verdict
 
 

@@ -19,9 +19,9 @@ from pitlint.durations import DAY, Duration
 from pitlint.sql.dialects.record import Queries
 from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.script import Script
-from pitlint.timeline.algebra.facts import Edge, Site
+from pitlint.timeline.algebra.facts import Edge, Facts, Site
 from pitlint.timeline.algebra.relations import Value
-from pitlint.timeline.algebra.terms import Term
+from pitlint.timeline.algebra.terms import CLOCK, Term
 from pitlint.timeline.evidence import Evidence
 
 
@@ -71,6 +71,20 @@ class Context(Struct, eq=False):
             return None
         evidence.taken_as_dates.add((table, column))
         return DAY
+
+    def adopt_cutoff(self, facts: Facts, term: Term) -> Term:
+        """The cutoff, which is this term unless an earlier one has been taken for it."""
+        if self.cutoff is None:
+            for var in (term.var, term.var.root):
+                if not var.fixed:
+                    var.fixed, var.is_time, var.late = True, True, False
+            is_instant = term.var is CLOCK or names.is_instant(self.anchor.cutoff or self.anchor.time or "")
+            if term.var.grain is None and not is_instant:
+                term.var.grain = DAY
+            self.cutoff = term
+            self.edges += facts.among([term.var])
+            term.var.source = None
+        return self.cutoff
 
     def is_cutoff_column(self, name: str) -> bool:
         """Whether a column of this name holds the cutoff; not if a placeholder has the name too."""

@@ -16,6 +16,7 @@ from sqlglot import exp
 from pitlint.durations import UNITS, ZERO
 from pitlint.sql.dates.meaning import read_interval, read_time
 from pitlint.sql.functions import aggregate_name
+from pitlint.sql.structure import AGGREGATE_WRAPPERS
 from pitlint.timeline.algebra.relations import Value, deps_of, opaque
 from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.operators import subqueries
@@ -24,12 +25,11 @@ from pitlint.timeline.operators.windows import window
 from pitlint.timeline.scalars import arithmetic, choices, conditions, predicates
 from pitlint.timeline.scalars.arithmetic import constant, number_of, strict
 from pitlint.timeline.scalars.functions import calling, is_defined
+from pitlint.timeline.scalars.parameters import parameter
 from pitlint.timeline.scope import Scope
-from pitlint.timeline.variables import parameter
 
 _LARGEST = 1e30
 Handler = Callable[[Scope, exp.Expr], Value]
-_AGGREGATE_WRAPPERS = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
 
 
 def evaluate(scope: Scope, node: exp.Expr) -> Value:
@@ -161,7 +161,7 @@ def _membership(scope: Scope, node: exp.Expr) -> Value:
 
 
 def _call(scope: Scope, node: exp.Expr) -> Value:
-    if isinstance(node, _AGGREGATE_WRAPPERS) or aggregate_name(node):
+    if isinstance(node, AGGREGATE_WRAPPERS) or aggregate_name(node):
         return aggregate(scope, node)
     if isinstance(node, exp.Anonymous):
         if is_defined(scope, node):

@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from pitlint.sql.structure import flat_conjuncts
 from pitlint.translation.route import InexactError, Route, is_present
 from pitlint.translation.selects import shows_all_of, unused_name
 
@@ -85,10 +86,7 @@ def _conditions(select: exp.Select, join: exp.Join) -> list[exp.Expr]:
         ]
     else:
         found = list(using or ())
-    for part in filter(None, (join.args.get("on"), join.args.get("match_condition"))):
-        part = part.unnest()
-        found += part.flatten() if isinstance(part, exp.And) else [part]
-    return found
+    return found + flat_conjuncts(join.args.get("on"), join.args.get("match_condition"))
 
 
 def _tables(node: exp.Expr) -> set[str]:

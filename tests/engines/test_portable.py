@@ -24,6 +24,8 @@ def run(sql):
         "CREATE TABLE t AS SELECT 2 AS n; INSERT INTO t SELECT 3; SELECT n FROM t",
         "CREATE VIEW t AS SELECT 9 AS n; WITH t AS (SELECT id + 1 FROM orders) SELECT * FROM t",
         "INSERT INTO features SELECT id + 1 FROM orders",
+        "SELECT 2 AS n INTO t FROM orders UNION SELECT 3; SELECT n FROM t",
+        "WITH a AS (SELECT id FROM orders) INSERT INTO t WITH b AS (SELECT id + 1 FROM a) SELECT * FROM b",
     ],
 )
 def test_scripts(sql):
@@ -35,6 +37,7 @@ def test_scripts(sql):
     [
         "INSERT INTO orders SELECT 1",
         "UPDATE orders SET id = 1",
+        "SELECT 1 UNION SELECT 2 INTO orders",
         "WITH gone AS (DELETE FROM orders RETURNING id) SELECT * FROM gone",
     ],
 )

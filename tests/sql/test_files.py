@@ -24,7 +24,6 @@ from pitlint.files import MAX_TEXT_BYTES, Text, decode, encode, read_text, repla
     ],
 )
 def test_text_comes_back_byte_for_byte(text, encoding):
-    """field fault 32"""
     decoded = decode(text.encode(encoding), "f.sql")
     assert decoded.text == text.removeprefix("\ufeff")
     assert encode(decoded) == text.encode(encoding)
@@ -63,7 +62,6 @@ def test_the_scratch_file_is_private_and_the_mode_is_kept(tmp_path):
 
 
 def test_a_failure_while_writing_loses_nothing(tmp_path):
-    """field fault 32"""
     path = tmp_path / "f.sql"
     path.write_text("old")
     with pytest.raises(KeyboardInterrupt), replacing(path) as scratch:

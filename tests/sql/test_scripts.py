@@ -35,7 +35,6 @@ def test_every_query_of_a_script_is_found(dialect, text):
     ids=lambda text: text[:30],
 )
 def test_a_bad_statement_is_reported_and_hides_no_other(bad):
-    """field fault 33"""
     script = parse_script(f"select 1 from a;\n{bad};\nselect 2 from b", dialect="spark")
     assert len(script.statements) == 2
     assert [script.position(problem.span.start)[0] for problem in script.problems] == [2]

@@ -72,7 +72,6 @@ def test_where_a_missing_clause_goes():
 
 
 def test_positions_and_comments():
-    """field fault 34"""
     text = "{{ config(\n  a='-- no'\n) }}\r\nselect '-- no' {# one #} from t -- two"
     script = parse_script(text)
     assert [(script.position(span.start), words) for span, words in script.comments()] == [
@@ -83,7 +82,6 @@ def test_positions_and_comments():
 
 
 def test_only_text_that_is_rendered_once_is_editable():
-    """field fault 31"""
     text = (
         "{% macro m() %}x + y{% endmacro %}select {% for w in [1, 2] %} a > {{ w }}, {% endfor %} {{ m() }} "
         "from {{ ref('t') }} where dt < '{{ ds }}' {% if true %} and b = ${b} {% endif %} and c"

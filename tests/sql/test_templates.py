@@ -96,7 +96,6 @@ def test_an_unknown_macro_on_columns_is_an_opaque_call():
     ],
 )
 def test_an_unknown_macro_that_may_hide_a_query_is_a_problem(text):
-    """field fault 33"""
     (problem,) = parse_script(text).problems
     assert "`m`" in problem.message
     assert text[problem.span.start :].startswith("{{ m(")

@@ -2,6 +2,7 @@
 
 As written, and as read:
 
+    FROM a JOIN b SELECT x                        SELECT x FROM a JOIN b
     FROM a, b WHERE a.k = b.k(+)                  FROM a LEFT JOIN b ON a.k = b.k
     max(v) KEEP (DENSE_RANK LAST ORDER BY t)      last(v ORDER BY t)
     sumIf(v, c)                                   sum(v) FILTER (WHERE c)
@@ -22,6 +23,7 @@ from sqlglot.errors import UnsupportedError
 
 from pitlint.sql.dates.units import read_interval
 from pitlint.sql.dialects.registry import DIALECTS, grammar
+from pitlint.sql.structure import hoist_own_joins
 
 _POSITION = ("start", "end", "line", "col")
 _MOST_NODES_IN_ALIAS = 2000
@@ -86,6 +88,7 @@ def _pattern_match(node: exp.Expr, dialect: str) -> None:
 
 
 def _select(select: exp.Expr, dialect: str) -> None:
+    hoist_own_joins(select)
     if prewhere := select.args.get("prewhere"):
         where = select.args.get("where")
         condition = exp.And(this=prewhere.this, expression=where.this) if where else prewhere.this

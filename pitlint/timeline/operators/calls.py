@@ -16,6 +16,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from pitlint.sql.functions import aggregate_name
+from pitlint.sql.structure import AGGREGATE_WRAPPERS
 from pitlint.timeline.algebra.constraints import HIGH, LOW, NOT_NULL, TRUE, both, implied
 from pitlint.timeline.algebra.dependencies import Dependencies, Read
 from pitlint.timeline.algebra.facts import Guard
@@ -37,15 +38,7 @@ _PICK_A_VALUE = frozenset(
     lag lead""".split()
 )
 _FILLER_TESTS = {"sum": TRUE, "count_if": TRUE, "logical_or": TRUE, "max": HIGH, "min": LOW}
-_WRAPPERS = (
-    exp.Filter,
-    exp.WithinGroup,
-    exp.IgnoreNulls,
-    exp.RespectNulls,
-    exp.Distinct,
-    exp.Order,
-    exp.Limit,
-)
+_WRAPPERS = (*AGGREGATE_WRAPPERS, exp.Distinct, exp.Order, exp.Limit)
 
 
 class AggregateCall(NamedTuple):
@@ -93,7 +86,7 @@ def _read_call(scope: Scope, node: exp.Expr) -> AggregateCall:
     where, ordered, ignores_nulls, distinct = None, [], False, False
     parts, pending = [], [node]
     function = node
-    while isinstance(function, exp.Filter | exp.WithinGroup | exp.IgnoreNulls | exp.RespectNulls):
+    while isinstance(function, AGGREGATE_WRAPPERS):
         function = function.this
     while pending:
         part = pending.pop(0)

@@ -97,7 +97,9 @@ def _named(scope: Scope, name: str, node: exp.Table) -> Relation:
     if field and any(source.alias == head for source in scope.sources):
         # BigQuery's `FROM t, t.items` unnests an array.
         return _rows_of(scope.column(field, head))
-    definition = scope.ctes.get(name) or context.defined(name, node)
+    # A file goes by its stem, which no CTE hides.
+    is_file = any("." in part.name for part in node.this.find_all(exp.Literal, exp.Identifier))
+    definition = (None if is_file else scope.ctes.get(name)) or context.defined(name, node)
     if definition is None:
         return stored_table(context, name, node)
     return _read_definition(scope, definition, name, node)

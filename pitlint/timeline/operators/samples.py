@@ -2,7 +2,7 @@
 
 The CTE is the sample table, so its `ts` is the sample time, however it was worked out.
 
-    WITH samples AS (SELECT user_id, MIN(ts) AS ts FROM orders GROUP BY user_id)
+    WITH samples AS (SELECT user_id, MAX(ts) + INTERVAL 1 DAY AS ts FROM payments GROUP BY user_id)
     SELECT o.amount FROM samples s JOIN orders o ON o.user_id = s.user_id AND o.ts <= s.ts
     -- amount: orders (-inf, t]
 """
@@ -12,14 +12,13 @@ from functools import cache
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint import names
 from pitlint.availability import Availability
-from pitlint.durations import DAY, ZERO
+from pitlint.durations import ZERO
 from pitlint.timeline.algebra.dependencies import NO_DEPS, Dependencies, Read, Reason
 from pitlint.timeline.algebra.facts import Bound, Facts, at_most, same_time
 from pitlint.timeline.algebra.relations import Relation, Row, StoredColumn, Value
 from pitlint.timeline.algebra.renaming import mapped_columns
-from pitlint.timeline.algebra.terms import CLOCK, Term, Var
+from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.context import Context
 from pitlint.timeline.operators.tables import label_dep, sample_grain
 from pitlint.timeline.scope import Scope
@@ -88,36 +87,18 @@ def as_samples(context: Context, relation: Relation, name: str, node: exp.Expr) 
 
 def _as_cutoff_row(context: Context, relation: Relation, time: Value) -> Relation:
     """A sample table with one time in it is a cutoff: every mention of it means the same moment."""
-    adopt_cutoff(context, Facts(relation.edges), time.term)
+    context.adopt_cutoff(Facts(relation.edges), time.term)
     if frozenset() not in relation.keys:
         return relation
     known = mapped_columns(relation, lambda _, value: replace(value, deps=NO_DEPS))
     return replace(known, rows=NO_DEPS, copies=NO_DEPS)
 
 
-def adopt_cutoff(context: Context, facts: Facts, term: Term) -> None:
-    if context.cutoff is None:
-        for var in (term.var, term.var.root):
-            if not var.fixed:
-                var.fixed, var.is_time, var.late = True, True, False
-        if (
-            term.var.grain is None
-            and term.var is not CLOCK
-            and not names.is_instant(context.anchor.cutoff or context.anchor.time or "")
-        ):
-            term.var.grain = DAY
-        context.cutoff = term
-        context.edges += facts.among([term.var])
-        term.var.source = None
-
-
 def named(scope: Scope, name: str, value: Value, node: exp.Expr) -> Value:
     """A select item whose name makes it the cutoff, the sample time or a label."""
     context = scope.context
     if context.is_cutoff_column(name) and value.term.minus is None:
-        adopt_cutoff(context, scope.facts, value.term)
-        assert context.cutoff is not None
-        return Value(context.cutoff)
+        return Value(context.adopt_cutoff(scope.facts, value.term))
     if not scope.anchors:
         return value
     anchor = scope.anchors[0]

@@ -1,4 +1,4 @@
-"""How a cutoff is written: as a placeholder's name, a date, a number or the clock.
+"""What is the same in every row: placeholders, script variables, and a cutoff that is spelled out.
 
 A date and its `yyyymmdd` number are the same time.
 
@@ -6,14 +6,26 @@ A date and its `yyyymmdd` number are the same time.
     -- pitlint: cutoff=20240601
     SELECT user_id, COUNT(*) AS n FROM orders WHERE ts < DATE '2024-05-31' GROUP BY user_id
     -- n: orders (-inf, t-1d)
+
+A variable is read through its definition.
+
+    -- with no config
+    -- pitlint: dialect=bigquery cutoff=as_of
+    DECLARE horizon DATE DEFAULT DATE_ADD(@as_of, INTERVAL 7 DAY);
+    SELECT user_id, COUNT(*) AS n FROM orders WHERE ts < horizon GROUP BY user_id
+    -- n: orders (-inf, t+7d)
 """
 
+from msgspec.structs import replace
 from sqlglot import exp
 
+from pitlint import names
 from pitlint.sql.dates.meaning import parse_moment
 from pitlint.sql.dialects.clocks import clock_type
-from pitlint.timeline.algebra.terms import CLOCK, Term, literal_term
-from pitlint.timeline.scalars.arithmetic import number_as_time
+from pitlint.timeline.algebra.relations import Value
+from pitlint.timeline.algebra.terms import CLOCK, Term, Var, literal_term
+from pitlint.timeline.scalars.arithmetic import as_time, number_as_time
+from pitlint.timeline.scope import Scope
 
 
 def bare_name(placeholder: str) -> str:
@@ -32,3 +44,37 @@ def literal_cutoff(cutoff: str | None) -> Term | None:
     is_call = cutoff.endswith("()") or cutoff.lower() == "now"
     node = exp.Anonymous(this=cutoff.removesuffix("()")) if is_call else exp.column(cutoff, quoted=False)
     return Term(CLOCK) if clock_type(node) else None
+
+
+def parameter(scope: Scope, name: str) -> Value:
+    context, name = scope.context, bare_name(name)
+    if scope.is_argument(name):
+        return scope.column(name)
+    # Airflow offers each date in two spellings.
+    name = name.removesuffix("_nodash")
+    if name not in context.parameters:
+        is_cutoff = name == bare_name(context.anchor.cutoff or "").removesuffix("_nodash")
+        # Registered first, so that `SET d = d + 1` ends.
+        value = context.parameters[name] = Value(
+            Term(Var(name, is_time=is_cutoff or names.is_time(name), fixed=True))
+        )
+        value = _defined(scope, name) or value
+        if is_cutoff:
+            value = Value(context.adopt_cutoff(scope.facts, as_time(value).term))
+        context.parameters[name] = value
+    return context.parameters[name]
+
+
+def _defined(scope: Scope, name: str) -> Value | None:
+    context = scope.context
+    definitions = {bare_name(key): node for key, node in context.script.definitions.items()}
+    if name not in definitions:
+        return None
+    inner = Scope(context, None, {})
+    value = inner.value(definitions[name])
+    for var in (value.var, value.var.root):
+        var.fixed = True
+    if value.var.root.name == "" and value.constant is None:
+        value.var.root.name = name
+    context.edges += inner.facts.among([value.var])
+    return replace(value, lineage=())
