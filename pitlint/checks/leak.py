@@ -16,9 +16,12 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from sqlglot import exp
 
+from pitlint.availability import Availability, Stamp, prediction_offset
 from pitlint.findings import Finding, Place, Related, Rule, Severity
+from pitlint.sql.dates.formats import parse_moment
+from pitlint.sql.dialects import spelling
 from pitlint.timeline import Analysis
-from pitlint.timeline.algebra.dependencies import Origin, Read
+from pitlint.timeline.algebra.dependencies import Origin, Read, Reason
 from pitlint.timeline.algebra.facts import Site
 from pitlint.timeline.algebra.relations import Column
 from pitlint.timeline.algebra.terms import ORIGIN, literal_text
@@ -101,12 +104,29 @@ class Details:
         self.timing = leak.timings[0] if leak.timings else None
         read, anchor = leak.read, analysis.anchor
         self.table = read.name if read else "the table"
-        self.time = f"{self.table}.{analysis.table_times.get(self.table) or '<time>'}"
+        time = analysis.table_times.get(self.table) or "<time>"
+        self.time = f"{self.table}.{time}"
         self.column = self.timing.dep.origin.column if self.timing else ""
         self.anchor = anchor.cutoff or f"{anchor.table}.{anchor.time}"
-        self.bound = f"`{self.time} {analysis.config.bound} {self.anchor}`"
+        self.known = known = read.availability if read else Availability(analysis.config, self.table)
+        is_late = self.timing is not None and self.timing.dep.origin.reason is Reason.LATE
+        written = known.late.get(self.column) if is_late else None
+        stamps = (*(known.rows or [known.stamp(time)]), *filter(None, [written]))
+        self.bound = f"`{' AND '.join(map(self.passed, stamps))}`"
+        """What makes the row known, and the column that is waited for."""
         self.window = window_text(self.timing) if self.timing else ""
         self.overshoot = signed(self.timing.end.offset).lstrip("+") if self.timing and self.timing.end else ""
+
+    def passed(self, stamp: Stamp, table: str = "", *, negated: bool = False) -> str:
+        """The condition, in the file's dialect, that a stamp has passed by the time of the prediction."""
+        dialect, limit = self.analysis.script.dialect, self.anchor
+        ahead = prediction_offset(self.analysis.config).minus(stamp.lag)
+        if (ahead or stamp.whole_day) and (moment := parse_moment(limit)):
+            limit = f"{'' if self.analysis.context.engine.infers_types else 'TIMESTAMP '}'{moment.value}'"
+        limit = spelling.shift(limit, ahead, 1, dialect)
+        limit = spelling.to_date(limit, dialect) if stamp.whole_day else limit
+        operator = {"<": ">=", "<=": ">"}[stamp.operator] if negated else stamp.operator
+        return f"{table or self.table}.{stamp.column} {operator} {limit}"
 
 
 def next_command(analysis: Analysis, leak: Leak | None, command: str = "lint") -> str:

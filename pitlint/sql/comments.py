@@ -3,9 +3,11 @@
 import re
 from typing import NamedTuple
 
+from sqlglot.tokens import Tokenizer
+
 from pitlint.sourcemap import Span
 from pitlint.sql.dialects.record import Syntax
-from pitlint.sql.dialects.registry import DIALECTS
+from pitlint.sql.dialects.registry import DIALECTS, grammar
 
 
 class Comment(NamedTuple):
@@ -19,11 +21,11 @@ def comment_pattern(dialect: str | None) -> str:
 
 
 def quoted_pattern(dialect: str | None) -> str:
-    syntax = _syntax(dialect)
-    body = r"(?:[^Q\\]++|\\(?s:.)|QQ)*+" if syntax.backslash_escapes else r"(?:[^Q]++|QQ)*+"
+    tokenizer = grammar(dialect).tokenizer_class if dialect else Tokenizer
+    body = r"(?:[^Q\\]++|\\(?s:.)|QQ)*+" if "\\" in tokenizer.STRING_ESCAPES else r"(?:[^Q]++|QQ)*+"
     patterns = [f"Q{body}(?:Q|\\\\?\\Z)".replace("Q", quote) for quote in "'\"`"]
-    triple = [rf"{quote * 3}(?s:.*?)(?:{quote * 3}|\Z)" for quote in "'\"" if syntax.triple_quotes]
-    return "|".join(filter(None, [*triple, *patterns, syntax.other_quotes]))
+    triple = [rf"{quote}(?s:.*?)(?:{quote}|\Z)" for quote in tokenizer.QUOTES if len(quote) == 3]
+    return "|".join(filter(None, [*triple, *patterns, _syntax(dialect).other_quotes]))
 
 
 def find_comments(text: str, dialect: str | None = None) -> list[Comment]:

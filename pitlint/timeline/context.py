@@ -15,7 +15,7 @@ from sqlglot import exp
 
 from pitlint import names
 from pitlint.config import Config, same_table
-from pitlint.durations import DAY, Duration
+from pitlint.durations import DAY, UNITS, Duration
 from pitlint.sql.dialects.record import Queries
 from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.script import Script
@@ -60,6 +60,11 @@ class Context(Struct, eq=False):
     def engine(self) -> Queries:
         """What a query means in this file's dialect, where engines disagree."""
         return DIALECTS[self.script.dialect].queries
+
+    @property
+    def timestamp_step(self) -> Duration | None:
+        """What adding 1 to a timestamp adds, in a dialect that allows it."""
+        return UNITS.get(DIALECTS[self.script.dialect].dates.timestamp_step or "")
 
     def site(self, node: exp.Expr) -> Site:
         return Site(node, self.script)

@@ -21,6 +21,7 @@ from pitlint.timeline.algebra.relations import Value, deps_of, opaque
 from pitlint.timeline.algebra.terms import Term, Var
 from pitlint.timeline.operators import subqueries
 from pitlint.timeline.operators.aggregates import aggregate
+from pitlint.timeline.operators.from_items import looked_up
 from pitlint.timeline.operators.windows import window
 from pitlint.timeline.scalars import arithmetic, choices, conditions, predicates
 from pitlint.timeline.scalars.arithmetic import constant, number_of, strict
@@ -120,13 +121,13 @@ def _remainder_removed(scope: Scope, node: exp.Expr, total: Value) -> Value | No
     size = scope.value(right.expression)
     if scope.value(right.this).term[:2] != total.term[:2] or not number_of(size):
         return None
-    buckets = arithmetic.floored(scope, arithmetic.scaled(total, size, divide=True))
-    return arithmetic.scaled(buckets, size, divide=False)
+    buckets = arithmetic.floored(scope, arithmetic.scaled(scope, total, size, divide=True))
+    return arithmetic.scaled(scope, buckets, size, divide=False)
 
 
 def _product(scope: Scope, node: exp.Expr) -> Value:
     left, right = scope.value(node.this), scope.value(node.expression)
-    result = arithmetic.scaled(left, right, divide=not isinstance(node, exp.Mul))
+    result = arithmetic.scaled(scope, left, right, divide=not isinstance(node, exp.Mul))
     return (
         arithmetic.floored(scope, result) if isinstance(node, exp.IntDiv) and not result.constant else result
     )
@@ -155,6 +156,8 @@ def _membership(scope: Scope, node: exp.Expr) -> Value:
         return subqueries.membership(scope, node, node.this, node.args["query"])
     value = scope.value(node.this)
     options = [scope.value(option) for option in node.expressions]
+    if isinstance(table := node.args.get("field"), exp.Column) and scope.context.engine.in_takes_table:
+        return opaque(deps_of([value, looked_up(scope, table)]))
     if not options:
         return _generic(scope, node)
     return conditions.disjunction(scope, [predicates.equal(scope, value, option, node) for option in options])
@@ -167,6 +170,9 @@ def _call(scope: Scope, node: exp.Expr) -> Value:
         if is_defined(scope, node):
             with calling(scope, node) as (inner, body):
                 return inner.value(body)
+        if node.name.lower().startswith(scope.context.engine.lookups) and len(node.expressions) > 1:
+            table, column, *keys = node.expressions
+            return opaque(deps_of([looked_up(scope, table, column.name), *map(scope.value, keys)]))
         if node.name.lower() in ("iif", "iff") and len(node.expressions) > 1:
             return choices.case(scope, node)
     return _generic(scope, node)

@@ -6,18 +6,9 @@ from pitlint.sql.structure import flat_conjuncts
 from pitlint.translation.route import InexactError, Route, is_present
 from pitlint.translation.selects import shows_all_of, unused_name
 
-_MIRRORS: dict[type[exp.Expr], type[exp.Expr]] = {
-    exp.LT: exp.GT,
-    exp.LTE: exp.GTE,
-    exp.GT: exp.LT,
-    exp.GTE: exp.LTE,
-}
-_NEGATIONS: dict[type[exp.Expr], type[exp.Expr]] = {
-    exp.LT: exp.GTE,
-    exp.LTE: exp.GT,
-    exp.GT: exp.LTE,
-    exp.GTE: exp.LT,
-}
+_ORDERINGS: tuple[type[exp.Expr], ...] = (exp.LT, exp.LTE, exp.GT, exp.GTE)
+_MIRRORS = dict(zip(_ORDERINGS, (exp.GT, exp.GTE, exp.LT, exp.LTE), strict=True))
+_NEGATIONS = dict(zip(_ORDERINGS, (exp.GTE, exp.GT, exp.LTE, exp.LT), strict=True))
 
 
 def lower_asof(select: exp.Select, route: Route) -> None:

@@ -3,6 +3,7 @@
 import sqlglot
 from sqlglot import exp
 
+from pitlint.sql.dates.arguments import ADDITIONS, DIFFERENCES, SUBTRACTIONS, TRUNCATIONS
 from pitlint.sql.dates.calls import call_names
 from pitlint.sql.dates.meaning import read_interval, read_time, reads_clock
 from pitlint.sql.dates.readings import Clock, Count, Difference, Moment, Operand, Shift, Truncate
@@ -14,19 +15,13 @@ from pitlint.translation.route import InexactError, Route, written
 from pitlint.translation.times import as_time, counted, elapsed, shift_form, spelled
 
 _KEEP_THE_VALUE = frozenset(
-    """date_add dateadd adddate timestamp_add timestampadd datetime_add date_sub datesub subdate timestamp_sub
-    datetime_sub add_months datediff date_diff datediff_big timestampdiff timestamp_diff datetime_diff
-    date_trunc datetrunc timestamp_trunc datetime_trunc trunc time_bucket date epoch epoch_us epoch_ms
-    unix_timestamp unix_seconds unix_millis unix_micros unixepoch to_unixtime now getdate today
+    f"""{ADDITIONS} {SUBTRACTIONS} {DIFFERENCES} {TRUNCATIONS} add_months time_bucket date epoch epoch_us
+    epoch_ms unix_timestamp unix_seconds unix_millis unix_micros unixepoch to_unixtime now getdate today
     curdate to_date""".split()
 )
 _DUCKDB_CLOCKS = {kind: name.upper() for name, kind in STANDARD_CLOCKS.items()}
 _PARTS: dict[type[exp.Expr], str] = {
-    exp.Year: "year",
-    exp.Quarter: "quarter",
-    exp.Month: "month",
-    exp.Day: "day",
-    exp.Hour: "hour",
+    node: node.key for node in (exp.Year, exp.Quarter, exp.Month, exp.Day, exp.Hour)
 }
 
 

@@ -43,7 +43,8 @@ def lowered(node: exp.Expr, route: Route) -> exp.Expr | None:
         return _quotient(node, route)
     if isinstance(node, exp.Cast):
         # sqlglot reads Spark's CAST as TRY_CAST, which it no longer is.
-        is_strict = route.source_values.cast_parses_as_try and not (route.runs or node.args.get("safe"))
+        reads_cast_as_try = not grammar(route.source).parser_class.STRICT_CAST
+        is_strict = reads_cast_as_try and not (route.runs or node.args.get("safe"))
         cast = exp.Cast(this=node.this, to=node.to) if is_strict else node
         return (_to_whole(cast, route) if cast.to.is_type(*_WHOLE) else None) or cast
     if isinstance(node, exp.Round) and route.forms.rounded_type:

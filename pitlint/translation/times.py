@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from sqlglot import exp
 
-from pitlint.durations import DAY, HOUR, MINUTE, WEEK
+from pitlint.durations import UNITS
 from pitlint.sql.dates.readings import Clock, Count, Difference, Operand, Shift, Truncate
 from pitlint.sql.dates.units import bare
 from pitlint.sql.dialects import spelling
@@ -14,16 +14,8 @@ from pitlint.sql.dialects.writing import SCALED_SHIFT
 from pitlint.translation.route import InexactError, Route
 
 _Time = TypeVar("_Time", bound=Operand)
-MICROS = {
-    "microsecond": 1,
-    "millisecond": 10**3,
-    "second": 10**6,
-    "minute": MINUTE.seconds * 10**6,
-    "hour": HOUR.seconds * 10**6,
-    "day": DAY.seconds * 10**6,
-    "week": WEEK.seconds * 10**6,
-}
-_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+MICROS = {unit: size.nanos // 1000 for unit, size in UNITS.items() if size.nanos >= 1000}
+_MONTHS = {unit: size.months for unit, size in UNITS.items() if size.months}
 
 
 def micros_of(time: exp.Expr, route: Route) -> str:

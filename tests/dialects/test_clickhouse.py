@@ -25,6 +25,9 @@ NEIGHBOUR = """SELECT s.sample_id, {}(s.amount) OVER (PARTITION BY s.user_id ORD
         ("addMonths(x, n)", "x + n month"),
         ("addHours(day, 1)", "day + 1 hour"),
         ("date_sub(DAY, 3, x)", "x - 3 day"),
+        ("date_sub(toDate(x), 3)", "day(x) - 3 day"),
+        ("date_sub(x, 3)", None),
+        ("timestamp_sub(HOUR, 3, x)", "x - 3 hour"),
         ("x - toIntervalWeek(2)", "x - 2 week"),
         ("dateDiff('hour', a, b)", "hours crossed a..b"),
         ("dateDiff('m', a, b)", "months crossed a..b"),
@@ -45,6 +48,10 @@ def test_what_a_date_expression_means(sql, expected):
         (joined(on=f"{BEFORE} AND p.paid_at >= subtractDays(s.event_time, 30)"), "[t-30d, t)"),
         (joined(on="toYYYYMM(p.paid_at) < toYYYYMM(s.event_time)"), "(-inf, t)"),
         (joined(f"sumIf(p.amount, {BEFORE})"), "(-inf, t)"),
+        (joined(on="p.paid_at < toDate(s.event_time) - 7"), "(-inf, t-7d)"),
+        (joined(on="p.paid_at < toStartOfDay(s.event_time) - 7"), "(-inf, t-7s)"),
+        (joined(on="p.paid_at < toDateTime(toDate(s.event_time)) - 7"), "(-inf, t-7s)"),
+        (joined(on="toStartOfWeek(p.paid_at) < toStartOfWeek(s.event_time)"), "(-inf, t)"),
         (joined(f"countIf({BEFORE})"), "(-inf, t)"),
         (joined(f"uniqExactIf(p.kind, {BEFORE})"), "(-inf, t)"),
         (joined(f"argMaxIf(p.amount, p.paid_at, {BEFORE})"), "(-inf, t)"),
@@ -74,6 +81,12 @@ def test_correct_queries_are_clean(sql, expected):
         ("WITH (SELECT avg(amount) FROM payments) AS m SELECT s.sample_id, m FROM samples s", ["PIT008"]),
         (NEIGHBOUR.format("leadInFrame"), ["PIT009"]),
         (NEIGHBOUR.format("lagInFrame"), []),
+        (joined(on="toStartOfWeek(p.paid_at) < toMonday(s.event_time)"), ["PIT013"]),
+        (SCORE.format("ANY LEFT JOIN scores c") + " WHERE c.scored_at < s.event_time", ["PIT002"]),
+        (SCORE.format("ANY LEFT JOIN scores c") + " AND c.scored_at < s.event_time", []),
+        ("SELECT s.sample_id, dictGetOrNull('scores', 'score', s.user_id) AS f FROM samples s", ["PIT002"]),
+        ("SELECT s.sample_id, s.user_id IN payments AS f FROM samples s", ["PIT002"]),
+        ("SELECT s.sample_id, runningDifference(s.amount) AS f FROM samples s", ["PIT901"]),
         ("SELECT s.sample_id, neighbor(s.amount, 1) AS f FROM samples s", ["PIT901"]),
     ],
 )
@@ -85,6 +98,20 @@ def test_a_typed_parameter_can_be_the_cutoff():
     sql = TOTALS.format("FINAL PREWHERE paid_at < {day:DateTime('UTC')} WHERE kind = 1")
     assert window(sql, "clickhouse", "day") == "(-inf, t)"
     assert "paid_at < '2025-01-31' WHERE" in fill(sql, "<text>", "clickhouse", {"day": "2025-01-31"}).text
+
+
+@pytest.mark.parametrize(("bound", "expected"), [("<", []), (">", ["PIT005"])])
+def test_in_reads_a_cte_with_its_bounds(bound, expected):
+    payers = f"WITH payers AS (SELECT user_id FROM payments WHERE paid_at {bound} {{day:DateTime}}) "
+    sql = payers + TOTALS.format("WHERE paid_at < {day:DateTime} AND user_id IN payers")
+    assert codes(sql, "clickhouse", "day") == expected
+
+
+@pytest.mark.parametrize(("cutoff", "is_clean"), [("2025-01-10", False), ("2025-01-15", True)])
+def test_the_week_of_a_literal_does_not_start_on_thursday(cutoff, is_clean):
+    """That of Wednesday the 15th starts on Monday the 13th."""
+    sql = TOTALS.format("WHERE paid_at < date_trunc('week', toDate('2025-01-15'))")
+    assert (codes(sql, "clickhouse", cutoff) == []) == is_clean
 
 
 def test_a_month_number_is_a_month():

@@ -13,6 +13,7 @@ from tests.sql.readings import meaning
 
 BEFORE = "p.paid_at < s.event_time"
 LATEST = "KEEP (DENSE_RANK LAST ORDER BY p.paid_at)"
+TRAILING = "SELECT s.sample_id, {} OVER (ORDER BY s.event_time RANGE BETWEEN {}) f FROM samples s"
 MARKED = "SELECT s.sample_id, SUM(p.amount) f FROM {} WHERE p.user_id(+) = s.user_id{} GROUP BY s.sample_id"
 
 
@@ -28,7 +29,6 @@ MARKED = "SELECT s.sample_id, SUM(p.amount) f FROM {} WHERE p.user_id(+) = s.use
         ("TRUNC(a, 2)", None),
         ("TRUNC(MONTHS_BETWEEN(a, b))", None),
         ("CAST(x AS DATE)", "x"),
-        ("event_time - 30", "event_time - 30 day"),
         ("amount - 30", None),
         ("ADD_MONTHS(x, -3)", "x - 3 month"),
         ("x - NUMTODSINTERVAL(2, 'DAY')", "x - 2 day"),
@@ -53,6 +53,16 @@ def test_what_a_date_expression_means(sql, expected):
         (joined(on=f"{BEFORE} AND p.paid_at >= s.event_time - 30"), "[t-30d, t)"),
         (joined(on="p.paid_at < s.event_time - 1/24"), "(-inf, t-1h)"),
         (joined(on="p.paid_at < TRUNC(s.event_time) - 1"), "(-inf, t-1d)"),
+        (joined(on="s.event_time - p.paid_at BETWEEN 0 AND 30"), "[t-30d, t]"),
+        (joined(on="(s.event_time - p.paid_at) * 24 >= 2"), "(-inf, t-2h]"),
+        (joined(on="p.paid_at < TRUNC(s.event_time, 'HH24') - 1"), "(-inf, t-1d)"),
+        (TRAILING.format("SUM(s.amount)", "30 PRECEDING AND 1 PRECEDING"), "[t-30d, t-1d]"),
+        (
+            f"""SELECT s.sample_id, x.* FROM samples s OUTER APPLY (SELECT * FROM (SELECT p.amount f
+            FROM payments p WHERE p.user_id = s.user_id AND {BEFORE} ORDER BY p.paid_at DESC)
+            WHERE ROWNUM = 1) x""",
+            "(-inf, t)",
+        ),
         (joined(f"MAX(p.amount) {LATEST}", BEFORE), "(-inf, t)"),
         (MARKED.format("samples s, payments p", " AND p.paid_at(+) < s.event_time"), "(-inf, t)"),
         (MARKED.format("payments p, samples s", " AND p.paid_at(+) < s.event_time"), "(-inf, t)"),
@@ -68,6 +78,15 @@ def test_correct_queries_are_clean(sql, expected):
         (joined(on="TRUNC(p.paid_at) <= TRUNC(s.event_time)"), "PIT013"),
         (joined(on="TRUNC(p.paid_at, 'DAY') <= s.event_time - 2"), "PIT013"),
         (joined(on="p.paid_at < s.event_time + 1 - INTERVAL '1' HOUR"), "PIT003"),
+        (joined(on="(p.paid_at + INTERVAL '1' HOUR) - s.event_time <= 1"), "PIT003"),
+        (TRAILING.format("AVG(s.label)", "30 PRECEDING AND 6 PRECEDING"), "PIT019"),
+        ("SELECT sample_id, ROWNUM f FROM (SELECT * FROM samples ORDER BY event_time DESC)", "PIT009"),
+        (
+            "WITH newest AS (SELECT * FROM payments ORDER BY paid_at DESC) "
+            + joined(on=BEFORE).replace("payments", "(SELECT * FROM newest WHERE ROWNUM <= 100)"),
+            "PIT011",
+        ),
+        ("SELECT s.sample_id, LEVEL f FROM samples s CONNECT BY PRIOR s.sample_id = s.next_id", "PIT901"),
         (joined(on="p.paid_at < SYSDATE"), "PIT004"),
         (joined(on="p.paid_at < DATE '2025-01-31'"), "PIT001"),
         (joined(f"COUNT(*) {LATEST}"), "PIT002"),
@@ -87,6 +106,14 @@ def test_correct_queries_are_clean(sql, expected):
 )
 def test_leaks_are_found(sql, code):
     assert codes(sql, "oracle") == [code]
+
+
+def test_a_frame_of_labels_counts_days():
+    assert codes(TRAILING.format("AVG(s.label)", "30 PRECEDING AND 7 PRECEDING"), "oracle") == []
+
+
+def test_connect_by_may_generate_rows():
+    assert not parse_script("SELECT LEVEL n FROM dual CONNECT BY LEVEL <= 12", dialect="oracle").problems
 
 
 def test_fix_writes_oracle():

@@ -54,7 +54,7 @@ def _future_bound(about: Details) -> Wording:
     return Wording(
         f"`{about.table}` is read {reach} the sample time",
         "ends too late",
-        f"End it {'at' if about.analysis.config.bound == '<=' else 'before'} `{about.anchor}`. "
+        f"End it with {about.bound}. "
         "If this is the label, name it with `--label`; if the prediction is made later, "
         "say so with `--offset`.",
     )
@@ -84,7 +84,7 @@ def _unfinished_period(about: Details) -> Wording:
     return Wording(
         f"`{about.table}` is read to the end of a period that is not over at the sample time",
         "includes the sample's own day, hour or month",
-        "Stop at the last finished period (`<` on the truncated times), or compare the exact times.",
+        f"Stop at the last finished period (`<` on the truncated times), or end it with {about.bound}.",
     )
 
 
@@ -99,13 +99,10 @@ UNFINISHED_PERIOD = SqlRule(
 
 
 def _not_yet_loaded(about: Details) -> Wording:
-    declared = about.leak.read.declared if about.leak.read else None
-    arrival = f"{about.table}.{declared.available_at}" if declared and declared.available_at else about.time
-    delay = f" + {declared.delay}" if declared and declared.delay else ""
     return Wording(
         f"Rows of `{about.table}` are read that had happened, but had not arrived, by the sample time",
         "ignores when rows arrive",
-        f"Add `{arrival}{delay} <= {about.anchor}`.",
+        f"Add {about.bound}.",
     )
 
 
@@ -133,7 +130,9 @@ def late_bound(timing: Timing) -> SqlCause | None:
     if end.offset.most <= 0:
         if read.day_grain and end.offset.most + DAY.nanos > 0:
             return SqlCause(UNFINISHED_PERIOD, site)
-        return SqlCause(NOT_YET_LOADED if read.declared.delay else FUTURE_BOUND, site)
+        return SqlCause(
+            NOT_YET_LOADED if any(stamp.lag for stamp in read.availability.rows) else FUTURE_BOUND, site
+        )
     is_its_day = read.day_grain and not read.is_dated and end.offset.most <= DAY.nanos
     is_its_period = end.offset.most <= end.coarse
     return SqlCause(UNFINISHED_PERIOD if is_its_period or is_its_day else FUTURE_BOUND, site)

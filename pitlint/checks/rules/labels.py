@@ -9,6 +9,7 @@ Example:
 
 from collections.abc import Iterator
 
+from pitlint.availability import label_stamp, prediction_offset
 from pitlint.checks.leak import Details, Leak, SqlCause, SqlRule, Wording
 from pitlint.timeline.algebra.dependencies import Reason
 from pitlint.timeline.algebra.facts import Site
@@ -63,17 +64,24 @@ TARGET_ENCODING = SqlRule(
 
 
 def _unripe_label(about: Details) -> Wording:
-    delay = about.analysis.config.samples.label_delay
+    config = about.analysis.config
+    delay = config.samples.label_delay
     if delay is None:
         return Wording(
             f"Earlier samples' `{about.column}` is used, and no `label_delay` says how soon it is known",
             "assumes that a label is known at once",
             "Set `samples.label_delay` in the config (`0s` if labels really are known at once).",
         )
+    # Both samples have the offset.
+    stamp = (
+        label_stamp(config)
+        .later(prediction_offset(config))
+        ._replace(column=about.analysis.anchor.time or "<time>")
+    )
     return Wording(
         f"Earlier samples' `{about.column}` is used before it is known, which takes {delay}",
         "includes labels that are not ripe",
-        f"Take labels only from samples that are at least {delay} older.",
+        f"Take labels only from the samples for which `{about.passed(stamp, 'earlier')}`.",
     )
 
 

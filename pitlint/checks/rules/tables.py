@@ -19,10 +19,12 @@ from pitlint.timeline.verdict import Timing
 
 
 def _current_version(about: Details) -> Wording:
+    end = about.known.version_end or about.known.stamp("<valid_to>")
+    is_open = f"{about.table}.{end.column} IS NULL OR {about.passed(end, negated=True)}"
     return Wording(
         f"This takes today's version of `{about.table}`, not the one that was valid at the sample time",
         "valid now, not then",
-        f"Join on {about.bound} and `({about.column} IS NULL OR {about.column} > {about.anchor})`.",
+        f"Join on {about.bound} and `({is_open})`.",
     )
 
 
@@ -40,16 +42,15 @@ def _first_use(leak: Leak) -> Site | None:
 
 
 def _late_column(about: Details) -> Wording:
-    declared = about.leak.read.declared.known_at if about.leak.read else {}
-    known = {column.lower(): time for column, time in declared.items()}.get(about.column, about.column)
+    stamp = about.known.late.get(about.column, about.known.stamp(about.column))
     is_guess = about.timing is not None and about.timing.dep.origin.inferred
     return Wording(
         f"`{about.table}.{about.column}` {'seems to be' if is_guess else 'is'} written after its row, "
         "so its value may come from after the sample",
         "not known yet",
         "It is overwritten in place; read it from a history table instead."
-        if known == "never"
-        else f"Read it as `CASE WHEN {known} <= {about.anchor} THEN {about.column} END`.",
+        if stamp is None
+        else f"Read it as `CASE WHEN {about.passed(stamp)} THEN {about.table}.{about.column} END`.",
     )
 
 

@@ -18,11 +18,13 @@ EPOCH_PARTS: dict[str, Unit] = {"epoch": "second", **{f"epoch_{unit}": unit for 
 _OTHER_PARTS = frozenset(
     {*EPOCH_PARTS, "dow", "dw", "doy", "dayofweek", "dayofweekiso", "dayofyear", "weekday", "isoyear"}
 )
-_SHIFTS = "date_add dateadd date_sub datesub timestamp_add timestampadd datetime_add timeadd"
-_DIFFERENCES = "datediff date_diff datediff_big timestampdiff timestamp_diff datetime_diff"
-_PERIODS = "date_trunc datetrunc timestamp_trunc datetime_trunc trunc date_part datepart last_day"
+ADDITIONS = "date_add dateadd adddate timestamp_add timestampadd datetime_add timeadd"
+SUBTRACTIONS = "date_sub datesub subdate timestamp_sub datetime_sub date_subtract"
+DIFFERENCES = "datediff date_diff datediff_big timestampdiff timestamp_diff datetime_diff"
+TRUNCATIONS = "date_trunc datetrunc timestamp_trunc datetime_trunc trunc"
 _ARGUMENTS_WITH_UNIT = {
-    name: count for names, count in ((_SHIFTS, 3), (_DIFFERENCES, 3), (_PERIODS, 2)) for name in names.split()
+    **dict.fromkeys(f"{ADDITIONS} {SUBTRACTIONS} {DIFFERENCES}".split(), 3),
+    **dict.fromkeys(f"{TRUNCATIONS} date_part datepart last_day".split(), 2),
 }
 
 

@@ -12,7 +12,7 @@ from functools import cache, partial
 
 from sqlglot import exp
 
-from pitlint.sql.dates import conversions
+from pitlint.sql.dates import arguments, conversions
 from pitlint.sql.dates.arguments import EPOCH_PARTS, DateCall, shifted
 from pitlint.sql.dates.readings import Clock, Count, Difference, FromCount, Operand, Reading, Shift, Truncate
 from pitlint.sql.dates.units import bare, number, read_interval, read_length_text, read_unit, whole_number
@@ -55,7 +55,14 @@ def _add(call: DateCall, sign: int = 1) -> Reading | None:
         return shifted(operand, lengths, sign)
     if isinstance(amount, exp.Interval):
         return None
+    if call.rules.timestamp_step == "second" and not _is_date(operand, call.dialect):
+        return None  # days or seconds, by a type that is not known
     return Shift(Truncate(operand, "day") if call.rules.shifts_drop_time else operand, amount, "day", sign)
+
+
+def _is_date(node: exp.Expr, dialect: str) -> bool:
+    reading = read_call(node, dialect) if isinstance(node, exp.Anonymous) else None
+    return isinstance(reading, Truncate) and not reading.is_timestamp
 
 
 def _period_start(origin: exp.Expr, amount: exp.Expr, unit: Unit, dialect: str) -> Reading | None:
@@ -101,7 +108,16 @@ def _truncate(call: DateCall) -> Reading | None:
         return None
     unit = call.rules.truncations.get(call.arguments[position].name.lower()) or call.unit(position)
     operand = call.arguments[0 if position else 1]
-    return Truncate(operand, unit) if unit and not _is_number(operand, call.dialect) else None
+    return _start_of(operand, unit) if unit and not _is_number(operand, call.dialect) else None
+
+
+def _start_of(operand: Operand, unit: Unit) -> Truncate:
+    return Truncate(operand, unit, is_timestamp=unit not in ("week", "month", "quarter", "year"))
+
+
+def _sunday(call: DateCall) -> Reading:
+    """The day before the Monday of the next day's week."""
+    return Shift(Truncate(Shift(call.arguments[0], number(1), "day"), "week"), number(1), "day", -1)
 
 
 def _is_number(node: exp.Expr, dialect: str) -> bool:
@@ -119,7 +135,7 @@ def _ago(call: DateCall) -> Reading | None:
 def _bucket(call: DateCall) -> Reading | None:
     lengths = read_interval(call.arguments[0], call.dialect) or read_length_text(call.arguments[0])
     if lengths and len(lengths) == 1 and whole_number(lengths[0][0]) == 1 and len(call.arguments) == 2:
-        return Truncate(call.arguments[1], lengths[0][1])
+        return _start_of(call.arguments[1], lengths[0][1])
     return None
 
 
@@ -134,16 +150,17 @@ def _last_day(call: DateCall) -> Reading | None:
 
 
 _READERS: dict[str, Callable[[DateCall], Reading | None]] = {
-    "date_add dateadd adddate timestamp_add timestampadd datetime_add timeadd": _add,
-    "date_sub datesub subdate timestamp_sub datetime_sub date_subtract": _subtract,
+    arguments.ADDITIONS: _add,
+    arguments.SUBTRACTIONS: _subtract,
     "add_months": _add_months,
-    "datediff date_diff datediff_big timestampdiff timestamp_diff datetime_diff": _difference,
+    arguments.DIFFERENCES: _difference,
     "months_between": lambda call: Difference(call.arguments[0], call.arguments[1], "month", False),
     "age": _age,
     "ago": _ago,
     "yesterday": lambda call: Shift(TODAY, number(1), "day", -1),
-    "date_trunc datetrunc timestamp_trunc datetime_trunc trunc": _truncate,
+    arguments.TRUNCATIONS: _truncate,
     "time_bucket": _bucket,
+    "latest_sunday": _sunday,
     "last_day eomonth last_day_of_month lastday": _last_day,
     "date datetime timestamp": conversions.construct,
     "make_date datefromparts date_from_parts make_timestamp timestamp_from_parts": conversions.from_parts,

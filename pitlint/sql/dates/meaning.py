@@ -9,7 +9,6 @@ from typing import Any
 
 from sqlglot import exp
 
-from pitlint import names
 from pitlint.sql.dates.arguments import shifted
 from pitlint.sql.dates.calls import TODAY, read_call, read_clock, read_part
 from pitlint.sql.dates.formats import parse_moment
@@ -104,36 +103,12 @@ def _read_sum(node: exp.Add | exp.Sub, dialect: str) -> Reading | None:
     if lengths:
         is_interval = isinstance(bare(left), exp.Interval)
         return None if is_interval else shifted(left, lengths, -1 if isinstance(node, exp.Sub) else 1)
-    if DIALECTS[dialect].dates.numbers_are_days and (reading := _read_days(node, dialect)):
-        return reading
+    is_since_1970 = isinstance(right, exp.DateStrToDate) and right.this.name == "1970-01-01"
+    if is_since_1970 and isinstance(node, exp.Sub) and DIALECTS[dialect].dates.timestamp_step == "day":
+        return Count(left, "day")
     if isinstance(node, exp.Add) and not isinstance(left, exp.Add | exp.Sub):
         lengths = read_interval(left, dialect)
     return shifted(right, lengths) if lengths else None
-
-
-def _read_days(node: exp.Add | exp.Sub, dialect: str) -> Reading | None:
-    left, right, sign = node.this, node.expression, -1 if isinstance(node, exp.Sub) else 1
-    if sign < 0 and isinstance(right, exp.DateStrToDate) and right.this.name == "1970-01-01":
-        return Count(left, "day")
-    return Shift(left, right, "day", sign) if _is_amount(right) and _is_time(left, dialect) else None
-
-
-def _is_amount(node: exp.Expr) -> bool:
-    """A number such as 30 or 1/24."""
-    return all(
-        isinstance(part, exp.Paren | exp.Mul | exp.Div | exp.Neg) or part.is_number for part in node.walk()
-    )
-
-
-def _is_time(node: exp.Expr, dialect: str) -> bool:
-    node = bare(node)
-    while isinstance(node, exp.Add | exp.Sub) and _is_amount(node.expression):
-        node = bare(node.this)
-    if isinstance(node, exp.Column | exp.Placeholder):
-        return names.is_time(node.name.lower())
-    if isinstance(node, exp.Add | exp.Sub):
-        return read_interval(node.expression, dialect) is not None
-    return _is_date_operation(node, dialect) and isinstance(read_time(node, dialect), Shift | Convert)
 
 
 def _read_cast(node: exp.Cast, dialect: str) -> Reading | None:

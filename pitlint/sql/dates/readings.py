@@ -36,6 +36,8 @@ class Truncate(Struct, frozen=True):
 
     operand: Operand
     unit: Unit
+    is_timestamp: bool = False
+    """Whether it is one in every engine, and not a date, a number or text."""
 
 
 class Convert(Struct, frozen=True):

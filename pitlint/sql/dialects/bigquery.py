@@ -16,9 +16,7 @@ DIALECT = Dialect(
         date_diff/last timestamp_diff/last datetime_diff/last date_trunc/last timestamp_trunc/last
         format_date format_timestamp parse_date""",
     ),
-    syntax=Syntax(
-        line_comment=r"--|#(?!\{)", backslash_escapes=True, triple_quotes=True, bare_variables=True
-    ),
+    syntax=Syntax(line_comment=r"--|#(?!\{)", bare_variables=True),
     dates=Dates(
         calls={
             f"{verb}_{kind}": f"{verb}_{kind}($2, $1)"  # the format comes first

@@ -6,6 +6,8 @@ _UNITS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
 _MARKING_CALLS = (
     r"toDate(?:Time)?|toStartOf\w+|toYYYYMM(?:DD)?|(?:add|subtract)Days|(?:sum|avg|min|max|uniq)If"
 )
+_OF_OTHER_ROWS = """neighbor rownumberinallblocks rownumberinblock runningaccumulate runningconcurrency
+    runningdifference runningdifferencestartingwithfirstvalue"""
 _CALLS = {
     **{f"add{unit}s": f"date_add('{unit}', $2, $1)" for unit in _UNITS},
     **{f"subtract{unit}s": f"date_sub('{unit}', $2, $1)" for unit in _UNITS},
@@ -17,6 +19,7 @@ _CALLS = {
     "parsedatetime": "strptime($1, $2)",
     "formatdatetime": "date_format($1, $2)",
     "makedate/3": "make_date($1, $2, $3)",
+    "tostartofweek/1": "latest_sunday($1)",
     "tomonday": "date_trunc('week', $1)",
     "tostartofinterval/2": "time_bucket($2, $1)",
     "tolastdayofmonth": "last_day($1)",
@@ -39,7 +42,6 @@ DIALECT = Dialect(
     ),
     syntax=Syntax(
         line_comment=r"--|//|#[ !]",
-        backslash_escapes=True,
         placeholder=r"\{(?P<own>[^\W\d]\w*)\s*:\s*[A-Z][^{}\n]*\}",
     ),
     dates=Dates(
@@ -52,6 +54,7 @@ DIALECT = Dialect(
             "today()": "DATE",
         },
         units={"m": "month"},
+        timestamp_step="second",
     ),
     spelling=Spelling(
         interval="INTERVAL {count} {UNIT}",
@@ -69,6 +72,13 @@ DIALECT = Dialect(
         range_offsets="numbers",
         frames_any_aggregate=True,
         lists_skip_nulls=True,
-        functions={"multiif": "case", "laginframe": "lag", "leadinframe": "lead", "neighbor": None},
+        functions={
+            "multiif": "case",
+            "laginframe": "lag",
+            "leadinframe": "lead",
+            **dict.fromkeys(_OF_OTHER_ROWS.split()),
+        },
+        lookups=("dictget", "joinget"),
+        in_takes_table=True,
     ),
 )

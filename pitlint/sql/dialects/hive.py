@@ -1,12 +1,11 @@
 """Hive, and what Spark and MaxCompute have from it."""
 
-from pitlint.sql.dialects.record import Dates, Dialect, Guessing, Queries, Spelling, Syntax, Values
+from pitlint.sql.dialects.record import Dates, Dialect, Guessing, Queries, Spelling, Values
 
 FORMS = """date_sub/plain date_add/plain datediff/plain add_months months_between unix_timestamp from_unixtime
     date_format to_date"""
 VALUES = Values(
     cast_to_whole="truncate",
-    cast_parses_as_try=True,
     extremes_skip_nulls=True,
     quantile_interpolates=True,
     functions_take_text=True,
@@ -17,7 +16,6 @@ VALUES = Values(
 DIALECT = Dialect(
     name="hive",
     guessing=Guessing(without_sign=True, backticks=True, forms=FORMS),
-    syntax=Syntax(backslash_escapes=True),
     dates=Dates(shifts_drop_time=True, to_date_keeps_time=True),
     spelling=Spelling(
         day_shift="DATE_{VERB}({x}, {count})",

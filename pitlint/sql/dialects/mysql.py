@@ -11,7 +11,7 @@ DIALECT = Dialect(
         forms="""date_sub/interval date_add/interval datediff/plain timestampdiff/first unix_timestamp
         from_unixtime date_format curdate str_to_date adddate/plain subdate/plain""",
     ),
-    syntax=Syntax(line_comment=r"--|#(?!\{)", backslash_escapes=True, bare_variables=True),
+    syntax=Syntax(line_comment=r"--|#(?!\{)", bare_variables=True),
     dates=Dates(
         calls={"to_days": "period_number('day', $1)", "to_seconds": "period_number('second', $1)"},
         clocks={

@@ -27,7 +27,7 @@ DIALECT = Dialect(
         truncations={"day": "week", "dy": "week", "d": "week"},
         to_date_keeps_time=True,
         date_has_time=True,
-        numbers_are_days=True,
+        timestamp_step="day",
     ),
     spelling=Spelling(
         # An interval literal takes two digits only, and one of months fails on the 31st.
@@ -45,5 +45,6 @@ DIALECT = Dialect(
         infers_types=False,
         compares_times_with_text=False,
         implicit_recursion=True,
+        row_counter="rownum",
     ),
 )

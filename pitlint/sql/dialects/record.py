@@ -36,8 +36,6 @@ class Syntax(Struct, frozen=True, kw_only=True):
 
     line_comment: str = "--"
     """A pattern for what opens one."""
-    backslash_escapes: bool = False
-    triple_quotes: bool = False
     other_quotes: str = ""
     """A pattern for quoted text that does not open with `'`, `"` or a backtick."""
     placeholder: str = ""
@@ -89,8 +87,8 @@ class Dates(Struct, frozen=True, kw_only=True):
     """Whether TO_DATE keeps the time of day that its format reads."""
     date_has_time: bool = False
     """Whether the type DATE holds a time of day, so that a cast to it cuts nothing off."""
-    numbers_are_days: bool = False
-    """Whether `x - 30` is 30 days earlier for a timestamp too."""
+    timestamp_step: Unit | None = None
+    """What adding 1 to a timestamp adds, where that can be done."""
 
 
 class Spelling(Struct, frozen=True, kw_only=True):
@@ -151,6 +149,12 @@ class Queries(Struct, frozen=True, kw_only=True):
     """Whether COUNT_IF is NULL over no rows."""
     functions: Mapping[str, str | None] = {}
     """Its own, in lower case, as standard ones or as "case". None for one whose rows lint cannot follow."""
+    lookups: tuple[str, ...] = ()
+    """The prefixes of functions whose first two arguments name a table and a column to read of it."""
+    in_takes_table: bool = False
+    """Whether `x IN name` reads a table, and not a list."""
+    row_counter: str = ""
+    """A pseudocolumn that numbers the rows of a sorted subquery."""
     max_of_two_is_scalar: bool = False
     """Whether MAX(a, 3) is the greater of the two, and not the three largest values."""
 
@@ -160,8 +164,6 @@ class Values(Struct, frozen=True, kw_only=True):
 
     division_by_zero: Literal["error", "null", "infinity"] = "error"
     cast_to_whole: Literal["round", "round_half_even", "truncate"] = "round"
-    cast_parses_as_try: bool = False
-    """Whether sqlglot reads its CAST as TRY_CAST."""
     ratio_type: Literal["DOUBLE", "DECIMAL"] | None = "DOUBLE"
     """That of an average or a quotient; None if whole numbers give a whole number."""
     extremes_skip_nulls: bool = False

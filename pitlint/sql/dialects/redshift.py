@@ -12,7 +12,7 @@ DIALECT = Dialect(
         forms="""dateadd/first datediff/first dateadd/quoted datediff/quoted add_months months_between getdate
         to_char to_date""",
     ),
-    syntax=replace(postgres.DIALECT.syntax, backslash_escapes=True),
+    syntax=postgres.DIALECT.syntax,
     dates=replace(postgres.DIALECT.dates, clocks={"getdate()": "TIMESTAMP", "sysdate": "TIMESTAMP"}),
     spelling=Spelling(shift="DATEADD({unit}, {signed}, {x})"),
     queries=Queries(

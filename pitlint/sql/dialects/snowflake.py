@@ -10,7 +10,7 @@ DIALECT = Dialect(
         forms="""dateadd/first datediff/first dateadd/quoted datediff/quoted timestampdiff/first add_months
         months_between getdate to_char to_date""",
     ),
-    syntax=Syntax(line_comment="--|//", backslash_escapes=True, stages=True, declares_in_lists=True),
+    syntax=Syntax(line_comment="--|//", stages=True, declares_in_lists=True),
     dates=Dates(clocks={"getdate()": "TIMESTAMP", "sysdate()": "TIMESTAMP", "systimestamp": "TIMESTAMPTZ"}),
     spelling=Spelling(
         interval="INTERVAL '{count} {units}'",

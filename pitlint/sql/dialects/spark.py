@@ -17,7 +17,7 @@ DIALECT = Dialect(
         backticks=True,
         forms=f"{hive.FORMS} dateadd/first datediff/first timestampdiff/first getdate to_char",
     ),
-    syntax=Syntax(backslash_escapes=True, bare_variables=True),
+    syntax=Syntax(bare_variables=True),
     dates=Dates(
         clocks={"now()": "TIMESTAMPTZ", "localtimestamp()": "TIMESTAMP", "curdate()": "DATE"},
         time_words=True,

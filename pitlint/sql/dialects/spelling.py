@@ -6,10 +6,10 @@ import re
 
 from sqlglot import exp
 
-from pitlint.durations import DAY, HOUR, MINUTE, Duration
+from pitlint.durations import UNITS, Duration
 from pitlint.sql.dialects.registry import DIALECTS, grammar
 
-_SECOND_UNITS = ((DAY.seconds, "day"), (HOUR.seconds, "hour"), (MINUTE.seconds, "minute"), (1, "second"))
+_SECOND_UNITS = [(UNITS[unit].seconds, unit) for unit in ("day", "hour", "minute", "second")]
 _ATOM = re.compile(r"""(?:[\w.:@$?]|"[^"]*"|`[^`]*`|\[[^\]]*\]|\(\)|\{+[^{}]*\}+| [-+] INTERVAL \S+ \w+)+""")
 _PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 # Reserved in some engine, though sqlglot's tokenizer takes them for names.

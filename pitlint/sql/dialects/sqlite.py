@@ -22,6 +22,7 @@ DIALECT = Dialect(
         range_offsets="numbers",
         times_are_text=True,
         implicit_recursion=True,
+        in_takes_table=True,
         max_of_two_is_scalar=True,
     ),
     values=Values(division_by_zero="null", cast_to_whole="truncate"),

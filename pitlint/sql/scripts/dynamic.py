@@ -8,6 +8,7 @@ from sqlglot.tokenizer_core import Token
 
 from pitlint.limits import MAX_EXPANSION
 from pitlint.sourcemap import Mapped, Part, quotation
+from pitlint.sql.dialects.registry import grammar
 from pitlint.sql.holes import HOLE, Hole
 from pitlint.sql.syntax.splitting import STRINGS, closing, separated, words_of
 from pitlint.sql.syntax.tokens import TokenSource
@@ -81,7 +82,8 @@ class Strings:
         opening = _OPENING_QUOTE.match(self._source.text, token.start, token.end + 1)
         if opening is None:
             return []
-        quote = opening[1] if self._source.syntax.triple_quotes or "$" in opening[1] else opening[1][0]
+        quotes = grammar(self._source.dialect).tokenizer_class.QUOTES
+        quote = opening[1] if opening[1] in quotes or "$" in opening[1] else opening[1][0]
         position, end = opening.start(1) + len(quote), token.end + 1 - len(quote)
         parts = []
         escapes = re.compile(rf"{quote * 2}|\\['\"n]" if len(quote) == 1 else "(?!)")

@@ -7,6 +7,7 @@ As written, and as read:
     max(v) KEEP (DENSE_RANK LAST ORDER BY t)      last(v ORDER BY t)
     sumIf(v, c)                                   sum(v) FILTER (WHERE c)
     ORDER BY t LIMIT 1 BY k                       QUALIFY row_number() OVER (PARTITION BY k ORDER BY t) <= 1
+    SELECT ROWNUM FROM (SELECT k ... ORDER BY t)  ... (SELECT k, row_number() OVER (ORDER BY t) AS rownum ...)
     WITH 7 AS n SELECT n FROM t FINAL PREWHERE c  SELECT 7 FROM t WHERE c
 
 The nodes keep their positions in the text. Where an edit that is right for the standard form would be wrong
@@ -23,7 +24,7 @@ from sqlglot.errors import UnsupportedError
 
 from pitlint.sql.dates.units import read_interval
 from pitlint.sql.dialects.registry import DIALECTS, grammar
-from pitlint.sql.structure import hoist_own_joins
+from pitlint.sql.structure import cte_of, from_items, hoist_own_joins, own_nodes
 
 _POSITION = ("start", "end", "line", "col")
 _MOST_NODES_IN_ALIAS = 2000
@@ -89,6 +90,11 @@ def _pattern_match(node: exp.Expr, dialect: str) -> None:
 
 def _select(select: exp.Expr, dialect: str) -> None:
     hoist_own_joins(select)
+    # Over `dual` alone it only counts.
+    if select.args.get("connect") and any(t.name.lower() != "dual" for t in select.find_all(exp.Table)):
+        raise UnsupportedError("pitlint cannot tell which rows CONNECT BY reads")
+    if counter := DIALECTS[dialect].queries.row_counter:
+        _number_sorted_rows(select, counter)
     if prewhere := select.args.get("prewhere"):
         where = select.args.get("where")
         condition = exp.And(this=prewhere.this, expression=where.this) if where else prewhere.this
@@ -101,6 +107,18 @@ def _select(select: exp.Expr, dialect: str) -> None:
         _write_out_aliases(select, clause)
     if grammar(dialect).SUPPORTS_COLUMN_JOIN_MARKS and all(map(select.args.get, ("from_", "joins", "where"))):
         _outer_joins(select)
+
+
+def _number_sorted_rows(select: exp.Expr, counter: str) -> None:
+    """Give a sorted subquery the column that the query around it takes for granted."""
+    is_used = any(isinstance(node, exp.Column) and node.name.lower() == counter for node in own_nodes(select))
+    for item, _ in from_items(select) if is_used else ():
+        inner = ((isinstance(item, exp.Table) and cte_of(item)) or item).this
+        if isinstance(inner, exp.Select) and (order := inner.args.get("order")):
+            inner.append("expressions", exp.Window(this=exp.RowNumber(), order=order.copy()).as_(counter))
+            inner.meta["rearranged"] = select.meta["rearranged"] = True
+            for star in (shown for shown in select.expressions if shown.is_star):
+                (star.this or star).append("except_", exp.column(counter))
 
 
 def _limit_by(select: exp.Expr, limit: exp.Expr) -> None:

@@ -92,17 +92,29 @@ def _reads_file(call: exp.Expr) -> bool:
 
 
 def _named(scope: Scope, name: str, node: exp.Table) -> Relation:
-    context = scope.context
     head, _, field = name.partition(".")
     if field and any(source.alias == head for source in scope.sources):
         # BigQuery's `FROM t, t.items` unnests an array.
         return _rows_of(scope.column(field, head))
     # A file goes by its stem, which no CTE hides.
     is_file = any("." in part.name for part in node.this.find_all(exp.Literal, exp.Identifier))
-    definition = (None if is_file else scope.ctes.get(name)) or context.defined(name, node)
+    return _defined_or_stored(scope, name, node, None if is_file else scope.ctes.get(name))
+
+
+def _defined_or_stored(scope: Scope, name: str, node: exp.Expr, cte: Definition | None) -> Relation:
+    definition = cte or scope.context.defined(name, node)
     if definition is None:
-        return stored_table(context, name, node)
+        return stored_table(scope.context, name, node)
     return _read_definition(scope, definition, name, node)
+
+
+def looked_up(scope: Scope, table: exp.Expr, column: str = "*") -> Value:
+    """What an expression depends on that reads a table by its name, with no bound: any of its rows."""
+    name = ".".join(part.name for part in table.parts) if isinstance(table, exp.Column) else table.name
+    relation = _defined_or_stored(scope, name.lower(), table, scope.ctes.get(name.lower()))
+    scope.facts.extend(relation.edges)
+    found = Source("", relation, table).find(column.lower(), guess=True)
+    return opaque(relation.rows | deps_of([found] if found else [each.value for each in relation.columns]))
 
 
 def _read_definition(scope: Scope, definition: Definition, name: str, node: exp.Expr) -> Relation:

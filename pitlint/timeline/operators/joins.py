@@ -60,6 +60,7 @@ def _add(scope: Scope, source: Source) -> None:
 def join(scope: Scope, source: Source, node: exp.Expr, pending: list[InnerJoin]) -> None:
     side, kind, method = (node.text(part).upper() for part in ("side", "kind", "method"))
     is_asof = "ASOF" in (kind, method) or bool(node.args.get("match_condition"))
+    picks_one = is_asof or kind == "ANY"
     earlier = list(scope.sources)
     _add(scope, source)
     keeps_left = side in ("LEFT", "FULL") or _is_outer_lateral(node) or bool(node.args.get("match_condition"))
@@ -71,8 +72,8 @@ def join(scope: Scope, source: Source, node: exp.Expr, pending: list[InnerJoin])
     elif side == "RIGHT":
         apply_where(scope, pending, [])
         _right_join(scope, source, earlier, parts)
-    elif keeps_left or is_asof:
-        left_join(scope, source, parts, node if is_asof else None)
+    elif keeps_left or picks_one:
+        left_join(scope, source, parts, node if picks_one else None)
     else:
         scope.facts.extend(proven(scope, combined(parts)))
         pending.append(InnerJoin(source, parts))
@@ -168,20 +169,20 @@ def _others(scope: Scope, source: Source) -> frozenset[Var]:
     return frozenset(var for var, owner in scope.owner.items() if owner is not source) | scope.outer_vars
 
 
-def left_join(scope: Scope, source: Source, parts: list[Conjunct], asof: exp.Expr | None = None) -> None:
+def left_join(scope: Scope, source: Source, parts: list[Conjunct], pick: exp.Expr | None = None) -> None:
     found = combined(parts)
     scope.facts.extend(_outer_join_bounds(scope, [source], found))
     matching = marked(_matching(source, parts), selects_samples=False)
-    if asof is not None:
-        # The nearest row is chosen from all that match, whatever a later filter does with it.
-        step = Step(StepKind.ASOF, scope.context.site(asof), anchored=bool(scope.anchors))
+    if pick is not None:
+        # The one row of ASOF or ANY JOIN is chosen from all that match, whatever a later filter does with it.
+        step = Step(StepKind.ASOF, scope.context.site(pick), anchored=bool(scope.anchors))
         matching = Projection(scope.facts, _others(scope, source), step).deps(matching)
     source.presence = matching
     _note_equal_ids(scope, found, source)
     if not source.padded:
         scope.rows |= marked(matching, selects_samples=scope.per_sample, rows=Rows.FIRST)
     _multiply(
-        scope, source, matching, unique=asof is not None or is_lookup(scope, source, found), parts=parts
+        scope, source, matching, unique=pick is not None or is_lookup(scope, source, found), parts=parts
     )
 
 

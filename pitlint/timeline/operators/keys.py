@@ -70,13 +70,15 @@ def partition_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> Parti
         | firsts
         | set(_occasion_times(scope, [*keys, *constant_ids], rows))
     )
-    shared |= {
+    equal = {
         anchor for anchor in scope.anchors if anchor not in shared and _equal_to_any(scope, anchor, shared)
     }
-    if not scope.per_sample or purpose is Purpose.DISTINCT:
-        # The sample time stands for the sample, unless it is samples themselves that are being added up.
-        same_rows.update(var for var in shared if var.anchor)
+    peers = {anchor for anchor in equal if _shares_only_time(scope, anchor, shared)}
+    shared |= equal
     by_sample = any(row.read.is_samples for row in rows)
+    if by_sample or not scope.per_sample or purpose is Purpose.DISTINCT:
+        # The sample time stands for the sample, unless it is samples themselves that are being added up.
+        same_rows.update(var for var in shared - peers if var.anchor)
     implied = {value.var for value in keys if _follows_from_ids(scope, value, rows, by_sample)}
     return Partition(key, shared, frozenset(same_rows | scope.outer_vars), key - implied)
 
@@ -140,6 +142,17 @@ def _equal_to_any(scope: Scope, anchor: Var, shared: frozenset[Var]) -> bool:
     above = scope.facts.upper(anchor)
     equal = (var for var, bound in above.items() if var in shared and not var.fixed and not bound.offset.most)
     return any((back := scope.facts.upper(var).get(anchor)) and not back.offset.most for var in equal)
+
+
+def _shares_only_time(scope: Scope, anchor: Var, shared: frozenset[Var]) -> bool:
+    """Whether samples are joined to other samples of their time, and not back to themselves by id or keys."""
+    row, samples = scope.row_of.get(anchor), scope.context.config.samples
+    if row is None or not row.read.is_samples or shared.isdisjoint(scope.anchors):
+        return False
+    equated = {column for column, _, _ in row.read.joins}
+    keys = {key.lower() for key in samples.keys}
+    is_same_entity = keys <= equated if keys else any(map(names.is_id, equated))
+    return not is_same_entity and (samples.id or "").lower() not in equated
 
 
 def _guessed_sample(scope: Scope, lineage: list[StoredColumn]) -> Iterator[Row]:

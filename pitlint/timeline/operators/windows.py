@@ -123,7 +123,9 @@ def _edge(scope: Scope, spec: exp.Expr, which: str, order: Term | None) -> _Fram
     number = number_of(value)
     if number == 0:
         return _FrameEdge(0, ZERO)
-    offset = unit_of(order).times(number) if order and number else value.interval
+    offset = (
+        unit_of(order, scope.context.timestamp_step).times(number) if order and number else value.interval
+    )
     if offset is None and (side < 0) == (which == "end"):
         offset = TICK
     return _FrameEdge(side, offset and offset.times(side))

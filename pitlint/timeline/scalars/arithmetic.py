@@ -67,13 +67,15 @@ def read(scope: Scope, reading: readings.Operand, node: exp.Expr) -> Value:
             return Value(literal_term(value), constant=Constant(node.name))
         case readings.Shift(operand, amount, unit, sign):
             return shifted(scope, _time(scope, operand, node), scope.value(amount), UNITS[unit].times(sign))
-        case readings.Truncate(operand, unit):
+        case readings.Truncate(operand, unit, is_timestamp):
             is_number = isinstance(node, _NUMBERS_IN_PERIODS) or node.name.lower() in _PERIOD_CALLS
             grain = UNITS[unit]
             step = grain if is_number or grain.most <= DAY.nanos else DAY
+            step = (is_timestamp and scope.context.timestamp_step) or step
             return _in_units(truncated(scope, _time(scope, operand, node), grain), step)
         case readings.Convert(operand):
-            return read(scope, operand, node)
+            same, own_step = read(scope, operand, node), scope.context.timestamp_step
+            return _in_units(same, own_step) if own_step and same.term.unit == DAY else same
         case readings.Count(operand, unit):
             return _in_units(_time(scope, operand, node), UNITS[unit])
         case readings.FromCount(operand, _):
@@ -136,7 +138,8 @@ def truncated(scope: Scope, value: Value, grain: Duration, *, noted: bool = True
         return strict([value], term._replace(rounded=True))
     if 0 < grain.most < SECOND.nanos:
         return value
-    if term.var is ORIGIN and not grain.months:
+    # 1970 began on a Thursday, and engines disagree on the day that starts a week.
+    if term.var is ORIGIN and grain.most <= DAY.nanos:
         return replace(
             value,
             term=Term(ORIGIN, Duration(term.offset.months, term.offset.nanos // grain.nanos * grain.nanos)),
@@ -203,12 +206,12 @@ def negated(value: Value) -> Value:
     return strict([value], Term(Var(fixed=term.var.fixed), unit=sign), keeps_zero=True)
 
 
-def unit_of(term: Term) -> Duration:
-    """What adding 1 adds. For a bare column that goes by its look: days for a date, else seconds."""
+def unit_of(term: Term, step: Duration | None = None) -> Duration:
+    """What adding 1 adds. For a bare column: days for a date, else the dialect's `step` or seconds."""
     if term.unit and term.unit != _NEGATED:
         return term.unit
-    is_date = term.var.grain == DAY or names.is_date(term.var.name) or term.var.fixed
-    return DAY if is_date else SECOND
+    is_date = term.var.grain == DAY or names.is_date(term.var.name) or (term.var.fixed and not step)
+    return DAY if is_date else step or SECOND
 
 
 def _span(later: Term, earlier: Term) -> Term | None:
@@ -233,10 +236,10 @@ def added(scope: Scope, left: Value, right: Value, sign: int) -> Value:
         return strict([left, right], _span(left.term, right.term) if sign < 0 and right.var.is_time else None)
     if sign < 0 and right.var.is_time and right.term.minus is None:
         return strict([left, right], _span(left.term, right.term))
-    return shifted(scope, left, right, unit_of(left.term).times(sign))
+    return shifted(scope, left, right, unit_of(left.term, scope.context.timestamp_step).times(sign))
 
 
-def scaled(left: Value, right: Value, *, divide: bool) -> Value:
+def scaled(scope: Scope, left: Value, right: Value, *, divide: bool) -> Value:
     """A product or quotient. Scaling a number of time units only changes what a unit is."""
     if not divide and (number_of(left) is not None or right.interval is not None):
         left, right = right, left
@@ -246,12 +249,14 @@ def scaled(left: Value, right: Value, *, divide: bool) -> Value:
     if factor and left.interval is not None:
         return Value(Term(Var()), interval=left.interval.times(1 / factor if divide else factor))
     if factor is not None and factor < 0 and not divide:
-        return negated(scaled(left, constant(-factor), divide=False))
+        return negated(scaled(scope, left, constant(-factor), divide=False))
     if not factor or factor < 0 or not left.var.is_time or unit_of(left.term).months:
         is_parameter = left.var.fixed and factor is not None
         term = Term(Var(fixed=True), unit=left.term.unit) if is_parameter else None
         return strict([left, right], term, keeps_zero=True)
-    unit = (left.term.unit or SECOND).times(factor if divide else 1 / factor)
+    # A span between timestamps counts in the dialect's step. A time that can be scaled is an epoch.
+    step = scope.context.timestamp_step if left.term.minus else None
+    unit = (left.term.unit or step or SECOND).times(factor if divide else 1 / factor)
     return replace(
         strict([left], left.term._replace(unit=max(unit, TICK)), keeps_zero=True), lineage=left.lineage
     )

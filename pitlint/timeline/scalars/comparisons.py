@@ -12,14 +12,15 @@ from pitlint.timeline.algebra.facts import Edge, Site, at_most
 from pitlint.timeline.algebra.relations import Ordinal, Value
 from pitlint.timeline.algebra.terms import Term
 from pitlint.timeline.scalars.arithmetic import as_time, number_of, unit_of
+from pitlint.timeline.scope import Scope
 
 
-def bounds_of(low: Value, high: Value, site: Site, strict: bool) -> tuple[Edge, ...]:
+def bounds_of(scope: Scope, low: Value, high: Value, site: Site, strict: bool) -> tuple[Edge, ...]:
     """The bound that `low <= high` puts on times, if it is about times."""
     if low.ordinal and high.ordinal and low.ordinal.window is high.ordinal.window:
         return _ordinal_edges(low.ordinal, high.ordinal, site, strict)
     if low.term.minus or high.term.minus:
-        return _span_edges(low, high, site, strict)
+        return _span_edges(scope, low, high, site, strict)
     if names.is_id(low.var.name) and not low.var.is_time:
         return ()
     if not (low.var.is_time or high.var.is_time) and any(
@@ -46,11 +47,11 @@ def _differ_in_units(one: Term, other: Term) -> bool:
     return one.unit != other.unit and not (one.var.fixed or other.var.fixed)
 
 
-def _span_edges(low: Value, high: Value, site: Site, strict: bool) -> tuple[Edge, ...]:
+def _span_edges(scope: Scope, low: Value, high: Value, site: Site, strict: bool) -> tuple[Edge, ...]:
     is_capped = low.term.minus is not None
     span, limit = (low.term, high) if is_capped else (high.term, low)
     assert span.minus is not None
-    unit = unit_of(span)
+    unit = unit_of(span, scope.context.timestamp_step)
     number = number_of(limit)
     size: Duration | None = limit.interval if number is None else unit.times(number)
     if size is None and not is_capped and limit.var.fixed:

@@ -55,8 +55,8 @@ def between(scope: Scope, node: exp.Expr) -> Value:
 def less(scope: Scope, low: Value, high: Value, node: exp.Expr, *, strict: bool = False) -> Value:
     """`low <= high`, or `low < high`."""
     site = scope.context.site(node)
-    holds = bounds_of(low, high, site, strict)
-    fails = bounds_of(high, low, site, not strict)
+    holds = bounds_of(scope, low, high, site, strict)
+    fails = bounds_of(scope, high, low, site, not strict)
     for edge in holds:
         note_ordering(scope, edge, low, high)
     floor = number_of(low)
@@ -138,7 +138,7 @@ def equal(scope: Scope, left: Value, right: Value, node: exp.Expr) -> Value:
     edges: tuple[Edge, ...] = ()
     if left.var.is_time or right.var.is_time or left.ordinal:
         site = scope.context.site(node)
-        edges = bounds_of(left, right, site, False) + bounds_of(right, left, site, False)
+        edges = bounds_of(scope, left, right, site, False) + bounds_of(scope, right, left, site, False)
         note_equality(scope, edges, left, right)
     if left.constant is not None:
         left, right = right, left
