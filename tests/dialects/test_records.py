@@ -14,6 +14,9 @@ from tests.sql.readings import meaning
 PACKAGE = Path(pitlint.__file__).parent
 ASK_THE_RECORD = (
     "sql/**/*.py",
+    "timeline/**/*.py",
+    "checks/**/*.py",
+    "rewrite/**/*.py",
     "translation/*.py",
     "join/emit/*.py",
     "join/spec_syntax.py",

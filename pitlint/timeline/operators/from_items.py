@@ -10,7 +10,7 @@ A file is the table that has its stem for a name.
 from msgspec.structs import replace
 from sqlglot import exp
 
-from pitlint.sql.structure import table_name as table_name
+from pitlint.sql.structure import table_name
 from pitlint.timeline.algebra.dependencies import NO_DEPS, Rows
 from pitlint.timeline.algebra.facts import at_most
 from pitlint.timeline.algebra.relations import Column, OpenSchema, Relation, Value, deps_of, opaque

@@ -59,6 +59,8 @@ def partition_by(scope: Scope, keys: Sequence[Value], purpose: Purpose) -> Parti
     constant_ids = [value for value in scope.constants if names.is_id(value.var.name)]
     rows = _rows_determined_by(scope, keys, purpose) | _rows_identified_by(scope, constant_ids)
     same_rows = {row.time for row in rows} | {var for var, row in scope.row_of.items() if row in rows}
+    loads = ((row.column, row.read.availability.load) for row in rows)
+    same_rows.update(column(load.column.lower()) for column, load in loads if column and load)
     # All the keys of an earlier grouping identify one of its groups.
     lineage = {stored for value in keys for stored in value.lineage}
     groups = Counter(stored.earliest for stored in lineage if stored.earliest)
