@@ -66,7 +66,9 @@ def _copy(draft: Draft, body: exp.Expr, reader: Item) -> None:
     if any(item.node.name.lower() == reader.name for item in others):
         draft.give_alias(reader)
     elif not reader.node.alias:
-        draft.insert(draft.item_span(reader).end, draft.style.aliased("", script.written(reader.node.this)))
+        draft.insert(
+            draft.script.span(reader.node).end, draft.style.aliased("", script.written(reader.node.this))
+        )
 
 
 def sample_table(draft: Draft, select: exp.Select) -> Item:

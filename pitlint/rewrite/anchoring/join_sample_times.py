@@ -64,7 +64,7 @@ def join_sample_times(
     _name_stars(draft, select)
     for shown in select.expressions if len(items) > 1 else ():
         draft.keep_name(shown)
-    start, end = draft.item_span(items[0])
+    start, end = draft.script.span(items[0].node)
     gap = draft.style.gap_before(start) if draft.style.opens_line(start) else gap
     draft.insert(start, f"{draft.style.aliased(times, alias)}{gap}{words} ")
     if on:

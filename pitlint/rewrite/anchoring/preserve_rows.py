@@ -113,7 +113,7 @@ def _swap_sides(draft: Draft, item: Item, sample: Item) -> bool:
     if (item.position, sample.position) != (0, 1) or has_star:
         raise NoFixError(f"{_LOSES_SAMPLES} Start FROM at the samples.")
     for one, other in ((item, sample), (sample, item)):
-        draft.edit(draft.item_span(one), draft.text(draft.item_span(other)), is_copy=True)
+        draft.edit(draft.script.span(one.node), draft.text(draft.script.span(other.node)), is_copy=True)
     return True
 
 

@@ -22,7 +22,6 @@ from pitlint.sql.structure import conjuncts, group_keys, is_grouped, is_star_of,
 
 _LINE_WIDTH = 100
 _ARGUMENT = re.compile(r"\([^()]*\)")
-_FROM = re.compile(r"(?i)from\s+")
 _TRAILING_COMMENT = re.compile(r"[ \t]*--[^\r\n]*")
 
 
@@ -103,18 +102,7 @@ class Draft:
 
     def table_text(self, table: Item) -> str:
         """A table as it is written, template and all, without its alias."""
-        return self.text(Span(self._table_start(table), self.script.span(table.node.this).end))
-
-    def item_span(self, item: Item) -> Span:
-        """In a query that starts with FROM, the first table's node holds the joins too."""
-        if not item.node.args.get("joins"):
-            return self.script.span(item.node)
-        return Span(self._table_start(item), self.script.span(item.identifier or item.node.this).end)
-
-    def _table_start(self, table: Item) -> int:
-        start = self.script.span(table.node).start
-        keyword = _FROM.match(self.script.text, start)
-        return keyword.end() if keyword else start
+        return self.text(Span(self.script.span(table.node).start, self.script.span(table.node.this).end))
 
     def unused_name(self, wanted: str, region: exp.Expr | None = None) -> str:
         taken = (
@@ -141,7 +129,7 @@ class Draft:
         if item.node.alias and item.identifier:
             self.replace(item.identifier, alias)
         else:
-            self.insert(self.item_span(item).end, self.style.aliased("", alias))
+            self.insert(self.script.span(item.node).end, self.style.aliased("", alias))
         for column in item.select.find_all(exp.Column):
             if column.table and self.outline.owners(column) == [item]:
                 self.replace(column.args["table"], alias)
@@ -213,7 +201,7 @@ class Draft:
     def unfold(self, select: exp.Select) -> str:
         """Give each clause of a one-line query a line, as it is about to grow. Returns the break."""
         style, clauses = self.style, clause_spans(self.script, select)
-        start = min(clauses["SELECT"].start, clauses["FROM"].start)
+        start = min(self.clause(select, "SELECT").start, clauses["FROM"].start)
         if style.opens_line(clauses["FROM"].start):
             return style.gap_before(clauses["FROM"].start)
         if not style.may_break(select.root()):

@@ -70,7 +70,7 @@ def _slide_edges(repair: Repair, level: int, end: Edge) -> None:
 
 def _drops_rows(predicate: exp.Expr) -> bool:
     """Whether it is anywhere in ON or WHERE, under an OR too."""
-    return list(ancestors(predicate, select_of(predicate)))[-1].arg_key in ("where", "joins", "from_")
+    return list(ancestors(predicate, select_of(predicate)))[-1].arg_key in ("where", "joins")
 
 
 def _is_daily(repair: Repair, level: int, name: str) -> bool:
