@@ -18,15 +18,12 @@ _TEMPORARY = r"(?:(?:local|global)\s+)? (?:temp|temporary) \s+"
 _IF_EXISTS = r"(?:if\s+(?:not\s+)?exists\s+)?"
 _INSERT = r"insert \s+ (?:or\s+\w+\s+)? (?:(?:into|overwrite)\s+)++ (?:table\s+)?+"
 _COLUMNS = r"\s*+ (?:\([^()]*+\)\s*+)?"
-_DEFINITION = re.compile(
-    rf"""--[^\n]*+ | /\*.*?(?:\*/|\Z) | \b(?=[cdim]) (?:
+_DEFINITION = rf"""--[^\n]*+ | /\*.*?(?:\*/|\Z) | \b(?=[cdim]) (?:
         (?:merge|copy|data) \s+ into                          # not the INTO of a SELECT
       | (?: {_CREATE} (?:table|view) \s+ {_IF_EXISTS} | {_INSERT}
           | insert \s+ (?={_NAME} {_COLUMNS} \b(?:select|with)\b) | into \s+ (?={_NAME} \s++ from\b)
         ) ({_NAME}) (?!{_COLUMNS} values\b) (?=[^;]{{0,20000}}?\b(?:select|from)\b)
-    )""",
-    _FLAGS,
-)
+    )"""
 _WRITE = rf"""(?=(?P<verb>\w+))
     (?: (?: {_CREATE} (?:{_TEMPORARY} (?:recursive\s+)?)? | alter\s+ )
         (?P<kind>table|view|macro|function|type|sequence|schema|index) \b\s* {_IF_EXISTS}
@@ -60,7 +57,7 @@ def write_at(code: str, start: int = 0) -> Write | None:
 
 def defined_tables(text: str) -> list[str]:
     """The dotted names of the tables that a script fills from a query, except for temporary ones."""
-    return [plain_name(name) for name in _DEFINITION.findall(text) if name]
+    return [plain_name(name) for name in re.findall(_DEFINITION, text, _FLAGS) if name]
 
 
 def plain_name(written: str) -> str:

@@ -10,8 +10,7 @@ from pitlint.durations import UNITS, Duration
 from pitlint.sql.dialects.registry import DIALECTS, grammar
 
 _SECOND_UNITS = [(UNITS[unit].seconds, unit) for unit in ("day", "hour", "minute", "second")]
-_ATOM = re.compile(r"""(?:[\w.:@$?]|"[^"]*"|`[^`]*`|\[[^\]]*\]|\(\)|\{+[^{}]*\}+| [-+] INTERVAL \S+ \w+)+""")
-_PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
+_ATOM = r"""(?:[\w.:@$?]|"[^"]*"|`[^`]*`|\[[^\]]*\]|\(\)|\{+[^{}]*\}+| [-+] INTERVAL \S+ \w+)+"""
 # Reserved in some engine, though sqlglot's tokenizer takes them for names.
 _RESERVED = frozenset({
     "analyse", "at", "both", "by", "cast", "check", "current_user", "do", "file", "grant", "group", "groups",
@@ -93,7 +92,7 @@ def quote_identifier(name: str, dialect: str) -> str:
     rules = grammar(dialect)
     is_keyword = name.upper() in rules.tokenizer_class.KEYWORDS or name.lower() in _RESERVED
     is_type = name.lower() in ("date", "time", "timestamp", "text", "year", "datetime")
-    is_plain = _PLAIN_NAME.fullmatch(name) and (is_type or not is_keyword)
+    is_plain = name.isascii() and name.isidentifier() and (is_type or not is_keyword)
     return exp.Identifier(this=name, quoted=not is_plain).sql(rules)
 
 
@@ -117,4 +116,4 @@ def _is_atom(sql: str) -> bool:
     outline, removed = re.sub("'[^']*'", "_", sql), 1
     while removed:
         outline, removed = re.subn(r"\([^()]*\)", "_", outline)
-    return bool(_ATOM.fullmatch(outline))
+    return bool(re.fullmatch(_ATOM, outline))
