@@ -119,7 +119,7 @@ def _to_whole(node: exp.Cast, route: Route) -> exp.Expr | None:
 
 def _extreme(node: exp.Greatest | exp.Least, route: Route) -> exp.Expr:
     operands = [node.this, *node.expressions]
-    skips, target_skips = route.source_values.extremes_skip_nulls, route.target_values.extremes_skip_nulls
+    skips, target_skips = (grammar(d).LEAST_GREATEST_IGNORES_NULLS for d in (route.source, route.dialect))
     texts = [route.sql(operand) for operand in operands]
     if skips and not target_skips:
         texts = [f"COALESCE({', '.join(texts[i:] + texts[:i])})" for i in range(len(texts))]

@@ -46,7 +46,7 @@ def test_every_record_is_listed_under_its_own_name():
     records = (PACKAGE / "sql/dialects").glob("*.py")
     assert {path.stem for path in records if "\nDIALECT = " in path.read_text()} == set(DIALECTS)
     for name, dialect in DIALECTS.items():
-        assert {dialect_named(alias.upper()) for alias in (dialect.name, *dialect.aliases)} == {name}
+        assert {dialect_named(alias.upper()) for alias in (name, *dialect.aliases)} == {name}
 
 
 def test_a_target_says_what_its_sql_means():

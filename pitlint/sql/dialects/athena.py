@@ -4,4 +4,4 @@ from msgspec.structs import replace
 
 from pitlint.sql.dialects import presto
 
-DIALECT = replace(presto.DIALECT, name="athena", grammar="trino")
+DIALECT = replace(presto.DIALECT, grammar="trino")

@@ -6,7 +6,6 @@ from pitlint.sql.dialects.writing import COUNT_DISTINCT, NEWEST_FIRST, Functions
 _AS_DATETIMES = "CAST({b} AS DATETIME), CAST({a} AS DATETIME)"
 
 DIALECT = Dialect(
-    name="bigquery",
     aliases=("googlesql",),
     guessing=Guessing(
         sign=r"`[^`\s.]+\.[^`\s]+`",

@@ -34,7 +34,6 @@ _CALLS = {
 }
 
 DIALECT = Dialect(
-    name="clickhouse",
     guessing=Guessing(
         sign=rf"\b(?-i:{_MARKING_CALLS})\(|\{{\w+:(?-i:Date)|\bprewhere\s|\bengine\s*=\s*\w*MergeTree",
         forms=" ".join(name.partition("/")[0] for name in _CALLS if name != "age")

@@ -7,7 +7,6 @@ from pitlint.sql.dialects.record import Guessing
 
 DIALECT = replace(
     spark.DIALECT,
-    name="databricks",
     aliases=(),
     guessing=Guessing(),
     queries=replace(spark.DIALECT.queries, has_qualify=True, star_exclusion="EXCEPT"),

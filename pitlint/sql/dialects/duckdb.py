@@ -4,7 +4,6 @@ from pitlint.sql.dialects.record import Dates, Dialect, Guessing, Queries, Spell
 from pitlint.sql.dialects.writing import NEWEST_FIRST, PRESENT, Functions, Target, Times
 
 DIALECT = Dialect(
-    name="duckdb",
     guessing=Guessing(
         without_sign=True,
         forms="""date_sub/quoted datesub/quoted epoch epoch_ms epoch_us strptime date_add/interval
@@ -45,7 +44,6 @@ DIALECT = Dialect(
     values=Values(
         division_by_zero="infinity",
         cast_to_whole="round_half_even",
-        extremes_skip_nulls=True,
         arg_max_skips_nulls=True,
         fractional_epochs=True,
         subtracts_dates=True,

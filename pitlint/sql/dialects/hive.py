@@ -6,7 +6,6 @@ FORMS = """date_sub/plain date_add/plain datediff/plain add_months months_betwee
     date_format to_date"""
 VALUES = Values(
     cast_to_whole="truncate",
-    extremes_skip_nulls=True,
     quantile_interpolates=True,
     functions_take_text=True,
     dates_are_often_text=True,
@@ -14,7 +13,6 @@ VALUES = Values(
 )
 
 DIALECT = Dialect(
-    name="hive",
     guessing=Guessing(without_sign=True, backticks=True, forms=FORMS),
     dates=Dates(shifts_drop_time=True, to_date_keeps_time=True),
     spelling=Spelling(

@@ -7,7 +7,6 @@ from pitlint.sql.dialects.record import Spelling
 
 DIALECT = replace(
     hive.DIALECT,
-    name="maxcompute",
     aliases=("odps",),
     grammar="spark",
     guessing=replace(

@@ -3,7 +3,6 @@
 from pitlint.sql.dialects.record import Dates, Dialect, Guessing, Queries, Spelling, Syntax, Values
 
 DIALECT = Dialect(
-    name="mysql",
     aliases=("mariadb",),
     guessing=Guessing(
         without_sign=True,

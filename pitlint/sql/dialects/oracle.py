@@ -3,7 +3,6 @@
 from pitlint.sql.dialects.record import Dates, Dialect, Guessing, Queries, Spelling, Syntax
 
 DIALECT = Dialect(
-    name="oracle",
     aliases=("plsql",),
     guessing=Guessing(
         sign=r"\w\s*\(\+\)|\bkeep\s*\(\s*dense_rank\b|\bnumto(?:ds|ym)interval\b",

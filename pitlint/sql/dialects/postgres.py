@@ -15,7 +15,6 @@ from pitlint.sql.dialects.writing import (
 _SPELLING = Spelling(interval="INTERVAL '{count} {units}'", day_shift="{x} {sign} {count}")
 
 DIALECT = Dialect(
-    name="postgres",
     aliases=("postgresql", "pg"),
     guessing=Guessing(without_sign=True, forms="date_add/interval to_char to_date"),
     syntax=Syntax(declares_in_lists=True, bare_variables=True),
@@ -31,7 +30,6 @@ DIALECT = Dialect(
     values=Values(
         cast_to_whole="round_half_even",
         ratio_type="DECIMAL",
-        extremes_skip_nulls=True,
         fractional_epochs=True,
         fractional_intervals=True,
         subtracts_dates=True,

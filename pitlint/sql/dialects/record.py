@@ -166,8 +166,6 @@ class Values(Struct, frozen=True, kw_only=True):
     cast_to_whole: Literal["round", "round_half_even", "truncate"] = "round"
     ratio_type: Literal["DOUBLE", "DECIMAL"] | None = "DOUBLE"
     """That of an average or a quotient; None if whole numbers give a whole number."""
-    extremes_skip_nulls: bool = False
-    """GREATEST and LEAST."""
     arg_max_skips_nulls: bool = False
     quantile_interpolates: bool = False
     frames_default_to_partition: bool = False
@@ -187,7 +185,8 @@ class Values(Struct, frozen=True, kw_only=True):
 
 
 class Dialect(Struct, frozen=True, kw_only=True):
-    name: str
+    """Its name is that of its file."""
+
     aliases: tuple[str, ...] = ()
     grammar: str | None = None
     """sqlglot's dialect, if that has another name."""

@@ -6,7 +6,6 @@ from pitlint.sql.dialects import postgres
 from pitlint.sql.dialects.record import Dialect, Guessing, Queries, Spelling, Values
 
 DIALECT = Dialect(
-    name="redshift",
     guessing=Guessing(
         without_sign=True,
         forms="""dateadd/first datediff/first dateadd/quoted datediff/quoted add_months months_between getdate
@@ -25,7 +24,6 @@ DIALECT = Dialect(
         infers_types=False,
     ),
     values=Values(
-        extremes_skip_nulls=True,
         functions_take_text=True,
         shifts_take_text=True,
         subtracts_dates=True,

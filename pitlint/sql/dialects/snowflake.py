@@ -4,7 +4,6 @@ from pitlint.sql.dialects.record import Dates, Dialect, Guessing, Queries, Spell
 from pitlint.sql.dialects.writing import COUNT_DISTINCT, NEWEST_FIRST, PERCENTILE, Functions, Target, Times
 
 DIALECT = Dialect(
-    name="snowflake",
     guessing=Guessing(
         without_sign=True,
         forms="""dateadd/first datediff/first dateadd/quoted datediff/quoted timestampdiff/first add_months

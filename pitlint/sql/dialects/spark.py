@@ -10,7 +10,6 @@ _1970 = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
 _TICKS = f"TIMESTAMPDIFF(MICROSECOND, {_1970}, CAST({{x}} AS TIMESTAMP_NTZ))"
 
 DIALECT = Dialect(
-    name="spark",
     aliases=("sparksql", "pyspark"),
     guessing=Guessing(
         without_sign=True,

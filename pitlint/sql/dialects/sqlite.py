@@ -3,7 +3,6 @@
 from pitlint.sql.dialects.record import Dates, Dialect, Guessing, Queries, Spelling, Syntax, Values
 
 DIALECT = Dialect(
-    name="sqlite",
     aliases=("sqlite3",),
     guessing=Guessing(
         without_sign=True, forms="julianday unixepoch date/modified datetime/modified strftime/modified"

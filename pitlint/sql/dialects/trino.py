@@ -6,7 +6,6 @@ from pitlint.sql.dialects.writing import COUNT_DISTINCT, NEWEST_FIRST, PRESENT, 
 _EPOCH = "TO_UNIXTIME({x})"
 
 DIALECT = Dialect(
-    name="trino",
     guessing=Guessing(
         without_sign=True,
         forms="""date_add/quoted date_diff/quoted date_parse to_unixtime from_iso8601_timestamp from_unixtime

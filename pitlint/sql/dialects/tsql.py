@@ -3,7 +3,6 @@
 from pitlint.sql.dialects.record import Dates, Dialect, Guessing, Queries, Spelling, Syntax, Values
 
 DIALECT = Dialect(
-    name="tsql",
     aliases=("mssql", "sqlserver", "t-sql", "synapse", "fabric"),
     guessing=Guessing(
         sign=r"^\s*go\s*$|\bdeclare\s+@|\bselect\s+top\b|\]\.\[|\bdbo\.|\binto\s+#",
@@ -34,7 +33,6 @@ DIALECT = Dialect(
     values=Values(
         cast_to_whole="truncate",
         ratio_type=None,
-        extremes_skip_nulls=True,
         functions_take_text=True,
         weeks_start_on_monday=False,
     ),
