@@ -201,7 +201,7 @@ class Draft:
     def unfold(self, select: exp.Select) -> str:
         """Give each clause of a one-line query a line, as it is about to grow. Returns the break."""
         style, clauses = self.style, clause_spans(self.script, select)
-        start = min(self.clause(select, "SELECT").start, clauses["FROM"].start)
+        start = min(clauses["SELECT"].start, clauses["FROM"].start)
         if style.opens_line(clauses["FROM"].start):
             return style.gap_before(clauses["FROM"].start)
         if not style.may_break(select.root()):
