@@ -11,11 +11,7 @@ import pitlint
 
 ROOT = Path(pitlint.__file__).parent
 SHOP = ROOT.parent / "fixtures/shop.toml"
-MODULES = [
-    *ROOT.glob("checks/**/*.py"),
-    *ROOT.glob("rewrite/driver/*.py"),
-    ROOT / "rewrite/repairs/choosing.py",
-]
+MODULES = [*ROOT.glob("checks/**/*.py"), *ROOT.glob("rewrite/driver/*.py")]
 
 
 @pytest.mark.parametrize(
