@@ -26,7 +26,7 @@ def build_spec(engine: DuckEngine, spec: Spec, settings: Settings) -> Built:
     plan = plan._replace(samples=_SAMPLES)
     warnings = list(coverage_warnings(engine, plan))
     sweep = Sweep(engine, plan, settings.resources)
-    explain = lambda: [account.describe() for account in sweep.accounts]  # noqa: E731
+    explain = lambda: [account.describe() for account in sweep.statistics]  # noqa: E731
     names = [*own, *plan.outputs]
     if settings.direct and not plan.derived and needs_no_sql([*own.values(), *sweep.types.values()]):
         return Built(Columns(sweep, [(name, name) for name in names]), explain, warnings)

@@ -12,7 +12,7 @@ from pitlint.config import Config, Samples, Table
 from pitlint.engines import remote as remote_module
 from pitlint.engines.remote import connect
 from pitlint.replay.checkpoints import Time
-from pitlint.replay.remote_stage import RemoteStage
+from pitlint.replay.remote_backend import RemoteBackend
 from pitlint.sql.dialects.clocks import STANDARD_CLOCKS
 from pitlint.sql.dialects.registry import DIALECTS
 from tests.conformance import engines
@@ -156,7 +156,7 @@ def test_replay_winds_back_every_clock(remote):
     shown = {"DATE": "2001-02-03", "TIME": "04:05:06", "TIMESTAMP": "2001-02-03 04:05:06"}
     with connect(remote.engine, CONFIG) as engine:
         for call, kind in clocks.items():
-            stage = RemoteStage(engine, CONFIG, f"SELECT CAST({call} AS VARCHAR(40)) AS x")
+            stage = RemoteBackend(engine, CONFIG, f"SELECT CAST({call} AS VARCHAR(40)) AS x")
             query = stage.run(stage.statements, {}, Time.of("2001-02-03 04:05:06", "TIMESTAMP"))
             assert stage.may_read_clock, call
             assert shown[kind.removesuffix("TZ")] in engine.fetch(query)[0][0].as_py(), call

@@ -78,7 +78,7 @@ class _Lifter:
 
     def explain(self) -> list[str]:
         lifted = [
-            a.describe(builder.labels[a.table]) for builder, sweep in self._done for a in sweep.accounts
+            a.describe(builder.labels[a.table]) for builder, sweep in self._done for a in sweep.statistics
         ]
         return [*lifted, *self._left.values()] or [
             "DuckDB runs the whole query: it has no anchored window or as-of lookup."

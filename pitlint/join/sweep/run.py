@@ -35,7 +35,7 @@ class Sweep:
         self._kinds = kinds_of(engine, plan.samples)
         self._scans = plan_scans(engine, plan, self._kinds)
         self._calendar = Calendar(engine.connection, plan.timezone)
-        self.accounts = [ScanStatistics(scan) for scan in self._scans]
+        self.statistics = [ScanStatistics(scan) for scan in self._scans]
         self.types = {
             name: _result_type(feature, kind, wide_sums)
             for scan in self._scans
@@ -67,7 +67,7 @@ class Sweep:
         moments, codings = self._moments(samples), dict[tuple[object, ...], Coding]()
         passes = (
             self._run(scan, self._coding(scan, samples, count, codings), moments, statistics)
-            for scan, statistics in zip(self._scans, self.accounts, strict=True)
+            for scan, statistics in zip(self._scans, self.statistics, strict=True)
         )
         query = f"SELECT {', '.join(map(identifier, carried))} FROM {samples}"
         own = list(map(whole, self._engine.fetch(query).columns)) if carried else []
