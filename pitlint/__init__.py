@@ -6,7 +6,7 @@ Each name loads on first use, so that linting never pays for DuckDB or XGBoost.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from pitlint.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from pitlint.api.audit import audit as audit

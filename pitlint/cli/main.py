@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from pitlint import __version__
 from pitlint.errors import PitlintError
+from pitlint.version import __version__
 
 COMMANDS = {
     "lint": "Report leaks in feature SQL and training code. Needs no data.",

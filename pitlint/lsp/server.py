@@ -6,9 +6,9 @@ from urllib.parse import unquote
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from pitlint import __version__
 from pitlint.config import Options
 from pitlint.lsp.document import SOURCE, Document
+from pitlint.version import __version__
 
 _PAUSE_SECONDS = 0.15
 

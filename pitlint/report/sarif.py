@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from pitlint import __version__
 from pitlint.catalogue import pages
 from pitlint.findings import Finding, Related, Report
 from pitlint.report.messages import full_message
+from pitlint.version import __version__
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from bisect import bisect_right
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 from sqlglot import exp
 
+from pitlint.findings import Lines
 from pitlint.sourcemap import Mapped, Problem, Span
 from pitlint.sql.comments import Comment, find_comments
 from pitlint.sql.syntax.spans import SpanFinder
@@ -69,8 +68,6 @@ class Script(Struct, dict=True):
 
     def is_literal(self, span: Span) -> bool:
         """Whether the span can be edited: no template generated it, cut it or repeated it."""
-        if any(start <= span.start <= end for start, end in self._rearranged):
-            return False
         if span.start < span.end:
             return self.source.is_verbatim(span)
         return any(self.source.is_verbatim(Span(at, at + 1)) for at in (span.start - 1, span.start))
@@ -86,19 +83,12 @@ class Script(Struct, dict=True):
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of an offset, from 1."""
-        line = bisect_right(self._line_starts, offset)
-        return line, offset - self._line_starts[line - 1] + 1
+        return self._lines.place(offset, offset)[:2]
 
     @cached_property
     def finder(self) -> SpanFinder:
         return SpanFinder(self.source)
 
     @cached_property
-    def _rearranged(self) -> list[Span]:
-        """The statements whose trees are too far from their text for an edit to be safe."""
-        trees = (tree for tree in self.statements if any(node.meta_get("rearranged") for node in tree.walk()))
-        return list(map(self.span, trees))
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *(line_end.end() for line_end in re.finditer("\r\n?|\n", self.text))]
+    def _lines(self) -> Lines:
+        return Lines(self.text)

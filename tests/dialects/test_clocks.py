@@ -7,8 +7,8 @@ import pitlint
 from pitlint.config import Config
 from pitlint.engines.duck import DuckEngine
 from pitlint.join.spec_syntax import read_expression
+from pitlint.replay.backends import DuckBackend
 from pitlint.replay.checkpoints import Time
-from pitlint.replay.stages import DuckStage
 from pitlint.sql.dialects.clocks import CLOCKS, STANDARD_CLOCKS
 from pitlint.sql.dialects.registry import DIALECTS
 from pitlint.sql.parsing import parse_script
@@ -64,7 +64,7 @@ def test_replay_winds_back_each(dialect, call, kind):
     if dialect != "duckdb":
         sql = translate_to_run(parse_script(sql, dialect=dialect))
     with DuckEngine(Config(), {}) as engine:
-        assert SHOWN[kind.removesuffix("TZ")] in wound_back(DuckStage(engine, Config(), sql))
+        assert SHOWN[kind.removesuffix("TZ")] in wound_back(DuckBackend(engine, Config(), sql))
 
 
 def test_the_list_has_every_clock_of_duckdb():

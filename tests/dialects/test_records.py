@@ -21,7 +21,7 @@ ASK_THE_RECORD = (
     "join/emit/*.py",
     "join/spec_syntax.py",
     "engines/portable.py",
-    "replay/*stage*.py",
+    "replay/*backend*.py",
 )
 OWN_CALLS = [(name, call) for name, dialect in DIALECTS.items() for call in dialect.dates.calls]
 

@@ -6,11 +6,11 @@ from typing import NamedTuple, get_args
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
-from pitlint import __version__
 from pitlint.auditing.display import charts, facts
 from pitlint.auditing.phrases import percent
 from pitlint.auditing.results import AuditResult
 from pitlint.findings import SEVERITIES, Finding, Source
+from pitlint.version import __version__
 
 _OPEN_FEATURES = 15
 

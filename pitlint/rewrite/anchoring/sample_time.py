@@ -51,10 +51,8 @@ class SampleTime(Struct, frozen=True):
 
     def _shifted(self, sql: str, by: Duration, *, days: bool = True) -> str:
         sql = spelling.shift(sql, Duration(by.months), 1, self.dialect)
-        form = DIALECTS[self.dialect].spelling.shift
-        for seconds in filter(None, _round_parts(by.seconds)):
-            count, unit = spelling.in_largest_unit(abs(seconds), days)
-            sql = spelling.shifted(form, sql, seconds, count, unit, self.dialect, plural=count != 1)
+        for seconds in _round_parts(by.seconds):
+            sql = spelling.shift(sql, SECOND.times(seconds), 1, self.dialect, days=days)
         return sql
 
     def before(self, lag: Duration) -> "SampleTime":

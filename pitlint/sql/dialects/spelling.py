@@ -19,14 +19,14 @@ _RESERVED = frozenset({
 })  # fmt: skip
 
 
-def shift(sql: str, duration: Duration, sign: int, dialect: str) -> str:
-    """A timestamp moved by a duration, keeping its time of day."""
+def shift(sql: str, duration: Duration, sign: int, dialect: str, *, days: bool = True) -> str:
+    """A timestamp moved by a duration. Without `days`, by hours, which no change of clocks stretches."""
     forms = DIALECTS[dialect].spelling
     if months := sign * duration.months:
         count, unit = (months // 12, "year") if months % 12 == 0 else (months, "month")
         sql = _edited(forms.month_shift or forms.shift, sql, count, unit, dialect, months=months)
     if seconds := sign * duration.seconds:
-        sql = _edited(forms.shift, sql, *in_largest_unit(seconds), dialect)
+        sql = _edited(forms.shift, sql, *in_largest_unit(seconds, days), dialect)
     return sql
 
 

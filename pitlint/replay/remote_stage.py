@@ -1,5 +1,0 @@
-"""The former name of `remote_backend`."""
-
-from pitlint.replay.remote_backend import RemoteBackend
-
-RemoteStage = RemoteBackend
