@@ -91,7 +91,15 @@ def leaky_queries(world):
     yield join.format("count(e.id)", "samples", "")
     if world.has("rated_at"):
         yield join.format("sum(e.rating) + count(e.rated_at)", "e", "")
+        for test in (
+            "e.rated_at <= s.t + INTERVAL 2 DAY",
+            "CAST(s.t AS DATE) + 3 > e.rated_at",
+            "e.rated_at <= e.happened + INTERVAL 9 DAY",
+        ):
+            yield join.format(f"sum(CASE WHEN {test} THEN e.rating END)", "e", "")
     if world.has("ended"):
+        yield join.format("sum(e.n)", "e", " AND (e.ended IS NULL OR e.ended > s.t + INTERVAL 2 DAY)")
+        yield join.format("sum(e.n)", "e", " AND coalesce(e.ended, '9999-12-31') > s.t + INTERVAL 2 DAY")
         # A version that was loaded ahead of its start is known, but not yet in force.
         started = " AND e.is_old" * world.has("loaded")
         yield join.format("sum(e.n)", "e", f" AND e.ended IS NULL{started}")

@@ -15,6 +15,7 @@ from pitlint.rewrite.query.outline import Item
 from pitlint.rewrite.query.routes import feeding
 from pitlint.rewrite.repairs.bounds import propagated_name
 from pitlint.rewrite.repairs.repair import Repair
+from pitlint.rewrite.repairs.tightening import tighten_test
 from pitlint.sql.structure import ancestors, conjuncts, merges_rows
 
 _BEFORE = (exp.LT, exp.LTE, exp.Between)
@@ -31,6 +32,8 @@ def mask_late_column(repair: Repair) -> None:
     item = repair.route[level].item
     assert item is not None
     repair.require_time(level)
+    if tighten_test(repair, level, stamp):
+        return
     uses = _leaky_uses(repair, level, item, name)
     if not uses:
         raise NoFixError(

@@ -14,7 +14,7 @@ from pitlint.rewrite.anchoring.samples import ItemColumn
 from pitlint.rewrite.query.outline import Item
 from pitlint.rewrite.repairs.encoded_times import known_condition
 from pitlint.rewrite.repairs.repair import Repair
-from pitlint.sql.structure import is_filter
+from pitlint.sql.structure import ancestors, is_filter
 
 _LOW_SIDES: dict[type[exp.Expr], str] = {
     exp.LT: "this",
@@ -46,12 +46,16 @@ def _has_number(node: exp.Expr) -> bool:
     return any(any(map(str.isdigit, literal.name)) for literal in node.find_all(exp.Literal))
 
 
+def _is_against_sample(repair: Repair, test: exp.Expr, own: exp.Column, time: SampleTime) -> bool:
+    others = (one for one in test.find_all(exp.Column) if one is not own)
+    return all(time.sample in repair.draft.outline.owners(other) for other in others)
+
+
 def tighten(repair: Repair, late: exp.Expr, column: ItemColumn, stamp: Stamp, time: SampleTime) -> bool:
     """Returns False if the bound says more than that, and the rows need one of their own."""
     draft, outline = repair.draft, repair.draft.outline
     own = next(one for one in late.find_all(exp.Column) if outline.is_column(one, *column))
-    others = (one for one in late.find_all(exp.Column) if one is not own)
-    if not all(time.sample in outline.owners(other) for other in others):
+    if not _is_against_sample(repair, late, own, time):
         return False
     written, condition = draft.script.written(own), known_condition(draft, *column, stamp, time)
     is_plain = condition == time.known(draft.column(*column, may_be_bare=True), stamp)
@@ -68,4 +72,31 @@ def tighten(repair: Repair, late: exp.Expr, column: ItemColumn, stamp: Stamp, ti
         return False
     else:
         draft.insert(draft.script.span(late).end, f" AND {condition}")
+    return True
+
+
+def tighten_test(repair: Repair, level: int, stamp: Stamp) -> bool:
+    """Mend a test of whether a late column is written, or a version still open, that is too lax."""
+    draft, end, item = repair.draft, repair.leak.timings[0].end, repair.route[level].item
+    test = end.site.node if end and end.site else None
+    if not end or not item or test is None or type(test) not in _LOW_SIDES:
+        return False
+    name = repair.column(stamp.column).lower()
+    for _, below in repair.route[:level]:
+        name = (below and draft.outline.passed_on(below, name)) or name
+    uses = [one for one in test.find_all(exp.Column) if draft.outline.is_column(one, item, name)]
+    if len(uses) != 1:
+        return False
+    [use], time = uses, repair.time_at(level, test)
+    if not _is_against_sample(repair, test, use, time):
+        return False
+    side = next(part for part in ancestors(use, test) if part.parent is test)
+    asks_if_written = side.arg_key == _LOW_SIDES[type(test)]
+    exact = time.known if asks_if_written else time.not_yet_known
+    is_plain = side is use or (isinstance(side, exp.Coalesce) and side.this is use)
+    if is_plain and not end.coarse and not isinstance(test, exp.Between):
+        draft.replace(test, exact(draft.script.written(side), stamp))
+    else:
+        connective = "AND" if asks_if_written else "OR"
+        draft.wrap(test, "(", f" {connective} {exact(draft.script.written(use), stamp)})")
     return True
