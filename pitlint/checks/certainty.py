@@ -24,8 +24,6 @@ def severity_of(analysis: Analysis, verdict: Verdict, timing: Timing, cause: Sql
         return "warning"
     if read is None or origin.reason is not Reason.ROW:
         return sure
-    if read.declared.kind == "static" and not timing.dep.is_argument:
-        return "note"
     if read.is_dated or (read.is_samples and analysis.config.samples.id):
         return sure
     if _is_doubtful(verdict, timing, cause):

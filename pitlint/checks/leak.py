@@ -121,12 +121,13 @@ class Details:
         """The condition, in the file's dialect, that a stamp has passed by the time of the prediction."""
         dialect, limit = self.analysis.script.dialect, self.anchor
         ahead = prediction_offset(self.analysis.config).minus(stamp.lag)
-        if (ahead or stamp.whole_day) and (moment := parse_moment(limit)):
+        if (moment := parse_moment(limit)) and not limit.isdecimal():
             limit = f"{'' if self.analysis.context.engine.infers_types else 'TIMESTAMP '}'{moment.value}'"
         limit = spelling.shift(limit, ahead, 1, dialect)
         limit = spelling.to_date(limit, dialect) if stamp.whole_day else limit
         operator = {"<": ">=", "<=": ">"}[stamp.operator] if negated else stamp.operator
-        return f"{table or self.table}.{stamp.column} {operator} {limit}"
+        is_self_join = self.leak.read is not None and self.leak.read.is_samples
+        return f"{table or ('earlier' if is_self_join else self.table)}.{stamp.column} {operator} {limit}"
 
 
 def next_command(analysis: Analysis, leak: Leak | None, command: str = "lint") -> str:

@@ -46,7 +46,7 @@ class TableLimits(NamedTuple):
         start = [] if width is None else [Limit(time.column, ">=", _floored(time, end.back(width)))]
         known = (passed(stamp, self.now) for stamp in self.known.rows)
         limits = [*start, passed(time, end), *(one for one in known if one != passed(time, self.now))]
-        return tuple(limits)
+        return (*limits, *self.written(stamp.column for stamp in (time, *self.known.rows)))
 
     def future(self, width: Duration) -> tuple[Limit, ...]:
         """It starts where the past ends, so that the two neither overlap nor leave a gap."""
@@ -75,14 +75,21 @@ class TableLimits(NamedTuple):
 
     def late(self, columns: Collection[str]) -> tuple[Late, ...]:
         """Those of the columns, given in lower case, that are written after their row."""
-        found = []
-        for column, stamp in self.known.late.items():
-            if column in columns and stamp is None:
+        late = (column for column in self.known.late if column in columns)
+        return tuple(
+            Late(column, passed(stamp, self.now)) for column in late for stamp in self._chain(column)
+        )
+
+    def _chain(self, column: str) -> list[Stamp]:
+        """A late column's stamp. Testing it reads its time column, which may itself be written later."""
+        stamps: list[Stamp] = []
+        while column in self.known.late and (stamp := self.known.late[column]) not in stamps:
+            if stamp is None:
                 raise PitlintError(f"`{column}` is overwritten in place, so its past values are lost.")
-            if column in columns and stamp:
-                found.append(Late(column, passed(stamp, self.now)))
-        return tuple(found)
+            stamps.append(stamp)
+            column = stamp.column.lower()
+        return stamps
 
     def written(self, columns: Iterable[str]) -> tuple[Limit, ...]:
         """For columns that a row is of no use without, such as its keys."""
-        return tuple(late.known for late in self.late({column.lower() for column in columns}))
+        return tuple(dict.fromkeys(late.known for late in self.late({column.lower() for column in columns})))

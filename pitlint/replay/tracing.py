@@ -257,7 +257,10 @@ def _leads(table: exp.Table, identity: str | None) -> bool:
         pairs += [[column.name] * 2 for column in clause.args.get("using") or ()]
         by_id = any(identity and {name.lower() for name in pair} == {identity.lower()} for pair in pairs)
         return by_id or clause.side == "RIGHT"
-    holder = table.parent_select and table.parent_select.parent
+    select = table.parent_select
+    if select and not select.args.get("where") and not select.args.get("joins"):
+        return True  # Such as the last sample time, which no filter ties to one sample's past.
+    holder = select and select.parent
     while isinstance(holder, exp.Subquery | exp.SetOperation):
         holder = holder.parent
     return isinstance(clause, exp.From) and isinstance(

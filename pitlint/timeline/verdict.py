@@ -65,6 +65,7 @@ class Verdict:
                     and column.value.var.is_time
                 ):
                     self._facts.extend([Edge(stored.row.time, column.value.var)])
+        self._offset = prediction_offset(context.config)
         self.time = self._sample_time()
         """None if its rows aren't samples."""
         self._upper, self._lower = cache(self._facts.upper), cache(self._facts.lower)
@@ -72,8 +73,7 @@ class Verdict:
         self._in_time = cache(self._is_in_time)
 
     def _sample_time(self) -> Term | None:
-        anchors = self.result.relation.anchors
-        offset = prediction_offset(self._context.config)
+        anchors, offset = self.result.relation.anchors, self._offset
         if not anchors:
             # A sample table rolled up by day makes a prediction as each day ends.
             periods = (column.value.var for column in self.columns if column.value.var.root.anchor)
@@ -117,9 +117,10 @@ class Verdict:
         if not read.availability.waits_for_time:
             loads = [one for one in deps if one.origin.read is read and one.origin.reason is Reason.LOAD]
             return bool(loads) and all(map(self._in_time, loads))
-        # A strict bound hides the samples of this time, but not the time that other rows are held against.
+        # A strict bound or a delay hides the samples of this time, but not the time itself.
         start, end = timing.start, timing.end
-        is_now = bool(read.is_samples and start and end and end.offset.most <= 0 <= start.offset.most)
+        own_time = (-self._offset).most
+        is_now = bool(read.is_samples and start and end and end.offset.most <= own_time <= start.offset.most)
         counts_others = any(one.is_argument and one.origin.read not in (None, read) for one in deps)
         return is_now and (counts_others or not dep.is_argument)
 
@@ -167,7 +168,9 @@ class Verdict:
         late_by = end.offset.plus(origin.lag).most
         # Comparing whole seconds, as epoch functions do, is as exact as anyone means to be.
         is_rounding = end.coarse > 0 and end.offset.most > 0 and late_by < SECOND.nanos
-        return late_by <= 0 or is_rounding or (dep.excludes_current_row and late_by == TICK.nanos)
+        # A frame that stops short of the current row is taken to stop short of its time.
+        is_before = dep.excludes_current_row and late_by == TICK.nanos and not end.offset.plus(self._offset)
+        return late_by <= 0 or is_rounding or is_before
 
 
 def _all_columns(relation: Relation) -> list[Column]:

@@ -186,3 +186,59 @@ def test_a_sample_time_that_is_named_like_a_date_may_not_be_one():
     assert not pitlint.lint(text=sql, config=config | {"samples": config["samples"] | {"dates": []}}).ok
     with pytest.raises(pitlint.PitlintError, match="reads the future"):
         pitlint.build(sql, tables=tables, config=config)
+
+
+def agreed(sql, config, tables):
+    """Whether the query is safe, which lint, verify and the oracle must agree on."""
+    is_safe = not History(config, tables).leaks(sql)
+    assert pitlint.verify(text=sql, tables=tables, config=config).ok == is_safe
+    assert pitlint.lint(text=sql, config=config).ok == is_safe
+    return is_safe
+
+
+@pytest.mark.parametrize(("bound", "is_safe"), [("<=", True), ("<", False)])
+def test_a_frame_that_ends_a_delay_earlier_obeys_the_bound(bound, is_safe):
+    config, tables = project({"time": "ts"}, {"ts": [at(1)]}, LABELLED, label="y", label_delay="1d")
+    frame = "ORDER BY t RANGE BETWEEN UNBOUNDED PRECEDING AND INTERVAL 1 DAY PRECEDING"
+    sql = f"SELECT id, sum(y) OVER ({frame}) AS r FROM samples"
+    assert agreed(sql, config | {"bound": bound}, tables) == is_safe
+
+
+def test_a_lookup_in_a_static_table_waits_for_a_row_that_is_added():
+    config, tables = project({"kind": "static", "time": "ts"}, {"u": [1], "ts": [at(20)], "city": ["Oslo"]})
+    sql = "SELECT s.id, e.city FROM samples s LEFT JOIN e ON e.u = s.u"
+    assert not agreed(sql, config, tables)
+    assert agreed(pitlint.fix(text=sql, config=config).text, config, tables)
+
+
+@pytest.mark.parametrize("known_at", [{"r": "rated", "rated": "synced"}, {"ts": "synced"}])
+def test_a_time_that_is_itself_written_late_is_not_read_early(known_at):
+    rows = {"u": [1, 1], "ts": [at(1)] * 2, "r": [1, 2], "rated": [at(2)] * 2, "synced": [at(3), at(20)]}
+    config, tables = project({"time": "ts", "known_at": known_at}, rows)
+    feature = {"table": "e", "column": "r", "aggregates": "sum", "windows": "all"}
+    assert built(config, tables, feature) == [1]
+    assert agreed(pitlint.generate(config | {"features": [feature]}, tables=tables), config, tables)
+
+
+@pytest.mark.parametrize(
+    ("settings", "table"), [({"bound": "<"}, {}), ({}, {"delay": "12h"})], ids=["strict", "delayed"]
+)
+@pytest.mark.parametrize("feature", [{"table": "e", "windows": "9d"}, {"encode": "u"}], ids=["count", "mean"])
+def test_generated_sql_passes_where_a_sample_is_not_yet_known_to_others(settings, table, feature):
+    rows = {"u": [1, 1], "ts": [at(1), at(5)]}
+    config, tables = project({"time": "ts"}, rows, LABELLED, label="y", label_delay="6h", offset="6h")
+    config["tables"]["samples"] = table
+    sql = pitlint.generate(config | settings | {"features": [feature]}, tables=tables)
+    assert pitlint.lint(text=sql, config=config | settings).ok
+    assert pitlint.verify(text=sql, tables=tables, config=config | settings).ok
+
+
+def test_help_quotes_a_date_and_tells_two_samples_apart():
+    config = {"dialect": "duckdb", "tables": {"e": {"time": "ts"}}}
+    [late] = pitlint.lint(
+        text="SELECT count(*) FROM e WHERE ts < '2025-02-01'", config=config, cutoff="2025-01-01"
+    ).findings
+    assert "e.ts <= TIMESTAMP '2025-01-01 00:00:00'" in late.help
+    sql = "SELECT s.id, count(p.id) AS n FROM samples s JOIN samples p USING (u) GROUP BY 1"
+    [unbounded] = pitlint.lint(text=sql, config=config | {"samples": SAMPLES}).findings
+    assert "`earlier.t <= samples.t`" in unbounded.help

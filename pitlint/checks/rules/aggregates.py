@@ -14,7 +14,7 @@ from pitlint.timeline.verdict import Timing
 
 def _aggregated_before_join(about: Details) -> Wording:
     return Wording(
-        f"`{about.table}` is totalled over all time before it meets the samples",
+        f"`{about.table}` is totalled over all time before it is joined to the samples",
         "includes rows after the sample",
         f"Join the samples first, with {about.bound}, and group by the sample.",
     )
@@ -27,7 +27,7 @@ AGGREGATED_BEFORE_JOIN = SqlRule(
 
 def _regrouped_samples(about: Details) -> Wording:
     return Wording(
-        "Rows that were bounded for different samples are pooled, so early samples see what later ones read",
+        "Rows that were bounded for different samples are aggregated, so early ones see what later ones read",
         "mixes sample times",
         f"Add `{about.anchor}` to these keys, and to the join that brings the result back.",
     )
@@ -60,7 +60,7 @@ def mixes_samples(timing: Timing) -> SqlCause | None:
 
 
 def aggregated_early(timing: Timing) -> SqlCause | None:
-    """Rows were pooled before they met the sample, so no bound could follow it."""
+    """Rows were aggregated before the join to the samples, so no bound could follow the sample time."""
     dep, step = timing.dep, timing.dep.step
     if step is None or step.anchored or not dep.time_lost:
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import datetime
 
 from sqlglot import exp
@@ -83,7 +84,7 @@ def parse_time(call: DateCall) -> Reading | None:
     text, layout, operand = call.text(0), call.text(1), call.arguments[0]
     if text and layout and (moment := parse_formatted(text, layout, call.folds_case)):
         return moment
-    keeps_time = call.rules.to_date_keeps_time and layout and "hh" in layout.lower()
+    keeps_time = call.rules.to_date_keeps_time and layout and re.search("(?i)mi|hh24", layout)
     if call.name.endswith(("to_date", "parse_date")) and call.name != "str_to_date" and not keeps_time:
         return Truncate(operand, "day")
     return Convert(operand)

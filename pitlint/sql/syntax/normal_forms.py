@@ -24,7 +24,7 @@ from sqlglot.errors import UnsupportedError
 
 from pitlint.sql.dates.units import read_interval
 from pitlint.sql.dialects.registry import DIALECTS, grammar
-from pitlint.sql.structure import cte_of, from_items, hoist_own_joins, own_nodes
+from pitlint.sql.structure import cte_of, flat_conjuncts, from_items, hoist_own_joins, own_nodes
 
 _POSITION = ("start", "end", "line", "col")
 _MOST_NODES_IN_ALIAS = 2000
@@ -153,7 +153,7 @@ def _outer_joins(select: exp.Expr) -> None:
     listed = [select.args["from_"], *select.args["joins"]]
     items = {each.this.alias_or_name.lower(): each.this for each in listed}
     conditions: dict[str, list[exp.Expr]] = {}
-    for part in list(where.this.flatten(unnest=True) if isinstance(where.this, exp.And) else [where.this]):
+    for part in flat_conjuncts(where.this):
         marked = (column for column in part.find_all(exp.Column) if column.args.get("join_mark"))
         tables = {column.table.lower() for column in marked if column.parent_select is select}
         if len(tables) > 1 or not tables <= items.keys():

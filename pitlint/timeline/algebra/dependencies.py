@@ -108,7 +108,7 @@ class Step(Struct, eq=False):
     looks_back: bool = False
     """Its frame ends at or before the current row, counting from low values of `order` to high."""
     uses: list[tuple[Site, frozenset[Dependency]]] = []
-    """The aggregates that were computed here, and what each needs."""
+    """The aggregates that were computed here, and what each depends on."""
     serial: int = field(default_factory=_next_serial)
 
 

@@ -124,7 +124,7 @@ def guards(scope: Scope, call: AggregateCall) -> tuple[Guard, Guard]:
 def contributing(
     call: AggregateCall, rows: Dependencies, copies: Dependencies
 ) -> tuple[Dependencies, Dependencies]:
-    """What the call's own inputs need, and what decides the set of rows that it runs over."""
+    """What the call's own inputs depend on, and what decides the set of rows that it runs over."""
     own = deps_of(call.inputs)
     if call.ignores_repeats:
         reads = {dep.origin.read for dep in own}
