@@ -13,7 +13,7 @@ from pitlint.config.loading import ConfigResolver
 from pitlint.config.project import shown
 from pitlint.engines.base import Frame
 from pitlint.errors import PitlintError
-from pitlint.files import AnyPath, Text, encode, read_text, replacing
+from pitlint.files import AnyPath, Text, encode, read_text
 from pitlint.linting.discovery import discover, is_code
 from pitlint.linting.lineage import Lineage
 from pitlint.linting.linter import Linter
@@ -21,6 +21,7 @@ from pitlint.linting.outcome import failed
 from pitlint.linting.source import Source
 from pitlint.rewrite.driver.fixing import Unfixed, rewrite
 from pitlint.rewrite.driver.result import FixResult
+from pitlint.saving import replacing
 from pitlint.sql.dialects.registry import dialect_named
 
 

@@ -13,11 +13,12 @@ from pitlint.availability import Describe
 from pitlint.config import Config, Options
 from pitlint.engines.base import Frame
 from pitlint.errors import PitlintError
-from pitlint.files import read_text, replacing
+from pitlint.files import read_text
 from pitlint.join.emit import describer, emit_model, emit_sql
 from pitlint.join.plan import Plan
 from pitlint.join.planning import plan_spec
 from pitlint.join.spec import looks_like_spec, read_spec
+from pitlint.saving import replacing
 from pitlint.sql.dialects.registry import dialect_named
 
 

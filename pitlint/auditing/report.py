@@ -4,8 +4,8 @@ from os import PathLike
 from pathlib import Path
 
 from pitlint.auditing.results import AuditResult
-from pitlint.files import replacing
 from pitlint.findings import Severity
+from pitlint.saving import replacing
 
 
 class AuditReport(AuditResult, kw_only=True):

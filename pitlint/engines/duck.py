@@ -22,7 +22,7 @@ from pitlint.engines.sandbox import DuckSandbox, Result, explained
 from pitlint.engines.scripts import runnable
 from pitlint.engines.statements import Made, Program, split
 from pitlint.engines.time_forms import fit_time_forms
-from pitlint.files import replacing
+from pitlint.saving import replacing
 
 if TYPE_CHECKING:
     import pyarrow as pa

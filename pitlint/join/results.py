@@ -11,11 +11,11 @@ import pyarrow as pa
 from pitlint.engines.duck import DuckEngine
 from pitlint.engines.output import is_compressed, is_parquet
 from pitlint.engines.quoting import identifier
-from pitlint.files import replacing
 from pitlint.join import types
 from pitlint.join.sweep.arrays import Stream
 from pitlint.join.sweep.resources import Resources
 from pitlint.join.sweep.run import Sweep
+from pitlint.saving import replacing
 
 _ROW_GROUP = 100_000
 _SAME_IN_PARQUET = (

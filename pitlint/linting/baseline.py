@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from pitlint.config.project import absolute, shown
 from pitlint.errors import PitlintError
-from pitlint.files import read_text, replacing
+from pitlint.files import read_text
 from pitlint.findings import Finding, Place
 from pitlint.linting.outcome import FileOutcome, status_of
 from pitlint.linting.source import Source
+from pitlint.saving import replacing
 
 VERSION = 1
 

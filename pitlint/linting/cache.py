@@ -13,10 +13,10 @@ from msgspec import Struct
 
 from pitlint.durations import DAY
 from pitlint.errors import PitlintError
-from pitlint.files import replacing
 from pitlint.linting.lineage import Lineage
 from pitlint.linting.outcome import FileOutcome
 from pitlint.linting.stamps import digest, files_at, program_stamp
+from pitlint.saving import replacing
 
 _KEPT_SECONDS = 30 * DAY.seconds
 _ENDING = ".pitlint-cache"

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pitlint.errors import PitlintError
-from pitlint.files import MAX_TEXT_BYTES, Text, decode, encode, read_text, replacing
+from pitlint.files import MAX_TEXT_BYTES, Text, decode, encode, read_text
+from pitlint.saving import replacing
 
 
 @pytest.mark.parametrize(
