@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from tests.conformance import engines
+from tests.conformance.trino import trino_server
 from tests.replay import shop
 
 # On tables this small, compiling and replanning cost far more than they save.
@@ -42,6 +43,13 @@ def spark(tmp_path_factory):
     folder = tmp_path_factory.mktemp("spark")
     with engines.spark_session(folder, **SMALL_DATA) as session:
         yield Remote("spark", session, lambda tables: engines.load_spark(session, tables, folder))
+
+
+@pytest.fixture(scope="session")
+def trino(tmp_path_factory):
+    """Not a `remote`, since pitlint writes Trino's SQL but does not connect to it."""
+    with trino_server(tmp_path_factory.mktemp("trino")) as server:
+        yield server
 
 
 @pytest.fixture(params=["postgres", "spark"])
