@@ -20,10 +20,12 @@ from pitlint.files import AnyPath
 from pitlint.findings import Report
 from pitlint.linting.discovery import CODE_ENDINGS, discover, is_code
 from pitlint.linting.selection import disabled_codes
+from pitlint.process import cleaning_up
 
 GivenConfig = Config | Mapping[str, Any] | AnyPath | None
 
 
+@cleaning_up()
 def audit(
     table: AnyPath | Frame,
     *,

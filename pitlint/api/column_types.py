@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from glob import glob
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,7 +31,9 @@ class LocalData:
         declared = {**config.tables, config.samples.table or "samples": config.samples}
         own = [source for name, source in declared.items() if same_table(name, table)]
         paths = [config.database, *(source.path for source in own)]
-        if not any(same_table(name, table) for name in self._frames) and not any(map(_exists, paths)):
+        has_data = any(same_table(name, table) for name in self._frames) or any(map(_exists, paths))
+        # The hooks' environment has no DuckDB.
+        if not has_data or not find_spec("duckdb"):
             return None
         if (key := repr((table, own, config.database))) not in self._described:
             from pitlint.engines.duck import DuckEngine

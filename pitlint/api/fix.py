@@ -13,18 +13,20 @@ from pitlint.config.loading import ConfigResolver
 from pitlint.config.project import shown
 from pitlint.engines.base import Frame
 from pitlint.errors import PitlintError
-from pitlint.files import AnyPath, Text, encode, read_text
+from pitlint.files import AnyPath, encode, read_text
 from pitlint.linting.discovery import discover, is_code
 from pitlint.linting.lineage import Lineage
 from pitlint.linting.linter import Linter
 from pitlint.linting.outcome import failed
 from pitlint.linting.source import Source
+from pitlint.process import cleaning_up
 from pitlint.rewrite.driver.fixing import Unfixed, rewrite
 from pitlint.rewrite.driver.result import FixResult
-from pitlint.saving import replacing
+from pitlint.saving import edit, replacing
 from pitlint.sql.dialects.registry import dialect_named
 
 
+@cleaning_up()
 def fix(
     path: AnyPath | None = None,
     *,
@@ -73,13 +75,9 @@ def save_as(result: FixResult, file: Path, output: Path, **options: Unpack[Optio
     if output.exists() and any(one and Path(one).exists() and output.samefile(one) for one in inputs):
         raise PitlintError(f"{shown(output)} is an input. To edit the query in place, use --write.")
     if not result.is_withheld:
-        _write(output, read_text(file)._replace(text=result.text))
-
-
-def _write(file: Path, text: Text) -> None:
-    data = encode(text)
-    with replacing(file) as scratch:
-        scratch.write_bytes(data)
+        encoded = encode(read_text(file)._replace(text=result.text))
+        with replacing(output) as scratch:
+            scratch.write_bytes(encoded)
 
 
 def save(result: FixResult, file: Path) -> FixResult:
@@ -89,7 +87,7 @@ def save(result: FixResult, file: Path) -> FixResult:
     saved = read_text(file)
     if saved.text != result.original:
         raise PitlintError(f"{result.path} changed while it was being fixed, so it was left alone.")
-    _write(file, saved._replace(text=result.text))
+    edit(file, encode(saved._replace(text=result.text)))
     return replace(result, written=True)
 
 

@@ -18,10 +18,12 @@ from pitlint.join.emit import describer, emit_model, emit_sql
 from pitlint.join.plan import Plan
 from pitlint.join.planning import plan_spec
 from pitlint.join.spec import looks_like_spec, read_spec
+from pitlint.process import cleaning_up
 from pitlint.saving import replacing
 from pitlint.sql.dialects.registry import dialect_named
 
 
+@cleaning_up()
 def generate(
     spec: str | PathLike[str] | Mapping[str, Any],
     *,

@@ -7,12 +7,14 @@ from typing import Unpack
 from pitlint.config import Options, resolve_config
 from pitlint.config.project import CONFIG_NAME, absolute, project_in, shown
 from pitlint.errors import PitlintError
+from pitlint.process import cleaning_up
 from pitlint.scaffold.drafting import draft
 from pitlint.scaffold.from_data import survey_data
 from pitlint.scaffold.from_sql import survey_sql
 from pitlint.scaffold.survey import Survey
 
 
+@cleaning_up()
 def init(folder: str | PathLike[str] = ".", *, write: bool = True, **options: Unpack[Options]) -> str:
     """Draft a config from the SQL, DDL and data files under `folder`, and return its text.
 

@@ -11,8 +11,10 @@ from pitlint.files import AnyPath
 from pitlint.findings import Report
 from pitlint.linting.run import Choices, Run
 from pitlint.linting.source import Source
+from pitlint.process import cleaning_up
 
 
+@cleaning_up()
 def lint(
     paths: AnyPath | Iterable[AnyPath] | None = None,
     *,

@@ -19,10 +19,12 @@ from pitlint.engines.duck import DuckEngine
 from pitlint.errors import PitlintError
 from pitlint.files import read_text
 from pitlint.linting.linter import lint_text
+from pitlint.process import cleaning_up
 from pitlint.replay.report import Impact, VerifyReport
 from pitlint.replay.verifying import replay
 
 
+@cleaning_up()
 def verify(
     path: str | PathLike[str] | None = None,
     *,

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from pitlint import process
 from pitlint.errors import PitlintError
 from pitlint.version import __version__
 
@@ -29,6 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. Without `argv` it is the whole process, and tunes the process to suit."""
     if argv is not None:
         return _status(list(argv))
+    process.is_own = True
     _prepare_streams()
     # Imports and syntax trees make many objects and little garbage, so look for it less often.
     gc.set_threshold(200_000)
@@ -44,7 +46,8 @@ def _status(words: list[str]) -> int:
             parser.print_help(sys.stderr)
             return 2
         arguments = parser.parse_args(words)
-        status: int = arguments.run(arguments)
+        with process.cleaning_up():
+            status: int = arguments.run(arguments)
         sys.stdout.flush()
     except PitlintError as error:
         return _fail(str(error))
@@ -57,6 +60,10 @@ def _status(words: list[str]) -> int:
     except Exception as error:
         if os.environ.get("PITLINT_DEBUG"):
             raise
+        if isinstance(error, ModuleNotFoundError):
+            return _fail(
+                f"This needs `{error.name}`, which is not installed. The hooks bring only lint and fix."
+            )
         if isinstance(error, OSError | MemoryError):
             return _fail(str(error) or "Out of memory.")
         return _fail(f"pitlint failed ({type(error).__name__}: {error}). PITLINT_DEBUG=1 shows where.")

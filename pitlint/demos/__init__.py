@@ -5,6 +5,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Literal, overload
 
 from pitlint.errors import PitlintError
+from pitlint.process import cleaning_up
 
 if TYPE_CHECKING:
     from pitlint.demos.seven_leaks import LoansAudit
@@ -26,6 +27,7 @@ def demo(*, seven_leaks: Literal[True], show: Show | None = None) -> "list[Loans
 def demo(
     folder: str | PathLike[str] | None = None, *, seven_leaks: bool, show: Show | None = None
 ) -> "Story | list[LoansAudit]": ...
+@cleaning_up()
 def demo(
     folder: str | PathLike[str] | None = None, *, seven_leaks: bool = False, show: Show | None = None
 ) -> "Story | list[LoansAudit]":

@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import duckdb
 
+from pitlint import process
+from pitlint.engines.landlock import confine
 from pitlint.engines.quoting import literal, literals
 from pitlint.errors import PitlintError
 from pitlint.progress import progress_bar
@@ -31,14 +33,14 @@ class DuckSandbox:
     def __init__(self, readable: Iterable[Path], timezone: str = "UTC", memory_limit: str | None = None):
         self._folder = TemporaryDirectory(prefix="pitlint-")
         self.scratch = Path(self._folder.name).resolve()
-        self.connection = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
-                "temp_directory": str(self.scratch / "spill"),
-            }
-        )
+        settings: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(self.scratch / "spill"),
+        }
+        # DuckDB's own threads take their rights from the one that starts them.
+        self.connection = self._on_a_thread(lambda: duckdb.connect(config=settings), lambda: None)
         try:
             self._set("TimeZone", timezone, f"`{timezone}` is not a time zone. Write it like Europe/Berlin.")
             if memory_limit:
@@ -56,12 +58,18 @@ class DuckSandbox:
 
     def interruptible(self, call: Callable[[], Result]) -> Result:
         """Make a call on another thread. DuckDB can miss Ctrl-C for as long as one of its tasks runs."""
+        return self._on_a_thread(call, self.connection.interrupt)
+
+    def _on_a_thread(self, call: Callable[[], Result], interrupt: Callable[[], None]) -> Result:
         results: list[Result] = []
         errors: list[BaseException] = []
         done = threading.Event()
 
         def work() -> None:
             try:
+                # In a caller's process, a shared pool might start a thread from here that outlives the run.
+                if process.is_own:
+                    confine(self.scratch)
                 results.append(call())
             except BaseException as error:
                 errors.append(error)
@@ -73,7 +81,7 @@ class DuckSandbox:
                 pass
         except BaseException:
             while not done.wait(_POLL_SECONDS / 10):
-                self.connection.interrupt()
+                interrupt()
             raise
         if errors:
             raise errors[0]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pitlint.config.project import shown
 from pitlint.linting.outcome import FileOutcome, failed
+from pitlint.process import ENDING_SIGNALS
 
 Task = Callable[[Path], FileOutcome]
 
@@ -57,7 +58,8 @@ def _pooled(task: Task, paths: list[Path], workers: int, method: str) -> Iterato
 def _start_worker(task: Task) -> None:
     global _task
     _task = task
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback.
+    for number in (signal.SIGINT, *ENDING_SIGNALS):
+        signal.signal(number, signal.SIG_DFL)  # It ends a worker without a traceback.
 
 
 def _run_batch(paths: list[Path]) -> list[FileOutcome]:
