@@ -6,6 +6,20 @@
   files: (?i)\.(sql|hql|sql\.j2|sql\.jinja|py|ipynb)$
   # pitlint spreads files over the cores itself.
   require_serial: true
+  # pre-commit hands these to pip. Lint and fix need no data library, which would take over 1 GB.
+  additional_dependencies: &lint_only
+    - --no-deps
+    - chardet>=7.0,<8
+    - charset-normalizer>=3.4,<4
+    - jinja2>=3.1.6,<4
+    - markupsafe>=2.1
+    - msgspec>=0.19
+    - pathspec>=0.12
+    - pyyaml>=6.0.1
+    - sqlglot==30.35.0
+    - sqlglotc==30.35.0
+    - tqdm>=4.66
+    - tzdata
 - id: pitlint-fix
   name: pitlint fix
   description: Rewrite leaky SQL so that each window follows its sample.
@@ -13,3 +27,4 @@
   language: python
   files: (?i)\.(sql|hql|sql\.j2|sql\.jinja)$
   require_serial: true
+  additional_dependencies: *lint_only

@@ -3,8 +3,10 @@ VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 DBT = $(abspath $(VENV))-dbt
 PEERS = $(abspath $(VENV))-peers
+LOWEST = $(abspath $(VENV))-lowest
+TRINO ?= $(abspath $(VENV))-trino
 
-.PHONY: demo test test-tools test-engines check bench
+.PHONY: demo test test-tools test-engines test-lowest check bench
 
 demo: $(VENV)/.base
 	$(BIN)/pitlint demo
@@ -16,9 +18,13 @@ test: $(VENV)/.dev
 test-tools: $(VENV)/.dev $(DBT)/.done
 	PATH="$(BIN):$(DBT)/bin:$$PATH" $(BIN)/pytest -m tools
 
-# Real PostgreSQL and Spark, on loopback. Needs PostgreSQL's server programs and Java 17.
-test-engines: $(VENV)/.spark
-	$(BIN)/pytest -m engines
+# Real PostgreSQL, Spark and Trino, on loopback. Needs PostgreSQL's server programs, Java 17 and micromamba.
+test-engines: $(VENV)/.spark $(TRINO)/opt/trino-server
+	PITLINT_TRINO="$(TRINO)" $(BIN)/pytest -m engines
+
+# The same tests as `make test`, with each dependency at its floor.
+test-lowest: $(LOWEST)/.done
+	$(LOWEST)/bin/pytest -n auto
 
 check: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -50,6 +56,16 @@ $(DBT)/.done:
 	$(PYTHON) -m venv $(DBT)
 	$(DBT)/bin/pip install --quiet dbt-duckdb 'dbt-core<1.12'
 	@touch $@
+
+$(LOWEST)/.done: $(VENV)/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct --no-deps pyproject.toml \
+		--extra delta --extra iceberg --extra lsp --output-file $(LOWEST)/floors.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/floors.txt --editable '.[test]'
+	@touch $@
+
+$(TRINO)/opt/trino-server:
+	micromamba create --yes --quiet --prefix $(TRINO) --override-channels --channel conda-forge trino-server=434
 
 $(PEERS)/.done:
 	$(PYTHON) -m venv $(PEERS)

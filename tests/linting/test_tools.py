@@ -39,8 +39,11 @@ def test_pre_commit_hooks(tmp_path, monkeypatch):
         ".pre-commit-config.yaml",
         f"repos: [{{repo: {tmp_path / 'hooks'}, rev: '{revision}', hooks: {hooks}}}]",
     )
-    write("pitlint.toml", 'exclude = "legacy/"\n' + CONFIG)
+    write("pitlint.toml", 'exclude = "legacy/"\n' + CONFIG + '\ntables.orders.path = "orders.csv"')
     write("legacy/old.sql", BROKEN)
+    write("train.py", "import pandas as pd\n\nframe = pd.read_parquet('features.parquet')\n")
+    # Data that `fix` would take types from, if it had DuckDB.
+    write("orders.csv", "user_id,dt\n1,2025-01-02\n")
     write("clean.sql", CLEAN)
     # A suppression finds its rule among the pages, so this needs them in the wheel.
     write("accepted.sql", LEAKY.replace("31'", "31' -- pitlint: ignore[fixed-window] scored once"))
@@ -59,6 +62,8 @@ def test_pre_commit_hooks(tmp_path, monkeypatch):
     assert (Path("clean.sql").read_text(), Path("legacy/old.sql").read_text()) == (CLEAN, BROKEN)
     for name in ("pitlint", "pitlint-fix"):
         assert (passed := hook(name)).returncode == 0, passed.stdout
+    [environment] = (tmp_path / "pre-commit").glob("repo*/py_env-*")
+    assert sum(file.lstat().st_size for file in environment.rglob("*")) < 150_000_000
 
 
 DBT_PROJECT = {
