@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pitlint.auditing.arrays import is_date, undictionary
 from pitlint.auditing.dataset import Dataset, find_column, prepare
@@ -66,13 +67,13 @@ def _stack(train: pa.Table, test: pa.Table, request: AuditRequest, path: str, te
     ).items():
         sides = [pa.table({name: undictionary(side)}) for side in (train[name], test[theirs])]
         kinds = [side[0].type for side in sides]
-        if any(map(pa.types.is_timestamp, kinds)) and all(map(is_date, kinds)):
-            kind = next(filter(pa.types.is_timestamp, kinds))
-            sides = [side.cast(pa.schema({name: kind}), safe=False) for side in sides]
-        elif any(side[0].null_count == len(side) for side in sides):
+        if any(side[0].null_count == len(side) for side in sides):
             kind = kinds[sides[0][0].null_count == len(sides[0])]
             sides = [s if s[0].type == kind else pa.table({name: pa.nulls(len(s), kind)}) for s in sides]
         try:
+            if any(map(pa.types.is_timestamp, kinds)) and all(map(is_date, kinds)):
+                times = _as_timestamps([side[0] for side in sides], request.config.timezone)
+                sides = [pa.table({name: side}) for side in times]
             columns[name] = pa.concat_tables(sides, promote_options="permissive")[0]
         except pa.ArrowException as error:
             raise PitlintError(
@@ -81,6 +82,19 @@ def _stack(train: pa.Table, test: pa.Table, request: AuditRequest, path: str, te
             ) from error
     places = np.repeat(np.array([0, 1], np.int8), [len(train), len(test)])
     return pa.table({**columns, SIDE: pa.DictionaryArray.from_arrays(places, ["train", "test"])})
+
+
+def _as_timestamps(sides: list[pa.ChunkedArray], timezone: str) -> list[pa.ChunkedArray]:
+    """In the finest unit among them. Beside times with a zone, those without one are in `timezone`."""
+    kinds = [side.type for side in sides if pa.types.is_timestamp(side.type)]
+    unit = max((kind.unit for kind in kinds), key=("s", "ms", "us", "ns").index, default="us")
+    zone = next((kind.tz for kind in kinds if kind.tz), None)
+
+    def placed(side: pa.ChunkedArray) -> pa.ChunkedArray:
+        is_local = zone and not getattr(side.type, "tz", None)
+        return pc.assume_timezone(side.cast(pa.timestamp(unit)), timezone) if is_local else side
+
+    return [placed(side).cast(pa.timestamp(unit, zone)) for side in sides]
 
 
 def common_columns(

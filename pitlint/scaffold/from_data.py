@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,8 @@ from pitlint import names
 from pitlint.config import TableSource
 from pitlint.engines import database
 from pitlint.engines.reading import read_table
-from pitlint.engines.reading.locating import COMPRESSIONS, format_of
+from pitlint.engines.reading.locating import COMPRESSIONS, format_of, is_data
+from pitlint.engines.reading.table_formats import table_around
 from pitlint.engines.sandbox import DuckSandbox
 from pitlint.errors import PitlintError
 from pitlint.linting.discovery import walk_all
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 
 # Files with these endings are seldom tables, so they count only when the SQL names them.
 _DOUBTFUL = (".txt", ".json", ".db", ".zip", ".tar")
+_PARQUET_CODECS = (".gzip", ".snappy", ".zstd", ".lz4", ".br", ".brotli")
+_PART = re.compile(r"part-|\d{6}_\d")
 _HEAD_ROWS = 20
 _DAY = re.compile(r"(19|20)\d\d[01]\d[0-3]\d")
 
@@ -44,18 +48,30 @@ def survey_data(folder: Path, survey: Survey) -> None:
 
 
 def _data_paths(folder: Path) -> Iterator[Path]:
-    """Files, but for the parts of a table that Spark or Hive wrote as a folder."""
+    """Files, but for those of a Delta, Iceberg or Hudi table, or of a folder that Spark or Hive wrote."""
+    around = cache(table_around)
     for file in walk_all(folder):
-        if format_of(file) and not file.name.startswith(("_", "~$")):
-            path = file.parent if file.name.startswith("part-") or "=" in file.parent.name else file
+        is_link = file.is_dir()
+        if table := around(file if is_link else file.parent):
+            if not is_link or file.samefile(table.root):
+                yield file if is_link else table.root
+        elif file.name.startswith(("_", "~$")) or "_temporary" in file.parts or not is_data(file):
+            continue
+        elif format_of(file) or (is_link and "=" in file.name):
+            path = file.parent if _PART.match(file.name) or "=" in file.parent.name else file
             while "=" in path.name and path.is_dir():
                 path = path.parent
             yield path if path != folder and path.is_relative_to(folder) else file
 
 
 def _table_name(path: Path) -> str:
-    plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
-    return plain.stem if format_of(plain) else plain.name
+    plain = path.with_suffix("") if _is_codec(path.suffix) else path
+    plain = plain.with_suffix("") if format_of(plain) else plain
+    return plain.stem if _is_codec(plain.suffix) else plain.name
+
+
+def _is_codec(suffix: str) -> bool:
+    return suffix.lower() in (*COMPRESSIONS, *_PARQUET_CODECS)
 
 
 def _note_database(path: Path, survey: Survey) -> None:

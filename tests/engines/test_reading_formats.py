@@ -127,6 +127,3 @@ def test_paths_without_one_table(tmp_path):
         read_table(tmp_path / "order.parquet")
     with pytest.raises(PitlintError, match="mixes delimited and parquet"):
         read_table(tmp_path)
-    (tmp_path / "_delta_log").mkdir()
-    with pytest.raises(PitlintError, match="Delta table"):
-        read_table(tmp_path)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import glob
 import os
-import re
 from collections.abc import Collection, Iterable
 from contextlib import closing
 from itertools import count
@@ -16,11 +14,13 @@ from msgspec.structs import replace
 from pitlint.config import TableSource
 from pitlint.engines import database
 from pitlint.engines.base import Frame
-from pitlint.engines.columns import described
-from pitlint.engines.quoting import identifier, literal, literals
+from pitlint.engines.columns import described, spelling_in
 from pitlint.engines.reading.dataframes import to_arrow
 from pitlint.engines.reading.locating import Files, locate, reach
+from pitlint.engines.reading.parquet import read_parquet
+from pitlint.engines.reading.partitions import FILE_NUMBER, partition_values, with_partitions
 from pitlint.engines.reading.rows import TableQuery
+from pitlint.engines.reading.unions import Part, union
 from pitlint.engines.sandbox import DuckSandbox, explained
 from pitlint.errors import PitlintError
 
@@ -38,8 +38,8 @@ def read_table(
 ) -> pa.Table:
     """A file, folder, glob or frame as Arrow. The columns named in `times` become dates or timestamps."""
     with closing(DuckSandbox(files_of([data]), timezone)) as sandbox, explained():
-        query = TableReader(sandbox, timezone).rows(data, source or TableSource(), "table", times).query()
-        relation = sandbox.connection.sql(query)
+        rows = TableReader(sandbox, timezone, limit).rows(data, source or TableSource(), "table", times)
+        relation = sandbox.connection.sql(rows.query())
         return (relation if limit is None else relation.limit(limit)).to_arrow_table()
 
 
@@ -51,7 +51,9 @@ def files_of(tables: Iterable[str | os.PathLike[str] | Frame]) -> list[Path]:
 class TableReader:
     """The modules for each format load on first use, so that a Parquet job pays for none of them."""
 
-    def __init__(self, sandbox: DuckSandbox, timezone: str):
+    def __init__(self, sandbox: DuckSandbox, timezone: str, limit: int | None = None):
+        """`limit` is the most rows that will be asked of a table, where that is known."""
+        self._limit = limit
         self._connection = sandbox.connection
         self._scratch = sandbox.scratch
         self._timezone = timezone
@@ -86,34 +88,24 @@ class TableReader:
         return TableQuery(rows.stored, coded)
 
     def _file(self, files: Files, source: TableSource, name: str, times: Collection[str]) -> TableQuery:
-        match files.format:
-            case "parquet":
-                return TableQuery(self._parquet(files))
-            case "duckdb":
-                return TableQuery(self._member(files, source.sheet, name))
-            case "json":
-                return self._json(files, source)
-        return self._delimited(files, source, times)
+        if files.format == "duckdb":
+            return TableQuery(self._member(files, source.sheet, name))
+        if files.format in ("delta", "iceberg"):
+            from pitlint.engines.reading.snapshots import copy_snapshot
 
-    def _parquet(self, files: Files) -> str:
-        if empty := next((path for path in files.paths if not path.stat().st_size), None):
-            raise PitlintError(f"{empty} is empty.")
-        keys = list(dict.fromkeys(key for path in files.paths for key in files.partitions(path)))
-        paths = literals(glob.escape(str(path)) for path in files.paths)
-        plain, partitioned = (
-            f"read_parquet({paths}, union_by_name = {len(files.paths) > 1}, hive_partitioning = {hive})"
-            for hive in (False, True)
-        )
-        if not keys or "=" not in str(files.root):
-            return f"SELECT * FROM {partitioned if keys else plain}"
-        # DuckDB would also take the folders above the table for partitions, and overwrite columns with them.
-        own, types = (dict(described(self._connection, f"FROM {scan}")) for scan in (plain, partitioned))
-        added = "".join(
-            f", TRY_CAST({_partition(key)} AS {types[key]}) AS {identifier(key)}"
-            for key in keys
-            if key not in own
-        )
-        return f"SELECT *{added} FROM {plain}"
+            copy = copy_snapshot(files, self._new_file(), self._limit)
+            return TableQuery(read_parquet(self._connection, [copy], numbered=False))
+        partitions = partition_values(files.paths, files.root)
+        numbered = bool(partitions)
+        if files.format == "parquet":
+            if not files.paths[0].stat().st_size:
+                raise PitlintError(f"{files.paths[0]} is empty.")
+            rows = TableQuery(read_parquet(self._connection, files.paths, numbered=numbered))
+        elif files.format == "json":
+            rows = self._json(files, source, numbered)
+        else:
+            rows = self._delimited(files, source, times, partitions)
+        return with_partitions(self._connection, rows, partitions, source) if numbered else rows
 
     def _member(self, files: Files, wanted: str | None, name: str) -> str:
         from pitlint.engines.reading.workbooks import choose
@@ -125,34 +117,53 @@ class TableReader:
         named = database.find(members, wanted or name)
         return (named or by_name[choose(sorted(by_name), wanted, files.paths[0], "table")]).query
 
-    def _json(self, files: Files, source: TableSource) -> TableQuery:
+    def _json(self, files: Files, source: TableSource, numbered: bool) -> TableQuery:
         from pitlint.engines.reading.json_lines import read_json
-        from pitlint.engines.reading.unpacking import as_utf8
 
-        paths = [as_utf8(path, source.encoding, self._new_file) for path in files.paths]
-        return read_json(self._connection, paths, source, str(files.root))
+        texts = self._texts(files, source)
+        parts, codings = [], []
+        for number, path, text in texts:
+            rows = read_json(self._connection, [text], source, str(path))
+            added = f", {number} AS {FILE_NUMBER}" if numbered else ""
+            parts.append(Part(f"SELECT *{added} FROM ({rows.stored})", path))
+            codings.append(rows.coded)
+        if any(coded != rows.coded for coded in codings):
+            # Whether text stands for times, and how, follows from all of a column's values.
+            rows = read_json(self._connection, [text for *_, text in texts], source, str(files.root))
+        return rows._replace(stored=union(self._connection, parts))
 
-    def _delimited(self, files: Files, source: TableSource, times: Collection[str]) -> TableQuery:
+    def _delimited(
+        self, files: Files, source: TableSource, times: Collection[str], keys: Collection[str]
+    ) -> TableQuery:
         from pitlint.engines.reading.delimited import DelimitedFile, DelimitedTable
+
+        parts = [
+            DelimitedFile(text, path, {FILE_NUMBER: str(number)} if keys else {})
+            for number, path, text in self._texts(files, source)
+        ]
+        if files.format == "workbook":
+            source = replace(source, delimiter=",")
+        in_files = tuple(each for each in source.text_columns if not spelling_in(keys, each))
+        source = replace(source, text_columns=in_files)
+        return DelimitedTable(self._connection, source, str(files.root)).read(parts, times, self._new_file)
+
+    def _texts(self, files: Files, source: TableSource) -> list[tuple[int, Path, Path]]:
+        """Each file's number, its path and its text in UTF-8, but for parts that turn out to be blank."""
         from pitlint.engines.reading.unpacking import as_utf8
         from pitlint.engines.reading.workbooks import sheet_as_csv
 
-        if files.format == "workbook":
-            texts = [sheet_as_csv(path, source.sheet, self._new_file()) for path in files.paths]
-            source = replace(source, delimiter=",")
-        else:
-            texts = [as_utf8(path, source.encoding, self._new_file) for path in files.paths]
-        parts = [
-            DelimitedFile(text, path, files.partitions(path))
-            for text, path in zip(texts, files.paths, strict=True)
-        ]
-        return DelimitedTable(self._connection, source, str(files.root)).read(parts, times, self._new_file)
+        def text_of(path: Path) -> Path:
+            if files.format == "workbook":
+                return sheet_as_csv(path, source.sheet, self._new_file())
+            return as_utf8(path, source.encoding, self._new_file)
+
+        texts = [(number, path, text_of(path)) for number, path in enumerate(files.paths, 1)]
+        return [each for each in texts if not _is_blank(each[-1])] or texts
 
     def _new_file(self) -> Path:
         return self._scratch / f"text-{next(self._serial)}"
 
 
-def _partition(key: str) -> str:
-    """The value in the innermost `key=value` folder of a row's file."""
-    pattern = rf".*[/\\]{re.escape(key)}=([^/\\]*)"
-    return f"url_decode(regexp_extract(filename, {literal(pattern)}, 1))"
+def _is_blank(text: Path) -> bool:
+    with text.open(encoding="utf-8-sig", errors="replace") as lines:
+        return all(line.strip() in ("", "[]") for line in lines)
