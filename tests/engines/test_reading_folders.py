@@ -144,6 +144,13 @@ def test_letter_case_and_order_of_columns(tmp_path, suffix):
     }
 
 
+@every_format
+def test_letter_case_within_a_partition(tmp_path, suffix):
+    put(tmp_path, {f"1.{suffix}": ONE | {"t": ["2025-01-01"]}, f"2.{suffix}": TWO | {"T": ["2025-01-02"]}})
+    assert list(map(str, read(tmp_path).pop("t"))) == ["2025-01-01", "2025-01-02"]
+    assert list(read(tmp_path)) == ["a", "t"]
+
+
 def test_columns_with_the_names_of_duckdbs_own(tmp_path):
     own = {"file_index": [7], "filename": ["x"]}
     put(tmp_path, {"d=[1]/p.parquet": ONE | own, "d=2/p.parquet": TWO | own})
@@ -152,7 +159,7 @@ def test_columns_with_the_names_of_duckdbs_own(tmp_path):
 
 def test_one_json_file_settles_the_dates_of_another(tmp_path):
     days = ["01/02/2025", "13/02/2025", None]
-    put(tmp_path, {f"{a}.jsonl": {"a": [a], "day": [day]} for a, day in enumerate(days)})
+    put(tmp_path, {f"d={a}/p.jsonl": {"a": [a], "day": [day]} for a, day in enumerate(days)})
     assert read(tmp_path)["day"] == [date(2025, 2, 1), date(2025, 2, 13), None]
 
 
@@ -221,7 +228,7 @@ def test_a_struct_may_gain_a_field(tmp_path):
     ],
 )
 def test_a_drift_that_changes_values_stops_the_queries_that_read_it(tmp_path, suffix, first, second):
-    put(tmp_path, {f"1.{suffix}": ONE | {"v": [first]}, f"2.{suffix}": TWO | {"v": [second]}})
+    put(tmp_path, {f"d=1/1.{suffix}": ONE | {"v": [first]}, f"d=2/2.{suffix}": TWO | {"v": [second]}})
     with pytest.raises(PitlintError, match=rf"`v` is .*1\.{suffix} but .*2\.{suffix}"):
         read_table(tmp_path)
     assert query(tmp_path, "SELECT a FROM t ORDER BY a") == {"a": [1, 2]}

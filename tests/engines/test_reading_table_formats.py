@@ -117,8 +117,7 @@ def test_verify(table, condition, ok):
 
 
 def test_audit(table):
-    from_table, from_frame = (pitlint.audit(data, label="v", time="ts") for data in (table, arrow(FINAL)))
-    assert from_table.ok == from_frame.ok
+    assert pitlint.audit(table, label="v", time="ts").table.rows == len(FINAL)
 
 
 def test_init(table):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterable
 from contextlib import closing
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ from pitlint.engines.columns import described, spelling_in
 from pitlint.engines.reading.dataframes import to_arrow
 from pitlint.engines.reading.locating import Files, locate, reach
 from pitlint.engines.reading.parquet import read_parquet
-from pitlint.engines.reading.partitions import FILE_NUMBER, partition_values, with_partitions
+from pitlint.engines.reading.partitions import FILE_NUMBER, partition_values, partitions_of, with_partitions
 from pitlint.engines.reading.rows import TableQuery
 from pitlint.engines.reading.unions import Part, union
 from pitlint.engines.sandbox import DuckSandbox, explained
@@ -46,6 +46,13 @@ def read_table(
 def files_of(tables: Iterable[str | os.PathLike[str] | Frame]) -> list[Path]:
     """What a sandbox must allow for these tables to be read."""
     return [file for data in tables if isinstance(data, str | os.PathLike) for file in reach(os.fspath(data))]
+
+
+class _Text(NamedTuple):
+    number: int
+    original: Path
+    path: Path
+    """Its text, in UTF-8."""
 
 
 class TableReader:
@@ -120,17 +127,30 @@ class TableReader:
     def _json(self, files: Files, source: TableSource, numbered: bool) -> TableQuery:
         from pitlint.engines.reading.json_lines import read_json
 
+        def read(texts: list[_Text]) -> TableQuery:
+            shown = texts[0].original if len(texts) == 1 else files.root
+            return read_json(self._connection, [text.path for text in texts], source, str(shown))
+
         texts = self._texts(files, source)
-        parts, codings = [], []
-        for number, path, text in texts:
-            rows = read_json(self._connection, [text], source, str(path))
-            added = f", {number} AS {FILE_NUMBER}" if numbered else ""
-            parts.append(Part(f"SELECT *{added} FROM ({rows.stored})", path))
-            codings.append(rows.coded)
-        if any(coded != rows.coded for coded in codings):
-            # Whether text stands for times, and how, follows from all of a column's values.
-            rows = read_json(self._connection, [text for *_, text in texts], source, str(files.root))
-        return rows._replace(stored=union(self._connection, parts))
+        found: list[tuple[_Text, TableQuery]] = []
+        for _, partition in groupby(texts, lambda text: partitions_of(text.original, files.root)):
+            together = list(partition)
+            rows = read(together)
+            # DuckDB renames `Id` to `Id_1` when another file has `id`.
+            names = {name.lower() for name, _ in described(self._connection, rows.stored)}
+            if len(together) > 1 and any(f"{name}_1" in names for name in names):
+                found += [(text, read([text])) for text in together]
+            else:
+                found.append((together[0], rows))
+        parts = [
+            Part(f"SELECT *, {n} AS {FILE_NUMBER} FROM ({each.stored})" if numbered else each.stored, file)
+            for (n, file, _), each in found
+        ]
+        if any(each.coded != rows.coded for _, each in found):
+            rows = read(texts)  # Whether text stands for times follows from all of a column's values.
+        stored = union(self._connection, parts)
+        names = {name for name, kind in described(self._connection, stored) if kind == "VARCHAR"}
+        return TableQuery(stored, {name: time for name, time in rows.coded.items() if name in names})
 
     def _delimited(
         self, files: Files, source: TableSource, times: Collection[str], keys: Collection[str]
@@ -147,8 +167,8 @@ class TableReader:
         source = replace(source, text_columns=in_files)
         return DelimitedTable(self._connection, source, str(files.root)).read(parts, times, self._new_file)
 
-    def _texts(self, files: Files, source: TableSource) -> list[tuple[int, Path, Path]]:
-        """Each file's number, its path and its text in UTF-8, but for parts that turn out to be blank."""
+    def _texts(self, files: Files, source: TableSource) -> list[_Text]:
+        """Without the parts that turn out to be blank."""
         from pitlint.engines.reading.unpacking import as_utf8
         from pitlint.engines.reading.workbooks import sheet_as_csv
 
@@ -157,8 +177,8 @@ class TableReader:
                 return sheet_as_csv(path, source.sheet, self._new_file())
             return as_utf8(path, source.encoding, self._new_file)
 
-        texts = [(number, path, text_of(path)) for number, path in enumerate(files.paths, 1)]
-        return [each for each in texts if not _is_blank(each[-1])] or texts
+        texts = [_Text(number, path, text_of(path)) for number, path in enumerate(files.paths, 1)]
+        return [each for each in texts if not _is_blank(each.path)] or texts
 
     def _new_file(self) -> Path:
         return self._scratch / f"text-{next(self._serial)}"

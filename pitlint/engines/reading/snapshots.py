@@ -28,7 +28,8 @@ def copy_snapshot(files: Files, copy: Path, limit: int | None) -> Path:
 
             schema, batches = iceberg_rows(files.root)
         written = 0
-        with pq.ParquetWriter(copy, schema) as writer:
+        texts = [field.name for field in schema if not pa.types.is_primitive(field.type)]
+        with pq.ParquetWriter(copy, schema, use_dictionary=texts) as writer:
             for group in _row_groups(batch.cast(schema) for batch in batches):
                 writer.write_table(group)
                 written += len(group)
