@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import codecs
-import math
 import os
+import re
+from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from pitlint.errors import PitlintError
 
-if TYPE_CHECKING:
-    from charset_normalizer import CharsetMatch
-
 AnyPath = str | os.PathLike[str]
 MAX_TEXT_BYTES = 10_000_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
-_BYTE_ORDERS = {codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
+_BLOCK = 1 << 18
+_CONTEXT = 64
+# Python's codecs of these names drop the byte order mark, and forget which order it gave.
+_MARKED = {
+    ("utf-8-sig", codecs.BOM_UTF8[:2]): "utf-8",
+    ("utf-16", codecs.BOM_UTF16_LE): "utf-16-le",
+    ("utf-16", codecs.BOM_UTF16_BE): "utf-16-be",
+    ("utf-32", codecs.BOM_UTF32_LE[:2]): "utf-32-le",
+    ("utf-32", codecs.BOM_UTF32_BE[:2]): "utf-32-be",
+}
 
 
 class Text(NamedTuple):
@@ -27,21 +33,34 @@ class Text(NamedTuple):
     bom: bool = False
 
 
+def encoding_of(file: BinaryIO, name: str) -> str:
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(_past_ascii(file), encoding_era=era, prefer_superset=True, compat_names=False)
+    if not found["encoding"]:
+        raise PitlintError(f"{name} is not text.")
+    return found["encoding"]
+
+
+def _past_ascii(file: BinaryIO) -> bytes:
+    """The bytes from where a file stops being ASCII, however deep in it. Only they tell its encoding."""
+    while block := file.read(_BLOCK):
+        if not block.isascii() or b"\0" in block:
+            before = re.split(rb"[\0\x80-\xff]", block, maxsplit=1)[0]
+            start = max(0, len(before) - _CONTEXT) // 4 * 4  # UTF-16 and UTF-32 must stay aligned.
+            return block[start:] + file.read(_BLOCK)
+    return b""
+
+
 def decode(data: bytes, name: str) -> Text:
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    match = max(matches, key=_preference, default=None)
-    if match is None:
-        raise PitlintError(f"{name} is not text in UTF-8, UTF-16, GB18030 or Windows-1252.")
-    encoding = _BYTE_ORDERS[data[:2]] if match.encoding == "utf_16" else match.encoding
-    return Text(str(match), encoding, match.bom)
-
-
-def _preference(match: CharsetMatch) -> tuple[bool, bool]:
-    """The library ranks by how natural a text reads, which can put mojibake above valid UTF-8."""
-    text = str(match)
-    return "\0" not in text and (" " in text or "\n" in text), match.encoding == "utf_8"
+    encoding = encoding_of(BytesIO(data), name)
+    encoding = _MARKED.get((encoding, data[:2]), encoding)
+    try:
+        text = data.decode(encoding)
+    except UnicodeError as error:
+        raise PitlintError(f"{name} is not all {encoding} text. Save it as UTF-8.") from error
+    return Text(text.removeprefix("\ufeff"), encoding, text.startswith("\ufeff"))
 
 
 def encode(text: Text) -> bytes:

@@ -9,7 +9,7 @@ from pathlib import Path
 from pitlint.catalogue import pages
 from pitlint.files import MAX_TEXT_BYTES
 
-_LIBRARIES = ("sqlglot", "jinja2", "charset_normalizer", "yaml", "pathspec", "msgspec")
+_LIBRARIES = ("sqlglot", "jinja2", "chardet", "yaml", "pathspec", "msgspec")
 
 
 def digest(*parts: object) -> bytes:

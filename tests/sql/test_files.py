@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pitlint.cli.main import main
 from pitlint.errors import PitlintError
 from pitlint.files import MAX_TEXT_BYTES, Text, decode, encode, read_text
 from pitlint.saving import replacing
@@ -17,7 +18,11 @@ from pitlint.saving import replacing
             ("-- 用户特征\r\nselect 1\r\n", encoding)
             for encoding in ("utf-8", "gb18030", "utf-16-le", "utf-16-be")
         ),
-        *(("\ufeffselect 'é'\n", encoding) for encoding in ("utf-8", "gb18030", "utf-16-le", "utf-16-be")),
+        *(("\ufeffselect 'é'\n", encoding) for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-be")),
+        ("-- 東京都の注文\nselect 1\n", "shift_jis"),
+        ("-- Заказы в Москве\nselect 1\n", "cp1251"),
+        ("select '~{ab~}', '\x1b[0m'", "ascii"),
+        pytest.param("select 1;\n" * 100_000 + "-- é\n", "utf-8", id="a late accent"),
         ("-- 用户\nselect 1", "gb18030"),
         ("-- Größe in €\nselect 1", "cp1252"),
         ("-- média de transações\nselect 1", "cp1252"),
@@ -37,6 +42,37 @@ def test_text_comes_back_byte_for_byte(text, encoding):
 def test_valid_utf8_is_never_misread(parts):
     text = "".join(parts)
     assert decode(text.encode(), "f.sql").text == text
+
+
+@pytest.mark.parametrize(
+    ("comment", "encoding"),
+    [
+        ("\ufeff-- é", "utf-8"),
+        ("\ufeff-- é", "utf-16-be"),
+        ("\ufeff-- é", "utf-16-le"),
+        ("-- 東京都の注文", "shift_jis"),
+        ("-- Заказы", "cp1251"),
+        ("-- Größe in €", "cp1252"),
+        ("-- 北京", "gb18030"),
+    ],
+)
+def test_a_written_fix_keeps_the_encoding(tmp_path, comment, encoding):
+    (tmp_path / "pitlint.toml").write_text(
+        'samples = { table = "s", time = "t", id = "id", keys = ["u"] }\ntables.o = { time = "ts" }\n'
+    )
+    sql = "SELECT s.id, count(o.ts) AS n FROM s LEFT JOIN o ON o.u = s.u GROUP BY 1\r\n"
+    plain, path = tmp_path / "plain.sql", tmp_path / "q.sql"
+    plain.write_bytes(f"-- x\r\n{sql}".encode())
+    path.write_bytes(f"{comment}\r\n{sql}".encode(encoding))
+    main(["fix", str(tmp_path), "--write"])
+    fixed = plain.read_bytes().decode()
+    assert "<= s.t" in fixed
+    assert path.read_bytes() == fixed.replace("-- x", comment).encode(encoding)
+
+
+def test_binary_data_is_refused():
+    with pytest.raises(PitlintError, match="is not text"):
+        decode(bytes(range(256)) * 8, "f.sql")
 
 
 def test_a_character_outside_the_encoding_is_refused():

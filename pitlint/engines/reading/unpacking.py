@@ -9,7 +9,7 @@ from typing import IO
 
 from pitlint.engines.reading.locating import COMPRESSIONS
 from pitlint.errors import PitlintError
-from pitlint.files import decode
+from pitlint.files import encoding_of
 
 _BLOCK = 1 << 20
 
@@ -17,9 +17,10 @@ _BLOCK = 1 << 20
 def as_utf8(path: Path, encoding: str | None, new_file: Callable[[], Path]) -> Path:
     """The file itself if it will do, else a copy."""
     plain = _decompressed(path, new_file()) if path.suffix.lower() in COMPRESSIONS else path
-    encoding = encoding or _encoding_of(plain, str(path))
+    with plain.open("rb") as file:
+        encoding = encoding or encoding_of(file, str(path))
     try:
-        if codecs.lookup(encoding).name in ("utf-8", "ascii"):
+        if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig", "ascii"):
             return plain
         copy = new_file()
         with (
@@ -34,19 +35,6 @@ def as_utf8(path: Path, encoding: str | None, new_file: Callable[[], Path]) -> P
 
 def not_text(path: Path, encoding: str) -> PitlintError:
     return PitlintError(f"{path} is not all {encoding} text. Name its encoding with `encoding` (--encoding).")
-
-
-def _encoding_of(path: Path, name: str) -> str:
-    """Judged on the first lines that are not plain ASCII, which may lie deep in the file."""
-    with path.open("rb") as file:
-        if b"\0" in (head := file.read(_BLOCK)):
-            return decode(head, name).encoding  # UTF-16, whose lines do not end at a byte.
-        file.seek(0)
-        while block := file.read(_BLOCK) + file.readline():
-            if not block.isascii():
-                lines = block.splitlines(keepends=True)
-                return decode(b"".join(line for line in lines if not line.isascii()), name).encoding
-    return "utf_8"
 
 
 def _decompressed(path: Path, copy: Path) -> Path:
