@@ -6,6 +6,8 @@ SMALL_INTEGERS = frozenset({"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYIN
 """Those that a BIGINT can hold."""
 INTEGERS = SMALL_INTEGERS | {"UBIGINT", "HUGEINT"}
 FLOATS = frozenset({"FLOAT", "DOUBLE"})
+UNTYPED = '"NULL"'
+"""That of a column without any value."""
 ZONED = frozenset({"TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"})
 TIMES = ZONED | {"DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"}
 
@@ -31,7 +33,7 @@ def sorts_in_arrow(kind: str) -> bool:
 
 
 def check_keys(own: str, own_kind: str, theirs: str, their_kind: str) -> None:
-    if family(own_kind) != family(their_kind):
+    if family(own_kind) != family(their_kind) and UNTYPED not in (own_kind, their_kind):
         raise KeyMismatchError(
             f"The keys do not match in type: {own} is {own_kind}, but {theirs} is {their_kind}. "
             "A cast could pair the wrong rows, as '007' with 7, so give both the same type."

@@ -80,6 +80,8 @@ SAVED = {
     "NULL": CLEAN.replace(",\n", ",NULL\n").replace(",,", ",null,"),
     "backslash N": CLEAN.replace(",\n", ",\\N\n"),
     "NaN": CLEAN.replace(",\n", ",NaN\n"),
+    "the header again": CLEAN.replace("012,", "id,name,day,amount\n012,"),
+    "the header again, with its mark": CLEAN.replace("012,", "\ufeffid,name,day,amount\n012,"),
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
 }
 
@@ -132,6 +134,36 @@ def test_zip(tmp_path):
 def test_gb18030_with_chinese_and_spaced_names(read):
     table = read("用户 编号,Order Date,城市\n1,2025-01-31,北京市\n2,2025-02-01,上海市\n".encode("gb18030"))
     assert table.to_pylist()[1] == {"用户 编号": 2, "Order Date": date(2025, 2, 1), "城市": "上海市"}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("shift_jis", ["東京都", "大阪府"]),
+        ("cp1251", ["Москва", "Казань"]),
+        ("cp1252", ["São Paulo", "Zürich"]),
+        ("gb18030", ["北京", "上海"]),
+        ("utf-8", ["é", "e"]),
+        ("utf-16", ["é", "用"]),
+    ],
+)
+@pytest.mark.parametrize(("before", "copies"), [(0, 1), (50_000, 40_000)])
+def test_encodings(read, encoding, words, before, copies):
+    cities = ["Paris"] * before + words * copies
+    table = read(("city,n\n" + "".join(f"{city},1\n" for city in cities)).encode(encoding))
+    assert table["city"].to_pylist() == cities
+
+
+@pytest.mark.parametrize(("end", "inner"), list(permutations(["\n", "\r\n", "\r"], 2)), ids=repr)
+def test_a_line_break_in_the_first_record(read, end, inner):
+    assert read(f'id,x{end}1,"a{inner}b"{end}2,c{end}')["x"].to_pylist() == [f"a{inner}b", "c"]
+
+
+def test_a_title_as_wide_as_the_header(read):
+    content = "Report,Jan 2025\nuser,amount\n7,9\n8,10\n"
+    with pytest.raises(PitlintError, match=r"line 1 or line 2 .*`header_line`"):
+        read(content)
+    assert read(content, header_line=2).to_pydict() == {"user": [7, 8], "amount": [9, 10]}
 
 
 def test_a_euro_sign_deep_in_an_ascii_file(read):
@@ -247,9 +279,12 @@ def test_ambiguity_names_the_column_and_the_setting(column, cell, delimiter, set
     assert column(cell, delimiter=delimiter, **setting) == [value]
 
 
-def test_one_column_settles_another(read):
-    table = read("a;b;c;d\n01/02/2024;25/03/2024;1.234;0,5\n")
-    assert table.to_pylist() == [{"a": date(2024, 2, 1), "b": date(2024, 3, 25), "c": 1234, "d": 0.5}]
+def test_no_column_settles_another(read):
+    assert read('tags,kg\n"3,7",1.234\n"12,15",2.345\n')["kg"].to_pylist() == [1.234, 2.345]
+    with pytest.raises(PitlintError, match=r"`1\.234` in column `b`"):
+        read("a;b\n0,5;1.234\n")
+    with pytest.raises(PitlintError, match="`01/02/2024` in column `b`"):
+        read("a;b\n25/03/2024;01/02/2024\n")
 
 
 @pytest.mark.parametrize(

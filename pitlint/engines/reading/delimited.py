@@ -16,18 +16,15 @@ from pitlint.config import TableSource
 from pitlint.engines.columns import described
 from pitlint.engines.quoting import identifier, literal, literals
 from pitlint.engines.reading import spellings
-from pitlint.engines.reading.inference import Inference, TextColumn
+from pitlint.engines.reading.inference import Inference, TextColumn, any_row
 from pitlint.engines.reading.layout import Layout, find_layout, rows
 from pitlint.engines.reading.rows import TableQuery
-from pitlint.engines.reading.spellings import TextFormat
 from pitlint.engines.reading.unpacking import not_text
 from pitlint.errors import PitlintError, no_column
 
-NULLS = (
-    " ", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "Null", "null", "\\N", "NaN", "nan", "NaT",
-    "0000-00-00", "0000-00-00 00:00:00", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!",
-)  # fmt: skip
 _UNNAMED = "column{}"
+_TELLING_NAMES = 3
+_BOM = "\ufeff"
 
 
 class DelimitedFile(NamedTuple):
@@ -66,15 +63,18 @@ class DelimitedTable:
     def _typed(self, files: Sequence[tuple[DelimitedFile, Layout]], times: Collection[str]) -> TableQuery:
         texts = " UNION ALL BY NAME ".join(self._cells(part, layout) for part, layout in files)
         names = [name for name, _ in described(self._connection, texts)]
-        inference = Inference(self._connection, texts, self._shown)
-        by_commas = all(layout.delimiter == "," for _, layout in files)
-        columns = self._columns(names, times)
+        columns = self._columns(names, times, all(layout.delimiter == "," for _, layout in files))
         written = {identifier(name) for _, layout in files for name in _names(layout)}
-        any_cell = f"coalesce({', '.join(sorted(written))})"
-        # Asked in the same pass, because the filter keeps DuckDB from skipping the columns that no one reads.
-        empty_rows = TextColumn("", f"CASE WHEN {any_cell} IS NULL THEN '' END", ())
-        *found, has_empty_rows = inference.spellings([*columns, empty_rows], comma_separated=by_commas)
-        condition = f" WHERE {any_cell} IS NOT NULL" if has_empty_rows else ""
+        empty = f"coalesce({', '.join(sorted(written))}) IS NULL"
+        repeated = " OR ".join(sorted({_is_header(layout) for _, layout in files}))
+        # Asked in the same pass, because a filter keeps DuckDB from skipping the columns that no one reads.
+        *found, has_empty_rows, repeats_header = Inference(self._connection, texts, self._shown).spellings(
+            [*columns, any_row(empty), any_row(repeated)]
+        )
+        if has_empty_rows or repeats_header:
+            texts = f"SELECT * FROM ({texts}) WHERE ({empty} OR {repeated}) IS NOT TRUE"
+        if repeats_header:
+            found = Inference(self._connection, texts, self._shown).spellings(columns)
         unnamed = {
             _UNNAMED.format(i) for _, layout in files for i, name in enumerate(layout.names) if not name
         }
@@ -82,17 +82,18 @@ class DelimitedTable:
         for column, spelling in zip(columns, found, strict=True):
             if spelling is None and column.name in unnamed:
                 continue
-            value = column.cell
+            # An empty column has no type, so it can stand for numbers, text or times.
+            value = column.cell if spelling or not column.candidates else "NULL"
             if spelling and (time := spelling.as_time(column.cell)):
                 coded[column.name] = time
             elif spelling:
                 value = spelling.value(column.cell)
             selected.append(f"{value} AS {identifier(column.name)}")
-        return TableQuery(f"SELECT {', '.join(selected)} FROM ({texts}){condition}", coded)
+        return TableQuery(f"SELECT {', '.join(selected)} FROM ({texts})", coded)
 
     def _cells(self, part: DelimitedFile, layout: Layout) -> str:
         names = _names(layout)
-        nulls = ("", *(NULLS if self._source.nulls is None else self._source.nulls))
+        nulls = spellings.nulls(self._source.nulls)
         own = {name.lower() for name in names}
         folders = "".join(
             f", {literal(value)} AS {identifier(key)}"
@@ -106,19 +107,33 @@ class DelimitedTable:
             columns = {{{", ".join(f"{literal(name)}: 'VARCHAR'" for name in names)}}}
         )"""
 
-    def _columns(self, names: Sequence[str], times: Collection[str]) -> list[TextColumn]:
+    def _columns(self, names: Sequence[str], times: Collection[str], by_commas: bool) -> list[TextColumn]:
         source = self._source
         as_text = {name.lower() for name in source.text_columns}
         for name in source.text_columns:
             if name.lower() not in map(str.lower, names):
                 raise no_column(self._shown, name, names)
-        usual = [*spellings.numbers(source.decimal), *spellings.times(source.date_format)]
+        usual = [
+            *spellings.numbers(source.decimal, comma_separated=by_commas),
+            *spellings.times(source.date_format),
+        ]
         own_format = spellings.declared(source.date_format) if source.date_format else []
 
-        def candidates(name: str) -> list[TextFormat]:
-            return [] if name in as_text else [*own_format, *usual] if name in times else usual
+        def column(name: str) -> TextColumn:
+            if name.lower() in as_text:
+                return TextColumn(name, identifier(name), [])
+            if name.lower() in times:
+                return TextColumn(name, identifier(name), [*own_format, *usual])
+            return TextColumn(name, identifier(name), usual, refuses_strays=True)
 
-        return [TextColumn(name, identifier(name), candidates(name.lower())) for name in names]
+        return list(map(column, names))
+
+
+def _is_header(layout: Layout) -> str:
+    """SQL for whether a row repeats the header, as where files were joined end to end."""
+    names = [name for name in layout.names if name][:_TELLING_NAMES]
+    same = [f"{identifier(name)} IN ({literal(name)}, {literal(_BOM + name)})" for name in names]
+    return " AND ".join(same) if len(same) > 1 else "false"
 
 
 def _names(layout: Layout) -> list[str]:
@@ -131,6 +146,8 @@ def _tidied(part: DelimitedFile, layout: Layout, copy: Path) -> tuple[DelimitedF
     try:
         with copy.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, delimiter=layout.delimiter)
+            # DuckDB takes the first line end that it meets for the file's, even one inside quotes.
+            writer.writerow(range(width))
             for row in rows(part.path, layout.delimiter, padded=layout.padded):
                 if row.line <= layout.header_line:
                     continue
@@ -146,4 +163,4 @@ def _tidied(part: DelimitedFile, layout: Layout, copy: Path) -> tuple[DelimitedF
         raise not_text(part.original, "UTF-8") from error
     except csv.Error as error:
         raise PitlintError(f"A quote after line {line} of {part.original} is never closed.") from error
-    return part._replace(path=copy), layout._replace(header_line=0)
+    return part._replace(path=copy), layout._replace(header_line=1)

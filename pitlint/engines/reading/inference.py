@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import duckdb
 
+from pitlint.engines.reading import strays
 from pitlint.engines.reading.spellings import TEXT, TextFormat
 from pitlint.engines.sandbox import failure
 
 _HEAD_ROWS = 100
+_WORDS = TextFormat("text", r"\D*", "{}")
 
 
 class TextColumn(NamedTuple):
@@ -18,6 +20,13 @@ class TextColumn(NamedTuple):
     cell: str
     """SQL for its text, NULL where it has none."""
     candidates: Sequence[TextFormat]
+    refuses_strays: bool = False
+    """Whether numbers or dates with a few other cells among them are an error, rather than text."""
+
+
+def any_row(condition: str) -> TextColumn:
+    """A question to ask in the same pass: its spelling is None unless a row meets the condition."""
+    return TextColumn("", f"CASE WHEN {condition} THEN '' END", ())
 
 
 class Inference:
@@ -28,21 +37,27 @@ class Inference:
         self._rows = rows
         self._shown = shown
 
-    def spellings(
-        self, columns: Sequence[TextColumn], *, comma_separated: bool = False
-    ) -> list[TextFormat | None]:
-        """None for a column without any value. What one column leaves open, the others may settle."""
-        fitting = self._fitting(columns)
-        followed = {found[0].convention for found in fitting if found and len(found) == 1} - {""}
-        pairs = zip(columns, fitting, strict=True)
+    def spellings(self, columns: Sequence[TextColumn]) -> list[TextFormat | None]:
+        """Each from the column's own cells. None for a column without any value."""
+        cells = ", ".join(column.cell for column in columns)
+        rows = self._connection.execute(f"SELECT {cells} FROM ({self._rows}) LIMIT {_HEAD_ROWS}").fetchall()
+        heads = [{row[index] for row in rows} - {None} for index in range(len(columns))]
+        suspects = {index for index, column in enumerate(columns) if _may_have_strays(column, heads[index])}
+        # The same pass shows that a suspect has no digit at all, which spares it a pass of its own.
+        columns = [
+            column._replace(candidates=[*column.candidates, _WORDS]) if index in suspects else column
+            for index, column in enumerate(columns)
+        ]
+        fitting = self._fitting(columns, heads)
+        spoiled = self._spoiled([columns[index] for index in suspects if fitting[index] == [TEXT]])
         return [
-            self._chosen(column, found, followed, comma_separated) if found else None
-            for column, found in pairs
+            self._refusal(column) if column in spoiled else self._chosen(column, found) if found else None
+            for column, found in zip(columns, fitting, strict=True)
         ]
 
-    def misfit(self, column: TextColumn) -> str:
-        """A value that keeps a column from being read as its first values suggest."""
-        first = self._first(column.cell, f"{column.cell} IS NOT NULL")
+    def misfit(self, column: TextColumn, first: str = "") -> str:
+        """A value that keeps a column from being read as `first`, or else its first value, suggests."""
+        first = first or self._first(column.cell, f"{column.cell} IS NOT NULL")
         guesses = _possible(column, {first})
         nearest = [guess for guess in guesses if guess.convention == guesses[0].convention]
         return (
@@ -50,11 +65,9 @@ class Inference:
             or first
         )
 
-    def _fitting(self, columns: Sequence[TextColumn]) -> list[list[TextFormat] | None]:
+    def _fitting(self, columns: Sequence[TextColumn], heads: list[set[str]]) -> list[list[TextFormat] | None]:
         """One pass if the first cells tell the truth, and a second for the columns where they do not."""
-        cells = ", ".join(column.cell for column in columns)
-        head = self._connection.execute(f"SELECT {cells} FROM ({self._rows}) LIMIT {_HEAD_ROWS}").fetchall()
-        possible = [_possible(column, {row[index] for row in head}) for index, column in enumerate(columns)]
+        possible = list(map(_possible, columns, heads))
         found = self._check({index: (columns[index], _leading(each)) for index, each in enumerate(possible)})
         doubtful = {
             index: (columns[index], each)
@@ -78,16 +91,40 @@ class Inference:
             for (index, (_, spellings)), (has_values, *fits) in zip(trials.items(), answers, strict=True)
         }
 
-    def _chosen(
-        self, column: TextColumn, rivals: list[TextFormat], followed: set[str], comma_separated: bool
-    ) -> TextFormat:
-        favoured = [each for each in rivals if each.convention in followed]
-        if len(rivals) == 1 or len(favoured) == 1:
-            return (favoured or rivals)[0]
+    def _spoiled(self, columns: list[TextColumn]) -> list[TextColumn]:
+        if not columns:
+            return []
+        roles = ", ".join(
+            f"{each.cell} AS cell{n}, {_role(each)} AS role{n}" for n, each in enumerate(columns)
+        )
+        verdicts = ", ".join(strays.is_spoiled(f"cell{n}", f"role{n}") for n in range(len(columns)))
+        query = f"SELECT {verdicts} FROM (SELECT {roles} FROM ({self._rows}))"
+        return list(compress(columns, self._connection.execute(query).fetchall()[0]))
+
+    def _refusal(self, column: TextColumn) -> TextFormat:
+        value = self._first(column.cell, f"{_role(column)} = 'value'")
+        stray = self._first(column.cell, f"{_role(column)} <> 'value'")
+        cell = stray or self.misfit(column, value)
+        like = next((each for each in _possible(column, {value}) if each.kind != "text"), TEXT)
+        noun, key = ("time", "date_format") if like.kind in ("iso", "date") else ("number", "decimal")
+        if re.search(strays.SIGN, cell):
+            advice = "Take out the sign"
+        elif stray:
+            advice = "If it means no value, list it in `nulls` (--nulls)"
+        else:
+            advice = f"Mend it, or set `{key}` (--{key.replace('_', '-')})"
+        message = (
+            f"Cannot read `{cell}` in column `{column.name}` of {self._shown} as a {noun}. {advice}. "
+            "If the column is text, list it in `text_columns` (--text-columns)."
+        )
+        return _failing(like, message)
+
+    def _chosen(self, column: TextColumn, rivals: list[TextFormat]) -> TextFormat:
+        if len(rivals) == 1:
+            return rivals[0]
         first, *others = (each.value(column.cell) for each in rivals)
         value = self._first(column.cell, " OR ".join(f"{first} <> {other}" for other in others))
-        # A file that separates its cells with commas does not group its thousands with points.
-        if not value or (comma_separated and rivals[0].kind == "number" and "," not in value):
+        if not value:
             return rivals[0]
         key = "decimal" if rivals[0].kind == "number" else "date_format"
         doubt = "has a decimal mark or a thousands separator" if key == "decimal" else "starts with the day"
@@ -96,17 +133,28 @@ class Inference:
             f"Cannot tell whether `{value}` in column `{column.name}` of {self._shown} {doubt}. "
             f"Set {choices} for the table (--{key.replace('_', '-')})."
         )
-        # The message is raised only if a query reads the column.
-        failing = f"CASE WHEN {{}} IS NULL THEN {rivals[0].template} ELSE {failure(message)} END"
-        return rivals[0]._replace(template=failing)
+        return _failing(rivals[0], message)
 
     def _first(self, cell: str, condition: str) -> str:
         query = f"SELECT {cell} FROM ({self._rows}) WHERE {condition or 'false'} LIMIT 1"
         return "".join(value for (value,) in self._connection.execute(query).fetchall())
 
 
-def _possible(column: TextColumn, cells: set[str | None]) -> list[TextFormat]:
-    texts = [cell for cell in cells if cell is not None]
+def _failing(like: TextFormat, message: str) -> TextFormat:
+    """A column of the same type, which raises the message only if a query reads it."""
+    error = failure(message.replace("{}", "{ }"))
+    return like._replace(template=f"CASE WHEN {{}} IS NULL THEN {like.template} ELSE {error} END")
+
+
+def _role(column: TextColumn) -> str:
+    return strays.role(column.cell, strays.value_pattern(column.candidates))
+
+
+def _may_have_strays(column: TextColumn, head: set[str]) -> bool:
+    return column.refuses_strays and not strays.is_plainly_text(head, strays.value_pattern(column.candidates))
+
+
+def _possible(column: TextColumn, texts: set[str]) -> list[TextFormat]:
     return [
         spelling
         for spelling in column.candidates

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pitlint.config import TableSource
+from pitlint.engines.reading.spellings import NULLS
 from pitlint.errors import PitlintError
 
 _DELIMITERS = "\t;|,"  # Among equals the rarer one wins: commas also stand in numbers and text.
@@ -137,7 +138,26 @@ def _header(head: list[TextRow], shown: str) -> TextRow:
             f"{shown} seems to have no header: line {header.line} holds only numbers. "
             f"Add a line of column names, or set `header_line = {header.line}` (--header-line)."
         )
+    below = [row for row in head if row.line > header.line]
+    if len(below) > 1 and _names_values(below[0], below[1:]):
+        raise PitlintError(
+            f"Cannot tell whether line {header.line} or line {below[0].line} of {shown} names the columns. "
+            "Set `header_line` (--header-line)."
+        )
     return header
+
+
+def _names_values(row: TextRow, body: list[TextRow]) -> bool:
+    """Whether a row has a different word above each of several columns of numbers or dates."""
+    columns = zip(row.cells, *(other.cells for other in body), strict=False)
+    names = [
+        name.strip()
+        for name, *cells in columns
+        if any(cells) and all(_VALUE.fullmatch(cell.strip()) for cell in cells if cell)
+    ]
+    return len(set(names)) == len(names) > 1 and all(
+        name[:1].isalpha() and name not in NULLS for name in names
+    )
 
 
 def _is_title(above: TextRow, row: TextRow) -> bool:

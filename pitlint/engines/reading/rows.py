@@ -20,8 +20,15 @@ class TableQuery(NamedTuple):
     stored: str
     coded: Mapping[str, CodedTime] = {}
 
+    def replacing(self, values: Mapping[str, str]) -> "TableQuery":
+        """The same rows, with SQL for some of the stored columns."""
+        return self._replace(stored=_replaced(self.stored, values))
+
     def query(self, as_stored: Collection[str] = ()) -> str:
-        times = [
-            f"{each.time} AS {identifier(name)}" for name, each in self.coded.items() if name not in as_stored
-        ]
-        return f"SELECT * REPLACE ({', '.join(times)}) FROM ({self.stored})" if times else self.stored
+        times = {name: each.time for name, each in self.coded.items() if name not in as_stored}
+        return _replaced(self.stored, times)
+
+
+def _replaced(rows: str, values: Mapping[str, str]) -> str:
+    listed = ", ".join(f"{value} AS {identifier(name)}" for name, value in values.items())
+    return f"SELECT * REPLACE ({listed}) FROM ({rows})" if values else rows

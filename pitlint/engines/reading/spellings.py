@@ -17,6 +17,8 @@ class TextFormat(NamedTuple):
     """The decimal mark or date format, where the same text could follow another."""
     plainly: str = "false"
     """A cheap test that spares most cells the pattern."""
+    exact: str = "true"
+    """Whether the value keeps every digit of the cell."""
 
     @property
     def padded(self) -> str:
@@ -31,10 +33,17 @@ class TextFormat(NamedTuple):
 
     def fits(self, cell: str) -> str:
         matches = f"regexp_full_match({cell}, {literal(self.padded)}) AND {self.value(cell)} IS NOT NULL"
-        return f"CASE WHEN {cell} IS NULL OR {self.plainly.replace('{}', cell)} THEN true ELSE {matches} END"
+        plainly, exact = self.plainly.replace("{}", cell), self.exact.replace("{}", cell)
+        return f"CASE WHEN {cell} IS NULL OR {plainly} THEN true ELSE {matches} AND {exact} END"
 
 
+EXACT_IN_FLOAT = 2**53
+"""A float holds every integer below this."""
 TEXT = TextFormat("text", ".*", "{}")
+NULLS = (
+    " ", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "Null", "null", "\\N", "NaN", "nan", "NaT",
+    "0000-00-00", "0000-00-00 00:00:00", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!",
+)  # fmt: skip
 
 _WHOLE = r"(?:0|-?[1-9]\d*)"
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
@@ -54,16 +63,36 @@ _DATE_FORMATS = (
     "%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d",
 )  # fmt: skip
 
+_SIZE = "abs(TRY_CAST({} AS DOUBLE))"
+# A float keeps any 15 digits. It prints up to 17, but from 10^13 on those could be cents that it would merge.
+_FLOAT_KEEPS = (
+    f"CASE WHEN strlen({{}}) <= 15 OR regexp_matches({{}}, '[eE]') THEN true WHEN {_SIZE} >= 1e15 THEN false "
+    f"ELSE strlen(trim(replace({{}}, '.', ''), ' +-0')) <= if({_SIZE} < 1e13, 17, 15) END"
+)
+_FLOAT_KEEPS_WHOLE = (
+    f"({_SIZE} < {EXACT_IN_FLOAT} OR regexp_matches({{}}, '[a-zA-Z]') "
+    "OR CAST(TRY_CAST({} AS DOUBLE) AS VARCHAR) = {})"
+)
+# The range holds whatever starts with a zero and another digit.
+_SHORT_FLOAT = (
+    f"{_SIZE} < 1e13 AND strlen({{}}) <= 18 + CAST({{}} < '1' AS INTEGER) "
+    "AND {} >= '-' AND {} NOT BETWEEN '00' AND '0:' AND NOT contains({}, '_')"
+)
 
-def numbers(decimal: str | None) -> list[TextFormat]:
-    """In order of preference. Digits that no number type keeps (007, 1e5, 23 of them) are an id."""
+
+def nulls(declared: tuple[str, ...] | None) -> tuple[str, ...]:
+    return ("", *(NULLS if declared is None else declared))
+
+
+def numbers(decimal: str | None, *, comma_separated: bool = False) -> list[TextFormat]:
+    """In order of preference. Digits that no number type keeps (007, 038.9, 1e5, 23 of them) are an id."""
     round_trips = "CAST(TRY_CAST({} AS BIGINT) AS VARCHAR) = {}"
     return [
         TextFormat("boolean", "(?i:true|false)", "TRY_CAST({} AS BOOLEAN)"),
         TextFormat("number", _WHOLE, "TRY_CAST({} AS BIGINT)", plainly=round_trips),
         TextFormat("number", _WHOLE, "TRY_CAST({} AS UBIGINT)"),
         TextFormat("text", r"\+?\d+|\d+[eE]\d+", "{}"),
-        *(spelling for mark in decimal or ".," for spelling in _decimals(mark)),
+        *(each for mark in decimal or ".," for each in _decimals(mark, comma_separated and not decimal)),
     ]
 
 
@@ -83,20 +112,40 @@ def declared(date_format: str) -> list[TextFormat]:
     return [TextFormat("date", ".*", f"try_strptime({{}}, {literal(date_format)})", date_format)]
 
 
-def _decimals(mark: str) -> list[TextFormat]:
+def _decimals(mark: str, lone_point_is_decimal: bool) -> list[TextFormat]:
     group = "," if mark == "." else "."
-    plain = rf"[-+]?(?:\d+[{mark}]?\d*|[{mark}]\d+){_EXPONENT}|(?i:[-+]?inf(?:inity)?|nan)"
-    grouped = rf"[-+]?[1-9]\d?\d?(?:[{group}{_SPACES}]\d\d\d)+"
-    either = rf"(?:{plain}|{grouped}(?:[{mark}]\d*)?)"
+    plain = (
+        rf"(?:(?:0|[1-9]\d*|[-+]\d+)(?:[{mark}]\d*)?|[-+]?[{mark}]\d+){_EXPONENT}|(?i:[-+]?inf(?:inity)?|nan)"
+    )
+    lead, more = r"[-+]?[1-9]\d?\d?", rf"(?:[{group}{_SPACES}]\d\d\d)"
+    grouped = f"{lead}{more}+"
+    whole = (
+        rf"{lead}(?:[{_SPACES}]\d\d\d|{more}{{2,}})" if group == "." and lone_point_is_decimal else grouped
+    )
+    either = rf"(?:{plain}|{whole}|{grouped}[{mark}]\d*)"
+    signed = rf"{_MINUS}?{either}-?|\({either}\)"
     digits = f"translate({{}}, {literal(mark + _MINUS + group + _SPACES)}, '.-')"
-    as_is = "{}" if mark == "." else "replace({}, ',', '.')"
-    casts = "TRY_CAST({} AS DOUBLE) IS NOT NULL AND NOT contains({}, '_')"
     ledger = rf"regexp_replace({digits}, '^\((.*)\)$|^(.*)-$', '-\1\2')"
+
+    def number(pattern: str, text: str, kind: str, exact: str = "true") -> TextFormat:
+        return TextFormat(
+            "number", pattern, f"TRY_CAST({text} AS {kind})", mark, exact=exact.replace("{}", text)
+        )
+
+    def fixed(kind: str, places: int) -> TextFormat:
+        return number(signed, ledger, kind, rf"regexp_full_match({{}}, '[^.eE]*(\.\d{{0,{places}}}0*)? *')")
+
+    usual = number(plain, "{}" if mark == "." else "replace({}, ',', '.')", "DOUBLE", _FLOAT_KEEPS)
     return [
-        TextFormat("number", plain, f"TRY_CAST({as_is} AS DOUBLE)", mark, casts if mark == "." else "false"),
-        TextFormat("number", f"{_WHOLE}|{grouped}", f"TRY_CAST({digits} AS BIGINT)", mark),
-        TextFormat("number", either, f"TRY_CAST({digits} AS DOUBLE)", mark),
-        TextFormat("number", rf"{_MINUS}?{either}-?|\({either}\)", f"TRY_CAST({ledger} AS DOUBLE)", mark),
+        usual._replace(plainly=_SHORT_FLOAT) if mark == "." else usual,
+        number(f"{_WHOLE}|{whole}", digits, "BIGINT"),
+        number(either, digits, "DOUBLE", _FLOAT_KEEPS),
+        number(signed, ledger, "DOUBLE", _FLOAT_KEEPS),
+        fixed("BIGINT", 0),
+        fixed("DECIMAL(38, 6)", 6),
+        fixed("DECIMAL(38, 18)", 18),
+        # More places than that, or an exponent beside them, come from printing floats.
+        number(signed, ledger, "DOUBLE", _FLOAT_KEEPS_WHOLE),
     ]
 
 

@@ -39,6 +39,8 @@ class TimeColumn:
         column = identifier(self._name)
         if NUMERIC.fullmatch(kind):
             return self._of_numbers(column, source, timezone)
+        if kind == '"NULL"':
+            return CodedTime("iso", "CAST(NULL AS TIMESTAMP)")
         if kind != "VARCHAR" and not kind.startswith("ENUM"):
             return None
         cell = f"nullif(trim(CAST({column} AS VARCHAR)), '')"
@@ -62,8 +64,7 @@ class TimeColumn:
         typical = sorted(head)[len(head) // 2]
         if not source.epoch_unit and (compact := self._compact(number, f"{typical:.0f}")):
             return compact
-        unit: str | None = source.epoch_unit
-        unit = unit or next((unit for unit, low in _EPOCH_FROM.items() if typical >= low), None)
+        unit = source.epoch_unit or self._unit(number)
         if unit is None:
             return None
         if unit in ("d", "excel"):
@@ -78,20 +79,34 @@ class TimeColumn:
             time = f"make_timestamp(CAST({scaled} AS BIGINT))"
         return CodedTime("epoch", time if timezone == "UTC" else f"timezone('UTC', {time})")
 
+    def _unit(self, number: str) -> str | None:
+        """The one that the size of every value suggests. Zero is the same moment in each."""
+        sized = f"{number} <> 0 AND isfinite({number})"
+        query = f"SELECT min({number}), max({number}) FROM ({self._rows}) WHERE {sized}"
+        [(low, high)] = self._connection.execute(query).fetchall()
+        if _unit_of(low) != _unit_of(high):
+            raise PitlintError(
+                f"Column `{self._name}` of {self._shown} holds both `{low:.0f}` and `{high:.0f}`, "
+                "which seem to count time in different units. "
+                "Mend them, or set `epoch_unit` (--epoch-unit) if one unit holds for all."
+            )
+        return _unit_of(high)
+
     def _compact(self, number: str, typical: str) -> CodedTime | None:
         """Digits such as 20250131 or 2025013109."""
         if len(typical) not in _COMPACT or not typical.startswith(_CENTURIES):
             return None
         digits = f"CAST(CAST(nullif({number}, 0) AS BIGINT) AS VARCHAR)"
         time = f"try_strptime({digits}, '{_COMPACT[len(typical)]}')"
-        wrong = self._values(
-            digits, f"{digits} IS NOT NULL AND ({time} IS NULL OR length({digits}) <> {len(typical)})", 1
-        )
-        if len(typical) > 8:
-            return None if wrong else CodedTime("yyyymmdd", time)
-        if wrong:
-            raise PitlintError(f'{self._not_a_time(wrong[0])} If it counts seconds, set `epoch_unit = "s"`.')
-        return CodedTime("yyyymmdd", f"CAST({time} AS DATE)")
+        fits = f"{time} IS NOT NULL AND length({digits}) = {len(typical)}"
+        wrong = self._values(digits, f"{digits} IS NOT NULL AND NOT ({fits})", 1)
+        if not wrong:
+            return CodedTime("yyyymmdd", time if len(typical) > 8 else f"CAST({time} AS DATE)")
+        # Epoch numbers are as long as these, and a few of them spell a date by chance.
+        head = self._values(fits, f"{digits} IS NOT NULL", _HEAD_ROWS)
+        if len(typical) > 8 and sum(head) * 2 <= len(head):
+            return None
+        raise PitlintError(f'{self._not_a_time(wrong[0])} If it counts seconds, set `epoch_unit = "s"`.')
 
     def _values(self, value: str, condition: str, limit: int) -> list[Any]:
         query = f"SELECT {value} FROM ({self._rows}) WHERE {condition} LIMIT {limit}"
@@ -102,3 +117,7 @@ class TimeColumn:
             f"Cannot read `{value}` in column `{self._name}` of {self._shown} as a time. "
             "Mend it, or give its spelling as `date_format` (--date-format) or `nulls` (--nulls)."
         )
+
+
+def _unit_of(number: float | None) -> str | None:
+    return next((unit for unit, least in _EPOCH_FROM.items() if (number or 0) >= least), None)

@@ -3,12 +3,12 @@
 import csv
 from pathlib import Path
 
+from pitlint.engines.reading.spellings import EXACT_IN_FLOAT
 from pitlint.errors import PitlintError, did_you_mean
 
-_EXACT_INTEGERS = 2**53
 
-
-def sheet_as_csv(path: Path, sheet: str | None, copy: Path) -> Path:
+def sheet_as_csv(path: Path, sheet: str | None, copy: Path, decimal: str | None = None) -> Path:
+    """Numeric cells are written with the table's `decimal` mark, so that it cannot rescale them."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -20,7 +20,7 @@ def sheet_as_csv(path: Path, sheet: str | None, copy: Path) -> Path:
     except CalamineError as error:
         raise PitlintError(f"Cannot read {path} as a workbook: {error}") from error
     with copy.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(map(_text, row) for row in cells)
+        csv.writer(file).writerows([_text(cell, decimal or ".") for cell in row] for row in cells)
     return copy
 
 
@@ -39,8 +39,12 @@ def choose(names: list[str], wanted: str | None, path: Path, noun: str) -> str:
     )
 
 
-def _text(value: object) -> str:
+def _text(value: object, mark: str) -> str:
+    if not isinstance(value, float):
+        return str(value)
     # A workbook keeps every number as a float.
-    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_INTEGERS:
-        return str(int(value))
-    return str(value)
+    return (
+        str(int(value))
+        if value.is_integer() and abs(value) < EXACT_IN_FLOAT
+        else str(value).replace(".", mark)
+    )

@@ -1,0 +1,53 @@
+"""Telling a column of text from one of numbers or dates that a few cells spoil.
+
+Read as text, the largest of 9, 100 and `-` would be 9. Patterns run both in Python and in DuckDB.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+
+from pitlint.engines.quoting import literal
+from pitlint.engines.reading.spellings import TextFormat
+
+SIGN = "[$€£¥₹₩₽₺%]"
+_PLACEHOLDER = "[-.?*/_ \u2013\u2014]*|(?i:none|nil|missing|unknown|n[.]?a[.]?)"
+_CODE = r".*(?:[A-Za-z][-_/.]?\d|\d[A-Z]).*|0\d.*"
+
+
+def value_pattern(candidates: Sequence[TextFormat]) -> str:
+    """What looks like a number, an amount or a date, whether or not it can be read."""
+    numbers, dates = (
+        "|".join(
+            dict.fromkeys(
+                each.pattern for each in candidates if each.kind in kinds and ".*" not in each.pattern
+            )
+        )
+        for kinds in (("number",), ("iso", "date"))
+    )
+    return f" *(?:[-(]?{SIGN}? ?(?:{numbers}) ?{SIGN}?\\)?|{dates}) *" if numbers else f" *(?:{dates}) *"
+
+
+def is_plainly_text(head: Collection[str], value: str) -> bool:
+    """Whether the first cells spare a look at the rest."""
+    others = [cell for cell in head if not re.fullmatch(value, cell, re.ASCII)]
+    words = [cell for cell in others if not re.fullmatch(_PLACEHOLDER, cell)]
+    return any(re.fullmatch(_CODE, cell) for cell in words) or (len(others) == len(head) and len(words) > 1)
+
+
+def role(cell: str, value: str) -> str:
+    """SQL for what a cell is. A code is such as `C5363`, `85A` or `007`."""
+    patterns = {"value": value, "placeholder": _PLACEHOLDER, "code": _CODE, "word": "(?s).*"}
+    cases = (
+        f"WHEN regexp_full_match({cell}, {literal(each)}) THEN '{name}'" for name, each in patterns.items()
+    )
+    return f"CASE {' '.join(cases)} END"
+
+
+def is_spoiled(cell: str, role: str) -> str:
+    """An aggregate: no code, and fewer words than values, or only one word among several values."""
+    values, words, codes = (f"count_if({role} = '{name}')" for name in ("value", "word", "code"))
+    several, several_words = (
+        f"min({cell}) FILTER ({role} = '{name}') < max({cell}) FILTER ({role} = '{name}')"
+        for name in ("value", "word")
+    )
+    return f"{codes} = 0 AND ({values} > {words} OR {several} AND NOT {several_words})"

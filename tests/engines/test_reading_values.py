@@ -1,0 +1,204 @@
+"""A column's reading follows from its own values, keeps them exact, and stops where two readings remain."""
+
+import random
+from datetime import date, datetime
+from decimal import Decimal
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import pitlint
+from pitlint.config import TableSource
+from pitlint.engines.reading import read_table
+from pitlint.errors import PitlintError
+
+LONG = 1234567890123456789
+PAST_THE_HEAD = 3000
+
+
+@pytest.fixture
+def events(tmp_path):
+    def events(*cells):
+        path = tmp_path / "e.csv"
+        path.write_text("k,t,v\n" + "".join(f'7,2025-01-02 01:00:00,"{cell}"\n' for cell in cells))
+        return path
+
+    return events
+
+
+def values(path, **settings):
+    return read_table(path, TableSource(**settings))["v"].to_pylist()
+
+
+def features(events, key=7, **entry):
+    spec = {
+        "samples": {"table": "s", "keys": ["k"], "time": "t"},
+        "tables": {"e": {"time": "t"}},
+        "features": [{"table": "e", "windows": ["all"], **entry}],
+    }
+    samples = pa.table({"k": [key], "t": [datetime(2025, 1, 20)]})
+    return list(pitlint.build(spec, tables={"s": samples, "e": events}).to_pylist()[0].values())[2:]
+
+
+@pytest.mark.parametrize(
+    "stray", ["-", "None", "?", ".", "--", "n.a.", "not measured", "<5", "12 kg", "$5", "5%"]
+)
+def test_a_stray_among_numbers_is_named(events, stray):
+    path = events(9, stray, 100)
+    with pytest.raises(PitlintError, match="`text_columns`") as refusal:
+        features(path, column="v", aggregates=["max"])
+    assert f"`{stray}` in column `v`" in str(refusal.value)
+    assert values(path, nulls=(stray,)) == [9, None, 100]
+
+
+@pytest.mark.parametrize(
+    ("cells", "named"),
+    [
+        ([1.5] * PAST_THE_HEAD + ["-"], "-"),
+        (["-"] * PAST_THE_HEAD + [9], "-"),
+        (["absent"] * PAST_THE_HEAD + [9, 100], "absent"),
+        ([""] * PAST_THE_HEAD + [9, "-"], "-"),
+        (["$9", "$1,100.50"], r"\$9"),
+        (["9 %", "100 %"], "9 %"),
+        (["1,5", "1.234"], r"1\.234"),
+        (["2025-01-31", "TBD", "2025-02-01"], "TBD"),
+        (["2025-01-31", "2025-02-30"], "2025-02-30"),
+        (["2025-01-31", "31.01.2025"], "31.01.2025"),
+        ([LONG, "1.23457E+18"], ".*"),
+    ],
+    ids=range(11),
+)
+def test_values_are_never_silently_text(events, cells, named):
+    with pytest.raises(PitlintError, match=f"Cannot read `{named}` in column `v`"):
+        values(events(*cells))
+
+
+def test_a_stray_matters_only_to_a_query_that_reads_it(events):
+    assert features(events(9, "-", 100)) == [3]
+    assert values(events(9, "-", 100), text_columns=("v",)) == ["9", "-", "100"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["apple", "7", "pear"],
+        ["536365", "536366", "C536379"],
+        ["85123A", "71053", "22752", "POST"],
+        ["250.83", "V57", "428", "?"],
+        ["007", "120", "121", "-"],
+        ["038.9", "250.00", "250.0"],
+        ["250.0"] * PAST_THE_HEAD + ["038.9"],
+        ["US"] * PAST_THE_HEAD + ["DE"],
+        ["10.0.0.1", "192.168.1.20"],
+        ["-", "-"],
+    ],
+    ids=range(10),
+)
+def test_text_with_numbers_in_it_is_text(events, cells):
+    assert values(events(*cells)) == cells
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [LONG, LONG - 1, "7.0"],
+        ["7.0"] * PAST_THE_HEAD + [f"{LONG}.0"],
+        [2**53 + 1, "0.5"],
+        ["123456789012345.67", "123456789012345.68"],
+        ["1.000000000000000001", "1.000000000000000002"],
+        [10**22 + 1, "7.0"],
+    ],
+    ids=range(6),
+)
+def test_digits_that_a_float_would_lose_are_kept(events, cells):
+    assert values(events(*cells)) == list(map(Decimal, cells))
+
+
+@pytest.mark.parametrize(
+    ("spelling", "powers"), [("{!r}", (-3, 6)), ("{!r}", (-20, 20)), ("{:.18e}", (-20, 20))]
+)
+def test_printed_floats_come_back(events, spelling, powers):
+    rng = random.Random(0)
+    floats = [rng.uniform(-1, 1) * 10 ** rng.randint(*powers) for _ in range(2000)]
+    assert values(events(*map(spelling.format, floats))) == floats
+
+
+@pytest.mark.parametrize("key", [7, "u7"])
+def test_a_table_without_rows_counts_nothing(events, key):
+    assert features(events(), key) == [0]
+
+
+@pytest.mark.parametrize("cells", [[], ["", "NA"]])
+def test_a_column_without_values_has_no_type_to_mismatch(events, cells):
+    aggregates = ["count", "max", "last", "count_distinct"]
+    assert features(events(*cells), column="v", aggregates=aggregates) == [0, None, None, 0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["7", '"7"'], [7, 7]),
+        (["7", '"007"'], ["7", "007"]),
+        (['"7"', '"8"'], ["7", "8"]),
+        (["9.5", '"N/A"', "null"], [9.5, None, None]),
+        ([LONG, LONG - 1, "7.0"], [LONG, LONG - 1, 7]),
+        (["1e300", "0.5"], [1e300, 0.5]),
+    ],
+)
+def test_json_values_of_several_types(tmp_path, cells, expected):
+    path = tmp_path / "t.jsonl"
+    path.write_text("".join(f'{{"v": {cell}}}\n' for cell in cells))
+    assert values(path) == expected
+
+
+def test_a_stray_in_json_is_named(tmp_path):
+    path = tmp_path / "t.jsonl"
+    path.write_text('{"v": 9}\n{"v": "-"}\n{"v": 100}\n')
+    with pytest.raises(PitlintError, match="`-` in column `v`"):
+        values(path)
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def workbook(*rows):
+        book = openpyxl.Workbook()
+        for row in [("typed", "v"), *rows]:
+            book.active.append(row)
+        book.save(tmp_path / "t.xlsx")
+        return tmp_path / "t.xlsx"
+
+    return workbook
+
+
+@pytest.mark.parametrize("cells", [[1.234, 2], [123456789012345, 7], ["007", "012"], [date(2025, 2, 1)]])
+def test_a_workbooks_cells_keep_their_values(workbook, cells):
+    assert values(workbook(*(("1,5", cell) for cell in cells))) == cells
+
+
+def test_a_typed_comma_does_not_rescale_the_numeric_cells_below_it(workbook):
+    path = workbook(("a", "1,5"), ("b", 1.234))
+    with pytest.raises(PitlintError, match=r"`1\.234` in column `v`.*`decimal`"):
+        values(path)
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [(1736000000000, 1746000000), (1736000000, 1746000000000), (1736000000, 20250501), (5, 1736000000)],
+)
+def test_epoch_units_that_differ_are_refused(tmp_path, usual, odd):
+    pq.write_table(pa.table({"t": [usual] * PAST_THE_HEAD}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"t": [odd]}), tmp_path / "b.parquet")
+    with pytest.raises(PitlintError, match=f"`{odd}`.*`epoch_unit`"):
+        read_table(tmp_path, times=["t"])
+
+
+def test_zero_fits_any_epoch_unit():
+    times = read_table(pa.table({"t": [0, 0, 1738315800000]}), times=["t"])["t"].to_pylist()
+    assert times == [datetime(1970, 1, 1), datetime(1970, 1, 1), datetime(2025, 1, 31, 9, 30)]
+
+
+def test_one_wrong_hour_does_not_make_seconds_of_the_rest():
+    with pytest.raises(PitlintError, match="`2025013125` in column `t`"):
+        read_table(pa.table({"t": [2025013109, 2025013110, 2025013125]}), times=["t"])
