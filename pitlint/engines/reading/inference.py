@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import duckdb
 
+from pitlint.engines.quoting import literal
 from pitlint.engines.reading import strays
 from pitlint.engines.reading.spellings import TEXT, TextFormat
 from pitlint.engines.sandbox import failure
 
 _HEAD_ROWS = 100
-_WORDS = TextFormat("text", r"\D*", "{}")
 
 
 class TextColumn(NamedTuple):
@@ -45,7 +45,9 @@ class Inference:
         suspects = {index for index, column in enumerate(columns) if _may_have_strays(column, heads[index])}
         # The same pass shows that a suspect has no digit at all, which spares it a pass of its own.
         columns = [
-            column._replace(candidates=[*column.candidates, _WORDS]) if index in suspects else column
+            column._replace(candidates=[*column.candidates, _words(heads[index])])
+            if index in suspects
+            else column
             for index, column in enumerate(columns)
         ]
         fitting = self._fitting(columns, heads)
@@ -144,6 +146,11 @@ def _failing(like: TextFormat, message: str) -> TextFormat:
     """A column of the same type, which raises the message only if a query reads it."""
     error = failure(message.replace("{}", "{ }"))
     return like._replace(template=f"CASE WHEN {{}} IS NULL THEN {like.template} ELSE {error} END")
+
+
+def _words(head: set[str]) -> TextFormat:
+    seen = [f"{{}} = {literal(cell)}" for cell in head if "{}" not in cell]
+    return TextFormat("text", r"\D*", "{}", plainly=" OR ".join(seen) or "false")
 
 
 def _role(column: TextColumn) -> str:

@@ -75,8 +75,8 @@ _FLOAT_KEEPS_WHOLE = (
 )
 # The range holds whatever starts with a zero and another digit.
 _SHORT_FLOAT = (
-    f"{_SIZE} < 1e13 AND strlen({{}}) <= 18 + CAST({{}} < '1' AS INTEGER) "
-    "AND {} >= '-' AND {} NOT BETWEEN '00' AND '0:' AND NOT contains({}, '_')"
+    f"{_SIZE} < 1e13 AND {{}} >= '-' AND {{}} NOT BETWEEN '00' AND '0:' AND NOT contains({{}}, '_') "
+    "AND (strlen({}) <= 18 OR strlen({}) = 19 AND {} < '1' OR strlen(ltrim({}, '-0.')) <= 17)"
 )
 
 
