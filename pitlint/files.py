@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import codecs
 import os
-import re
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -13,8 +12,7 @@ from pitlint.errors import PitlintError
 
 AnyPath = str | os.PathLike[str]
 MAX_TEXT_BYTES = 10_000_000
-_BLOCK = 1 << 18
-_CONTEXT = 64
+_BLOCK = 1 << 20
 # Python's codecs of these names drop the byte order mark, and forget which order it gave.
 _MARKED = {
     ("utf-8-sig", codecs.BOM_UTF8[:2]): "utf-8",
@@ -37,19 +35,19 @@ def encoding_of(file: BinaryIO, name: str) -> str:
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(_past_ascii(file), encoding_era=era, prefer_superset=True, compat_names=False)
+    found = chardet.detect(_sample(file), encoding_era=era, prefer_superset=True, compat_names=False)
     if not found["encoding"]:
         raise PitlintError(f"{name} is not text.")
     return found["encoding"]
 
 
-def _past_ascii(file: BinaryIO) -> bytes:
-    """The bytes from where a file stops being ASCII, however deep in it. Only they tell its encoding."""
-    while block := file.read(_BLOCK):
-        if not block.isascii() or b"\0" in block:
-            before = re.split(rb"[\0\x80-\xff]", block, maxsplit=1)[0]
-            start = max(0, len(before) - _CONTEXT) // 4 * 4  # UTF-16 and UTF-32 must stay aligned.
-            return block[start:] + file.read(_BLOCK)
+def _sample(file: BinaryIO) -> bytes:
+    """The first lines that are not ASCII, however deep in the file. Only they tell its encoding."""
+    while block := file.read(_BLOCK) + file.readline():
+        if b"\0" in block:
+            return block  # UTF-16, whose lines do not end at a byte.
+        if not block.isascii():
+            return b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
     return b""
 
 

@@ -166,6 +166,15 @@ def test_a_title_as_wide_as_the_header(read):
     assert read(content, header_line=2).to_pydict() == {"user": [7, 8], "amount": [9, 10]}
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [("gb18030", ["用户", "日期"]), ("shift_jis", ["顧客番号", "注文日"]), ("cp1251", ["клиент", "дата"])],
+)
+def test_an_encoding_that_only_the_header_shows(read, encoding, names):
+    content = ",".join(names) + "\n" + "".join(f"{n},2025-01-31\n" for n in range(2000))
+    assert read(content.encode(encoding)).column_names == names
+
+
 def test_a_euro_sign_deep_in_an_ascii_file(read):
     table = read(
         ("n,x\n" + "1,plain text that fills the block\n" * 40_000 + "2,price in €\n").encode("cp1252")
