@@ -332,6 +332,15 @@ def odd_names():
     return Case(spec, {"samples": samples, "select": pa.table(rows)})
 
 
+def twelve_tables():
+    """Each with four windows, one also with the whole past, and one also with a lookup."""
+    names, windows = [f"table_{n}" for n in range(1, 12)], ["1d", "7d", "30d", "90d"]
+    more = {name: ({"time": "ts"}, shop(20 + n, 0, 60)[1]) for n, name in enumerate(names)}
+    features = [over(windows, ["count", "sum", "min", "max"], table=name) for name in ["events", *names]]
+    features += [over(["all"]), {"table": names[0], "latest": ["amount"]}]
+    return case(features, *shop(20, 30, 60), more=more)
+
+
 def labels():
     entries = [{"table": "events"} | over(["7d", "1mo"], ["count", "sum", "last"])]
     entries.append({"table": "events", "windows": ["2d"], "name": "orders", "until": "2024-02-15"})

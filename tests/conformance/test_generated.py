@@ -1,4 +1,4 @@
-"""Field fault 7: generated SQL against the oracle, on every engine that can be run."""
+"""Generated SQL against the oracle, on every engine that can be run."""
 
 import re
 
@@ -12,10 +12,10 @@ from pitlint.config import Config
 from pitlint.engines.remote import connect
 from pitlint.join.emit import tiles
 from pitlint.linting.linter import lint_text
-from tests.conformance.cases import CASES
+from tests.conformance.cases import CASES, twelve_tables
 
 PORTABLE = [name for name, case in CASES.items() if not case.nanoseconds]
-UNRUN = ["bigquery", "snowflake", "trino"]
+UNRUN = ["bigquery", "snowflake"]
 GOLDEN = ["holistic", "small-spread", "zoned-months-and-days", "versions"]
 
 
@@ -33,9 +33,7 @@ def generated(name, dialect="duckdb"):
 
 
 def beyond_sqlglot(node):
-    """The two constructs that it cannot carry to DuckDB."""
-    if isinstance(node, exp.Anonymous) and node.name == "WITH_TIMEZONE":
-        return node.expressions[0]
+    """The construct that it cannot carry to DuckDB."""
     if isinstance(node, exp.IgnoreNulls) and (limit := node.find(exp.Limit)):
         ordered, value = limit.this.sql("duckdb"), limit.this.this.sql("duckdb")
         return exp.var(f"(list({ordered}) FILTER ({value} IS NOT NULL))[:{limit.expression}]")
@@ -73,6 +71,50 @@ def test_engine(remote, name, monkeypatch):
         assert case.differences(engine.fetch(sql)) == []
 
 
+def on_trino(trino, case):
+    trino.load(case.tables)
+    sql = pitlint.generate(case.spec, tables=case.tables, dialect="trino")
+    found = trino.in_zone("Asia/Kolkata").fetch(sql)
+    stored = {name.lower(): name for name in case.tables["samples"].column_names}  # It keeps no capitals.
+    return sql, found.rename_columns([stored.get(name, name) for name in found.column_names])
+
+
+def stages(trino, sql):
+    [[plan]] = trino.run(f"EXPLAIN (TYPE DISTRIBUTED) {sql}")[1]
+    return len(re.findall(r"^Fragment \d+", plan, re.MULTILINE))
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("name", PORTABLE)
+def test_trino(trino, name):
+    assert CASES[name].differences(on_trino(trino, CASES[name])[1]) == []
+
+
+@pytest.mark.engines
+def test_twelve_tables_run_within_trinos_default_limit_of_stages(trino):
+    case = twelve_tables()
+    sql, found = on_trino(trino, case)
+    assert case.differences(found) == []
+    assert stages(trino, sql) <= 140
+    one_table = case.spec | {"features": case.spec["features"][:1]}
+    assert stages(trino, pitlint.generate(one_table, tables=case.tables, dialect="trino")) <= 12
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "trino", *UNRUN])
+def test_more_windows_take_no_more_scans(dialect):
+    """Counted as an engine does that runs a step anew for each mention."""
+    case = twelve_tables()
+    spec = case.spec | {"features": case.spec["features"][:1]}
+    tree = sqlglot.parse_one(pitlint.generate(spec, tables=case.tables, dialect=dialect), read=dialect)
+    steps = {cte.alias: cte.this for cte in tree.args["with_"].pop().expressions}
+
+    def scans(query):
+        names = [table.name for table in query.find_all(exp.Table)]
+        return [scan for name in names for scan in (scans(steps[name]) if name in steps else [name])]
+
+    assert sorted(scans(tree)) == ["events"] * 2 + ["samples"] * 4
+
+
 @pytest.mark.parametrize("dialect", UNRUN)
 def test_dialects_that_cannot_run_match_their_golden_files(dialect, golden):
     golden(f"generated.{dialect}.sql", ";\n\n".join(generated(name, dialect) for name in GOLDEN))
@@ -85,7 +127,7 @@ def test_dialects_that_cannot_run_agree_once_transpiled(dialect, name):
     assert CASES[name].differences(on_duckdb(sql, CASES[name].tables, "UTC")) == []
 
 
-@pytest.mark.parametrize("dialect", ["postgres", "spark", *UNRUN])
+@pytest.mark.parametrize("dialect", ["postgres", "spark", "trino", *UNRUN])
 def test_every_dialect_lints_clean_without_suppressions(dialect):
     for name in ("ties", "day-grain-with-delay", "versions"):
         sql = generated(name, dialect)
@@ -94,7 +136,6 @@ def test_every_dialect_lints_clean_without_suppressions(dialect):
 
 
 def test_no_global_sort_and_every_scan_is_bounded():
-    """Field fault 4."""
     tree = sqlglot.parse_one(generated("several-keys", "spark"), read="spark")
     assert all(isinstance(order.parent, exp.Window) for order in tree.find_all(exp.Order))
     assert all(window.args.get("partition_by") or window.alias for window in tree.find_all(exp.Window))

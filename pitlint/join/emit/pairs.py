@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from pitlint.durations import HOUR
-from pitlint.join.emit.query import clause, named, only_if, select, union
+from pitlint.join.emit.query import named, only_if, select
 from pitlint.join.emit.scans import ROW_TIME, SAMPLE_TIME, Scan, joined_on
 from pitlint.join.emit.states import Total
 from pitlint.join.emit.windows import Window
@@ -30,7 +30,8 @@ class Pairs:
         conditions = [*scan.same_keys("p", scan.row_keys), *map(scan.holds, joined)]
         if lower and upper and scan.can_cut_time:
             size = max(HOUR.seconds, scan.width(lower, upper).most)
-            points = in_two_blocks(scan, points, scan.clock.tile(scan.edge(upper, SAMPLE_TIME), size))
+            block = scan.clock.tile(scan.edge(upper, SAMPLE_TIME), size)
+            points = in_two_blocks(scan, points, scan.point, f"{block} - shift")
             conditions.append(f"p.block = {scan.clock.tile(scan.time(), size)}")
         body = select(
             [
@@ -41,7 +42,7 @@ class Pairs:
             ],
             f"FROM {points} AS p",
             joined_on(f"JOIN {scan.table}", conditions),
-            clause("WHERE", [*scan.in_range(windows), *where]),
+            scan.in_range(windows, where),
         )
         self.name = scan.step("pairs", body, "Each point beside each row that it may see.")
 
@@ -62,11 +63,11 @@ def flag_name(scan: Scan, window: Window) -> str:
     return scan.query.name(f"in_{window.label}", window)
 
 
-def in_two_blocks(scan: Scan, points: str, block: str) -> str:
-    """Each point twice: with the `block` that its windows end in, and with the one before."""
+def in_two_blocks(scan: Scan, step: str, columns: Iterable[str], block: str) -> str:
+    """Each row of a step twice, with the `block` for a `shift` of 0 and of 1."""
     purpose = (
         "Time is cut into blocks as long as the longest window, so a window lies within two of them. "
         "Joining on the block keeps a busy key's history apart."
     )
-    arms = (select([*scan.point, sql], f"FROM {points}") for sql in (f"{block} AS block", f"{block} - 1"))
-    return scan.step("blocks", union(*arms), purpose)
+    body = select([*columns, named(block, "block")], f"FROM {step}", scan.query.repeated("shift", (0, 1)))
+    return scan.step("blocks", body, purpose)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from pitlint.join.emit.pairs import Pairs
-from pitlint.join.emit.query import clause, named, only_if, select
+from pitlint.join.emit.query import named, only_if, select
 from pitlint.join.emit.scans import ROW_TIME, Scan
 from pitlint.join.emit.windows import Window
 from pitlint.join.plan import Aggregation, Lookup
@@ -78,9 +78,9 @@ def among_pairs(scan: Scan, pick: Pick) -> dict[str, str]:
 def _one_per_time(scan: Scan, pick: Pick) -> str:
     columns, timed = _columns(scan, pick), pick.window.upper is not None
     group = dict(zip(scan.keys, scan.row_keys, strict=True)) | ({ROW_TIME: scan.time().sql} if timed else {})
-    where = [*scan.in_range([pick.window, *pick.beside]), *scan.wanted(pick.lookup.rows)]
+    where = scan.in_range([pick.window, *pick.beside], scan.wanted(pick.lookup.rows))
     listed = (named(sql, name) for name, sql in (group | columns).items())
-    rows = scan.step("rows", select(listed, f"FROM {scan.table}", clause("WHERE", where)))
+    rows = scan.step("rows", select(listed, f"FROM {scan.table}", where))
     return _best(scan, pick, rows, list(group), list(columns))
 
 

@@ -6,6 +6,8 @@ from itertools import count
 from textwrap import wrap
 from typing import NamedTuple
 
+import sqlglot
+
 from pitlint.sql.dialects.spelling import quote_identifier
 
 _LINE = 100
@@ -86,6 +88,16 @@ class Query:
             is_said = any(step.purpose == purpose for step in self._steps.values())
             self._steps[body] = Step(self.name(stem, body), "" if is_said else purpose)
         return self._steps[body].name
+
+    def repeated(self, column: str, numbers: Iterable[int]) -> str:
+        """A join that gives each row once for each number. A UNION would read the rows once for each."""
+        listed = list(map(str, numbers))
+        query = sqlglot.parse_one(
+            f"SELECT 1 FROM t CROSS JOIN UNNEST([{', '.join(listed)}]) AS n ({column})", "duckdb"
+        )
+        join = query.args["joins"][0].sql(self._dialect)
+        # Where there is a choice, VALUES is a table to send to every worker, and UNNEST is not.
+        return join if "UNNEST" in join else f"CROSS JOIN (VALUES ({'), ('.join(listed)})) AS n ({column})"
 
     def text(self, header: str, columns: Iterable[str], source: str) -> str:
         steps = [

@@ -18,7 +18,18 @@ from pitlint.sql.dialects.writing import Target
 
 SAMPLE_TIME, ROW_TIME = "sample_time", "row_time"
 POINT_TIME = f"p.{SAMPLE_TIME}"
-OWN_NAMES = (SAMPLE_TIME, ROW_TIME, "edge", "tile", "place", "block", *"kprstw")
+OWN_NAMES = (
+    SAMPLE_TIME,
+    ROW_TIME,
+    "edge",
+    "tile",
+    "place",
+    "block",
+    "shift",
+    "earliest",
+    "latest",
+    *"bhknprstw",
+)
 
 
 class Job(NamedTuple):
@@ -136,17 +147,26 @@ class Scan:
         body = select(map(named, columns, self.point), f"FROM {self.job.samples}", present, distinct=True)
         return self.query.step("points", body, "Samples with the same key and time share their features.")
 
-    def in_range(self, windows: Iterable[Window]) -> list[str]:
-        """Bounds on the rows' time that hold for every sample, so that partitions can be pruned."""
+    def in_range(self, windows: Iterable[Window], where: Sequence[str]) -> str:
+        """The end of a query: `where`, and bounds that hold for all samples, to prune partitions by."""
         lower, upper = self.outermost(windows)
         if upper and distance(upper.moment, self.job.plan.now).least >= 0:
             upper = upper._replace(moment=self.job.plan.now)
-        time = self.time().sql
-        return [
-            f"{time} {sign} (SELECT {extreme}({self.edge(limit, None).sql}) FROM {self.job.samples})"
-            for limit, sign, extreme in ((lower, ">=", "MIN"), (upper, "<=", "MAX"))
+        bounds = [
+            (f"{self.time().sql} {sign}", f"{extreme}({self.edge(limit, None).sql})", name)
+            for limit, sign, extreme, name in (
+                (lower, ">=", "MIN", "earliest"),
+                (upper, "<=", "MAX", "latest"),
+            )
             if limit
         ]
+        samples = f"FROM {self.job.samples}"
+        if self.job.target.costly_windows or not bounds:
+            # Spark prunes by a subquery but not by a join, and computes equal subqueries once.
+            return clause("WHERE", [*(f"{test} (SELECT {sql} {samples})" for test, sql, _ in bounds), *where])
+        step = self.query.step("bounds", select((named(sql, name) for _, sql, name in bounds), samples))
+        tests = (f"{test} b.{name}" for test, _, name in bounds)
+        return lines(f"CROSS JOIN {step} AS b", clause("WHERE", [*tests, *where]))
 
     def outermost(self, windows: Iterable[Window]) -> tuple[Limit | None, Limit | None]:
         """The lower and the upper edge that enclose all the others, each if there is one."""

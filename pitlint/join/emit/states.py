@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from pitlint.join.aggregates import AGGREGATES, COUNT, SPREAD, SUM, State
+from pitlint.join.aggregates import AGGREGATES, COUNT, MAX, SPREAD, SUM, State
 from pitlint.join.emit.query import only_if
 from pitlint.join.emit.scans import ROW_TIME, Scan, Value
 from pitlint.join.emit.windows import Window
@@ -29,7 +29,7 @@ class Part(NamedTuple):
             value = only_if([*only, f"{self.value.name} IS NOT NULL"], ROW_TIME)
         elif self.state == SPREAD:
             return f"VAR_POP(CAST({value} AS {scan.job.target.double})){frame} * COUNT({value}){frame}"
-        return f"{self._function(scan)}({value}){frame}"
+        return self._combined(scan, value, frame)
 
     def merged(self, scan: Scan, only: list[str], mean: str) -> str:
         """Its value for the pieces that meet the conditions. `mean` is that of all their values."""
@@ -39,7 +39,15 @@ class Part(NamedTuple):
             count, total = (self._replace(state=state).name(scan) for state in (COUNT, SUM))
             gap = f"CAST({total} AS {scan.job.target.double}) / NULLIF({count}, 0) - {mean}"
             part = f"{part} + {count} * POWER({gap}, 2)"
-        return f"{self._function(scan)}({only_if(only, part)})"
+        return self._combined(scan, only_if(only, part))
+
+    def _combined(self, scan: Scan, value: str, frame: str = "") -> str:
+        sql = f"{self._function(scan)}({value}){frame}"
+        follows_ieee = scan.job.target.functions.ieee_division is None
+        if self.state == MAX and self.value.kind in ("float", None) and follows_ieee:
+            # There NaN is not greater than other numbers, so MAX skips it. Only NaN differs from itself.
+            return f"COALESCE(MAX({only_if([f'{value} <> {value}'], value)}){frame}, {sql})"
+        return sql
 
     def _function(self, scan: Scan) -> str:
         is_boolean = self.value.kind == "boolean" and self.state.lift == "value"
