@@ -72,32 +72,25 @@ def test_engine(remote, name, monkeypatch):
 
 
 def on_trino(trino, case):
+    """Where the result departs from the oracle's, and how many stages it took."""
     trino.load(case.tables)
-    sql = pitlint.generate(case.spec, tables=case.tables, dialect="trino")
-    found = trino.in_zone("Asia/Kolkata").fetch(sql)
+    session = trino.in_zone("Asia/Kolkata")
+    found = session.fetch(pitlint.generate(case.spec, tables=case.tables, dialect="trino"))
     stored = {name.lower(): name for name in case.tables["samples"].column_names}  # It keeps no capitals.
-    return sql, found.rename_columns([stored.get(name, name) for name in found.column_names])
-
-
-def stages(trino, sql):
-    [[plan]] = trino.run(f"EXPLAIN (TYPE DISTRIBUTED) {sql}")[1]
-    return len(re.findall(r"^Fragment \d+", plan, re.MULTILINE))
+    found = found.rename_columns([stored.get(name, name) for name in found.column_names])
+    return case.differences(found), session.stages
 
 
 @pytest.mark.engines
 @pytest.mark.parametrize("name", PORTABLE)
 def test_trino(trino, name):
-    assert CASES[name].differences(on_trino(trino, CASES[name])[1]) == []
+    differences, _ = on_trino(trino, CASES[name])
+    assert differences == []
 
 
 @pytest.mark.engines
 def test_twelve_tables_run_within_trinos_default_limit_of_stages(trino):
-    case = twelve_tables()
-    sql, found = on_trino(trino, case)
-    assert case.differences(found) == []
-    assert stages(trino, sql) <= 140
-    one_table = case.spec | {"features": case.spec["features"][:1]}
-    assert stages(trino, pitlint.generate(one_table, tables=case.tables, dialect="trino")) <= 12
+    assert on_trino(trino, twelve_tables()) == ([], 2 + 12 * 9 + 9 + 13)  # The counts in docs/scale.md.
 
 
 @pytest.mark.parametrize("dialect", ["duckdb", "postgres", "trino", *UNRUN])

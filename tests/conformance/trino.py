@@ -47,6 +47,8 @@ class Trino:
 
     def __init__(self, port, timezone="UTC"):
         self.port, self.timezone, self._loaded = port, timezone, {}
+        self.stages = 0
+        """How many the last statement took."""
 
     def in_zone(self, timezone):
         """Another session on the same tables."""
@@ -60,6 +62,7 @@ class Trino:
         with connect("127.0.0.1", self.port, "tester", catalog="memory", schema="default", **session) as link:
             cursor = link.cursor().execute(sql)
             rows = cursor.fetchall()
+            self.stages = _stages(cursor.stats.get("rootStage"))
             return cursor.description, rows
 
     def fetch(self, query):
@@ -76,6 +79,10 @@ class Trino:
                 self.run(f"DROP TABLE IF EXISTS {_quoted(name)}")
                 self.run(f"CREATE TABLE {_quoted(name)} AS {_rows(table)}")
                 self._loaded[name] = table
+
+
+def _stages(stage):
+    return 1 + sum(map(_stages, stage["subStages"])) if stage else 0
 
 
 def _quoted(name):
