@@ -20,7 +20,7 @@ def read_frame(
 ) -> TableQuery:
     """Register a frame as `view`. A column of mixed types matters only to a query that reads it."""
     rows = TableQuery(f"SELECT * FROM {view}")
-    is_pandas = type(frame).__module__.startswith("pandas.") and frame.ndim == 2
+    is_pandas = type(frame).__module__.partition(".")[0] == "pandas" and frame.ndim == 2
     mixed = [label for label, column in frame.items() if _is_mixed(column)] if is_pandas else []
     if not mixed:
         connection.register(view, to_arrow(frame, name))
