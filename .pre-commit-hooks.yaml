@@ -10,7 +10,6 @@
   additional_dependencies: &lint_only
     - --no-deps
     - chardet>=7.0,<8
-    - charset-normalizer>=3.4,<4
     - jinja2>=3.1.6,<4
     - markupsafe>=2.1
     - msgspec>=0.19

@@ -8,6 +8,7 @@ from pathlib import Path
 from pitlint.config import Config
 from pitlint.engines.quoting import identifier
 from pitlint.engines.reading.locating import covers
+from pitlint.engines.reading.table_formats import table_around
 from pitlint.errors import PitlintError
 
 _PARQUET, _JSON_LINES = "FORMAT parquet", "FORMAT json"
@@ -61,6 +62,10 @@ def check_output(output: Path, config: Config, other_inputs: Iterable[Path] = ()
     for path in (*input_paths(config), *map(str, other_inputs)):
         if covers(path, output):
             raise PitlintError(f"Refusing to write {output}: it would change the input {path}.")
+    if table := table_around(output):
+        raise PitlintError(
+            f"Refusing to write {output}: it lies in the {table.format.title()} table {table.root}."
+        )
     copy_options(output)
     if output.is_dir():
         raise PitlintError(f"Cannot write {output}: it is a folder.")

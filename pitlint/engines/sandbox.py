@@ -151,6 +151,11 @@ def failure(message: str) -> str:
     return f"error({literal(_OWN + message)})"
 
 
+def may_fail(text: str) -> bool:
+    """Whether SQL, or its plan, holds a `failure`."""
+    return _OWN in text
+
+
 def _message(error: duckdb.Error) -> str:
     text = str(error)
     if file := re.search(r'Cannot access (?:file|directory) "(.*)"', text):

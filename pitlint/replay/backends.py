@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pitlint.config import Config, TableSource
 from pitlint.engines.base import Engine
+from pitlint.engines.catalog import LoadedTable, declared_times
 from pitlint.engines.columns import spelling_in
 from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
 from pitlint.engines.reading.rows import TableQuery
-from pitlint.engines.sandbox import explained
+from pitlint.engines.sandbox import explained, may_fail
 from pitlint.errors import no_column
 from pitlint.replay.checkpoints import Time
 from pitlint.sql.dialects.clocks import CLOCKS
@@ -143,7 +144,9 @@ class DuckBackend(Backend):
         engine.catalog.hide()
         engine.start(self._program)
         self._loaded = {name: table for name, table in engine.catalog.loaded.items() if table.views}
-        self.tables = {name: self.relation(name, table.query) for name, table in self._loaded.items()}
+        self.tables = {
+            name: self.relation(name, self._copyable(table)) for name, table in self._loaded.items()
+        }
         self.files = ["".join(groups) for text in self.statements for groups in _FILE.findall(text)]
         self._shown: dict[str, str] = {}
         self._clocks = _CLOCKS if self.may_read_clock else {}
@@ -151,6 +154,22 @@ class DuckBackend(Backend):
         engine.execute("SET VARIABLE pitlint_now = now()")
         for name, definition in self._clocks.items():
             engine.execute(f'CREATE OR REPLACE TEMP MACRO "{name}"{definition}')
+
+    def _copyable(self, table: LoadedTable) -> str:
+        """A replay copies every column, so those that are unreadable and that the script ignores are NULL."""
+        if not may_fail(table.query) or self._reads_unreadable(self._program.query):
+            return table.query
+        times = {time.lower() for time in declared_times(self.config, table.name)}
+        nulls = {
+            name: f"CAST(NULL AS {kind})"
+            for name, kind in self.engine.describe(table.query)
+            if name.lower() not in times
+            and self._reads_unreadable(f"SELECT {identifier(name)} FROM ({table.query})")
+        }
+        return TableQuery(table.query).replacing(nulls).stored
+
+    def _reads_unreadable(self, query: str) -> bool:
+        return may_fail(str(self.engine.rows(f"EXPLAIN (FORMAT json) {query}\n")))
 
     def native_sql(self, sql: str) -> str:
         return sql

@@ -162,7 +162,7 @@ def test_a_missing_extra_is_named(table, monkeypatch):
     for module in ("deltalake", "pyiceberg.catalog.noop"):
         monkeypatch.setitem(sys.modules, module, None)
     monkeypatch.delitem(sys.modules, "pitlint.engines.reading.iceberg", raising=False)
-    with pytest.raises(PitlintError, match=r"pip install 'pitlint\[(delta|iceberg)\]'"):
+    with pytest.raises(PitlintError, match=r'pip install ".\[(delta|iceberg)\]"'):
         read_table(table)
 
 

@@ -15,7 +15,7 @@ from pitlint.config import TableSource
 from pitlint.engines import database
 from pitlint.engines.base import Frame
 from pitlint.engines.columns import described, spelling_in
-from pitlint.engines.reading.dataframes import to_arrow
+from pitlint.engines.reading.dataframes import read_frame
 from pitlint.engines.reading.locating import Files, locate, reach
 from pitlint.engines.reading.parquet import read_parquet
 from pitlint.engines.reading.partitions import FILE_NUMBER, partition_values, partitions_of, with_partitions
@@ -70,9 +70,8 @@ class TableReader:
         """`data` is a path or a frame, and `name` is what the user calls the table."""
         folded = {time.lower() for time in times}
         if not isinstance(data, str | os.PathLike):
-            registered = f"pitlint_frame_{next(self._serial)}"
-            self._connection.register(registered, to_arrow(data, name))
-            return self.with_times(TableQuery(f"SELECT * FROM {registered}"), source, f"`{name}`", folded)
+            rows = read_frame(self._connection, data, source, name, f"pitlint_frame_{next(self._serial)}")
+            return self.with_times(rows, source, f"`{name}`", folded)
         files = locate(os.fspath(data))
         try:
             return self.with_times(self._file(files, source, name, folded), source, str(files.root), folded)
@@ -174,7 +173,7 @@ class TableReader:
 
         def text_of(path: Path) -> Path:
             if files.format == "workbook":
-                return sheet_as_csv(path, source.sheet, self._new_file())
+                return sheet_as_csv(path, source.sheet, self._new_file(), source.decimal)
             return as_utf8(path, source.encoding, self._new_file)
 
         texts = [_Text(number, path, text_of(path)) for number, path in enumerate(files.paths, 1)]

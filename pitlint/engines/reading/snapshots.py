@@ -68,6 +68,6 @@ def _explained(files: Files) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise PitlintError(f"{opening}: {error}. Run `pip install 'pitlint[{files.format}]'`.") from error
+        raise PitlintError(f'{opening}: {error}. In a clone: pip install ".[{files.format}]"') from error
     except Exception as error:  # Each library has errors of its own.
         raise PitlintError(f"{opening}: {str(error).strip() or type(error).__name__}") from error
