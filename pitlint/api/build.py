@@ -11,6 +11,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
+from msgspec import structs
+
 from pitlint.api.column_types import describe_in, require_sample_time, typed_linter
 from pitlint.availability import Describe
 from pitlint.config import Config, Options, resolve_config, same_table
@@ -184,9 +186,11 @@ def _run_there(
     from pitlint.join.planning import plan_spec
 
     to_file = output is not None and names_a_file(output)
-    with connect(where, request.config, replace=replace) as engine:
+    # A spec means what it does on DuckDB, whatever the dialect of the project's queries.
+    config = structs.replace(request.config, dialect="duckdb") if request.spec else request.config
+    with connect(where, config, replace=replace) as engine:
         if output and to_file:
-            check_output(Path(output), request.config)
+            check_output(Path(output), config, filter(None, [request.path]))
         elif output:
             engine.check_output(output)
         doubts = _passed(gate, engine)
@@ -198,6 +202,8 @@ def _run_there(
         plans = [f"The {engine.dialect} engine runs the {'generated SQL' if request.spec else 'query'}."]
         if output and not to_file:
             return Outcome(engine.write(query, output), None, plans, doubts)
+        if output:
+            check_output(Path(output), config, engine.local_inputs(query))
         table = engine.fetch(query)
     if output is None:
         return Outcome(len(table), table, plans, doubts)

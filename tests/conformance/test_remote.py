@@ -3,8 +3,11 @@
 import threading
 import time
 import traceback
+from datetime import datetime
+from functools import partial
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import pitlint
@@ -138,6 +141,46 @@ class TestSpark:
             assert engine.columns("people") == {"id": "string", "seen": "timestamp_ntz"}
             assert engine.write("SELECT id FROM people", "over_connect") == 1
         assert column(spark, "SELECT id FROM over_connect") == ["007"]
+
+    def test_a_sum_overflows_loudly_without_ansi_mode(self, spark):
+        times = [datetime(2025, 1, 1)] * 2
+        spark.load({"big": pa.table({"at": times, "n": [2**63 - 1, 1]}), "once": pa.table({"at": times[:1]})})
+        spec = {
+            "dialect": "spark",
+            "samples": {"table": "once", "time": "at"},
+            "tables": {"big": {"time": "at"}},
+            "features": [
+                {"table": "big", "on": [], "column": "n", "aggregates": ["sum"], "windows": ["all"]}
+            ],
+        }
+        build = partial(pitlint.build, engine=spark.engine, allow_leaks=True)
+        spark.engine.conf.set("spark.sql.ansi.enabled", "false")
+        try:
+            before = dict(spark.engine.conf.getAll)
+            with pytest.raises(pitlint.PitlintError, match=r"(?i)overflow"):
+                build(spec)
+            with pytest.raises(pitlint.PitlintError, match=r"(?i)overflow"):
+                build("SELECT n + n AS n FROM big", dialect="duckdb")
+            # Spark's own SQL means what the session says.
+            assert build("SELECT CAST('x' AS INT) AS n", dialect="spark")[0].to_pylist() == [None]
+            assert dict(spark.engine.conf.getAll) == before
+        finally:
+            spark.engine.conf.unset("spark.sql.ansi.enabled")
+
+    @pytest.mark.parametrize("zone", [None, "UTC"])
+    def test_nanoseconds_are_read_exactly_or_refused(self, spark, tmp_path, zone):
+        tables = {}
+        for name, ticks in {"whole": [-1000, 1_700_000_000_123_456_000, None], "finer": [1001]}.items():
+            tables[name] = pa.table({"at": pa.array(ticks, pa.timestamp("ns", zone))})
+            pq.write_table(tables[name], tmp_path / f"{name}.parquet")
+        config = Config(tables={name: Table(path=str(tmp_path / f"{name}.parquet")) for name in tables})
+        url = f"sc://127.0.0.1:{spark.engine.conf.get('spark.connect.grpc.binding.port')}"
+        with connect(url if zone else spark.engine, config) as engine:
+            assert engine.fetch("SELECT * FROM whole").cast(tables["whole"].schema) == tables["whole"]
+            with pytest.raises(pitlint.PitlintError, match=r"finer\.at has nanoseconds.*coerce_"):
+                engine.fetch("SELECT * FROM finer")
+            with pytest.raises(pitlint.PitlintError, match=r"in nanoseconds.*coerce_"):
+                engine.fetch(f"SELECT * FROM parquet.`{tmp_path}/whole.parquet`")
 
     def test_a_server_that_is_down_gives_one_clear_error(self):
         with pytest.raises(pitlint.PitlintError, match="Cannot reach Spark"):

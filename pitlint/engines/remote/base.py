@@ -4,7 +4,8 @@ import os
 import re
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import unquote
 
 import sqlglot
@@ -13,9 +14,10 @@ from sqlglot import exp
 from pitlint.config import Config, same_table
 from pitlint.engines.base import Engine
 from pitlint.errors import PitlintError
-from pitlint.sql.structure import cte_of, dotted
+from pitlint.sql.structure import dotted
 
 _SECRETS = re.compile(r"://[^:/]*:(.*)@|(?:password|token)=([^&;]*)", re.IGNORECASE | re.DOTALL)
+IS_INPUT = "it is one of the inputs"
 
 
 class RemoteEngine(Engine):
@@ -24,7 +26,7 @@ class RemoteEngine(Engine):
 
     def __init__(self, url: str, config: Config, replace: bool) -> None:
         self.config, self._replace = config, replace
-        self._inputs = {*config.tables, config.samples.table or ""}
+        self._declared = [*config.tables, *filter(None, [config.samples.table])]
         secrets = [secret for match in _SECRETS.findall(url) for secret in match if secret]
         # A driver that misreads a URL quotes the pieces that it cut it into.
         pieces = [piece for secret in secrets for piece in re.split(r"[@/:?#]", secret) if len(piece) > 1]
@@ -33,12 +35,14 @@ class RemoteEngine(Engine):
 
     def write(self, query: str, output: str) -> int:
         """`output` names a table. It appears, or takes the old one's place, only once it is complete."""
-        self.note_inputs(query)
+        with self.explained():
+            self._note_inputs(query)
         table = self.check_output(output)
         with self.explained():
             return self._store(query, table)
 
     def check_output(self, output: str) -> exp.Table:
+        """The output with its schema, so that every later step means the same table."""
         try:
             table = sqlglot.parse_one(output, dialect=self.dialect, into=exp.Table)
         except sqlglot.errors.SqlglotError:
@@ -46,17 +50,29 @@ class RemoteEngine(Engine):
         if not isinstance(table.this, exp.Identifier) or table.alias or table.args.get("joins"):
             raise PitlintError(f"`{output}` is not a table name. Write it like features or ml.features.")
         with self.explained():
-            exists = self._exists(table)
-        if exists and any(same_table(dotted(table), name) for name in self._inputs):
-            raise PitlintError(f"Refusing to write {output}: it is one of the inputs.")
-        if exists and not self._replace:
-            raise PitlintError(f"The table {output} exists. Pass --replace to replace it.")
+            table = self._with_schema(table)
+            self._guard(table)
         return table
 
-    def note_inputs(self, query: str) -> None:
-        with suppress(sqlglot.errors.SqlglotError):  # The engine will say what is wrong with it.
-            tables = sqlglot.parse_one(query, dialect=self.dialect).find_all(exp.Table)
-            self._inputs |= {dotted(table) for table in tables if not cte_of(table)}
+    def local_inputs(self, query: str) -> list[Path]:
+        """The files and folders of this machine that the engine reads for the query or the config."""
+        return []
+
+    def _guard(self, table: exp.Table) -> None:
+        exists, name = self._exists(table), dotted(table)
+        # A name that the engine does not find by itself stands for such a table in any schema.
+        is_declared = exists and any(
+            same_table(name, each) and not self._declared_as(each) for each in self._declared
+        )
+        if objection := IS_INPUT if is_declared else self._objection(table):
+            raise PitlintError(f"Refusing to write {name}: {objection}.")
+        if exists and not self._replace:
+            raise PitlintError(f"The table {name} exists. Pass --replace to replace it.")
+
+    def _declared_as(self, name: str) -> list[str]:
+        """SQL for each table of the engine that a name of the config can mean."""
+        spellings = {quoted_name(self.dialect, *each.split(".")[-3:]) for each in (name, name.lower())}
+        return [each for each in spellings if self._exists(exp.to_table(each, dialect=self.dialect))]
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -68,6 +84,16 @@ class RemoteEngine(Engine):
                 message = message.replace(secret, "***")
             # The cause is left out of any traceback, as it may quote the URL.
             raise PitlintError(message) from None
+
+    @abstractmethod
+    def _note_inputs(self, query: str) -> None: ...
+
+    @abstractmethod
+    def _with_schema(self, table: exp.Table) -> exp.Table: ...
+
+    @abstractmethod
+    def _objection(self, table: exp.Table) -> str | None:
+        """Why writing the table would harm an input or anything else, if it would."""
 
     @abstractmethod
     def _exists(self, table: exp.Table) -> bool: ...

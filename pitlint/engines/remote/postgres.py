@@ -13,7 +13,9 @@ from sqlglot import exp
 
 from pitlint.config import Config
 from pitlint.engines.quoting import identifier
-from pitlint.engines.remote.base import RemoteEngine
+from pitlint.engines.remote.base import IS_INPUT, RemoteEngine
+from pitlint.engines.remote.postgres_catalog import IS_BEHIND, LOCKED, TIES
+from pitlint.errors import PitlintError
 
 # A server that stops answering is noticed within about a minute.
 _PATIENCE = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
@@ -41,6 +43,7 @@ class PostgresEngine(RemoteEngine):
     def __init__(self, url: str, config: Config, replace: bool) -> None:
         super().__init__(url, config, replace)
         self._defined: dict[str, str] = {}
+        self._read: set[int] = set()
         self._connected = False
         with self.explained():
             timeout = os.environ.get("PGCONNECT_TIMEOUT", 10)
@@ -69,7 +72,6 @@ class PostgresEngine(RemoteEngine):
         return pa.table(arrays, names=[column.name for column in described])
 
     def define(self, name: str, query: str, *, materialize: bool = False) -> None:
-        self.note_inputs(query)
         with self._transaction(read_only=False):
             if name in self._defined:
                 self._run(f"DROP {self._defined[name]} IF EXISTS pg_temp.{identifier(name)} CASCADE")
@@ -77,6 +79,7 @@ class PostgresEngine(RemoteEngine):
                 self._fill(name, query)
             else:
                 self._run(f"CREATE TEMP VIEW {identifier(name)} AS {query}")
+            self._read.update(self._values(LOCKED))
         self._defined[name] = "TABLE" if materialize else "VIEW"
         if materialize:
             with self.explained():
@@ -85,16 +88,55 @@ class PostgresEngine(RemoteEngine):
     def close(self) -> None:
         self._connection.close()
 
+    def _note_inputs(self, query: str) -> None:
+        with self._transaction(read_only=True):
+            self._run(f"SELECT FROM ({query}\n) AS query LIMIT 0")
+            self._read.update(self._values(LOCKED))
+
+    def _with_schema(self, table: exp.Table) -> exp.Table:
+        """A bare name goes where CREATE TABLE would put it. DROP TABLE would search the whole path."""
+        if not table.db:
+            [schema] = self._values("SELECT current_schema()")
+            if schema is None:
+                raise PitlintError(f"No schema on the search_path exists. Write SCHEMA.{table.name}.")
+            table.set("db", exp.to_identifier(schema, quoted=True))
+        if table.db.lower().startswith("pg_temp"):
+            raise PitlintError(f"A table in {table.db} would be gone when the build ends.")
+        return table
+
+    def _objection(self, table: exp.Table) -> str | None:
+        name = table.sql(self.dialect)
+        declared = [found for each in self._declared for found in self._declared_as(each)]
+
+        def is_input(name: str) -> bool:
+            given = {"read": list(self._read), "declared": declared, "table": name}
+            return self._connection.execute(IS_BEHIND, given).rowcount > 0
+
+        if is_input(name):
+            return IS_INPUT
+        comes_first = self._values(
+            "SELECT (parse_ident(%(db)s))[1] = current_schema()", db=table.args["db"].sql(self.dialect)
+        )
+        if comes_first == [True] and is_input(table.this.sql(self.dialect)):
+            return "it would hide the input of that name, which is later on the search_path"
+        return next(iter(self._values(TIES, table=name)), None)
+
     def _exists(self, table: exp.Table) -> bool:
-        found = self._connection.execute("SELECT to_regclass(%s) IS NOT NULL", [table.sql(self.dialect)])
-        return found.fetchall()[0][0] is True
+        # Asking about another database is an error.
+        if table.catalog and table.catalog.lower() != self._connection.info.dbname.lower():
+            return False
+        return self._values("SELECT to_regclass(%(name)s)", name=table.sql(self.dialect)) != [None]
 
     def _store(self, query: str, table: exp.Table) -> int:
         name, staged = table.sql(self.dialect), f"pg_temp.{_STAGED}"
         self.define(_STAGED, query, materialize=True)
         with self._transaction(read_only=False):
-            if self._replace:
-                self._run(f"DROP TABLE IF EXISTS {name}")
+            if replaces := self._replace and self._exists(table):
+                self._run(f"LOCK TABLE ONLY {name}")
+            # Again, since only running the query shows what its functions read.
+            self._guard(table)
+            if replaces:
+                self._run(f"DROP TABLE {name} RESTRICT")
             count = self._run(f"CREATE TABLE {name} AS TABLE {staged}").rowcount
             self._run(f"DROP TABLE {staged}")
         return count
@@ -116,6 +158,9 @@ class PostgresEngine(RemoteEngine):
         # Asking for binary results takes the protocol that allows only one statement.
         return self._connection.execute(statement.encode(), binary=True)
 
+    def _values(self, query: str, **given: str) -> list[Any]:
+        return [value for (value,) in self._connection.execute(query, given)]
+
     def _array(self, values: Sequence[Any], oid: int) -> pa.Array:
         known = self._connection.adapters.types.get(oid)
         if known and known.name in _ARROW_TYPES:
@@ -134,6 +179,8 @@ class PostgresEngine(RemoteEngine):
             return f"Cannot connect to PostgreSQL: {reason}"
         if self._connection.closed:
             return f"Lost the connection to PostgreSQL, which undoes any unfinished write: {reason}"
+        if isinstance(error, psycopg.errors.DependentObjectsStillExist):
+            return f"PostgreSQL: {reason}: {error.diag.message_detail}."
         return " ".join(filter(None, [f"PostgreSQL: {reason}.", error.diag.message_hint]))
 
 

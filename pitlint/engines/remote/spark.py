@@ -3,8 +3,10 @@
 import os
 import re
 from contextlib import ExitStack, suppress
-from pathlib import Path
+from itertools import product
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 from py4j.protocol import Py4JError, Py4JNetworkError
@@ -15,13 +17,20 @@ from pitlint.config import Config
 from pitlint.engines.catalog import declared_paths
 from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
-from pitlint.engines.remote.base import RemoteEngine, quoted_name
+from pitlint.engines.remote.base import IS_INPUT, RemoteEngine, quoted_name
+from pitlint.engines.remote.spark_catalog import Sources, place, sources_of
 from pitlint.engines.remote.spark_sessions import open_session
 from pitlint.errors import PitlintError
 
 _WAREHOUSE = Path("spark-warehouse")
 """A local Spark makes this folder as soon as it looks a table up."""
 _UNREACHABLE = re.compile(r"UNAVAILABLE|RETRIES_EXCEEDED|SESSION_CLOSED|stopped SparkContext|was shut down")
+_ERROR_CLASS = re.compile(r"\[[A-Z][A-Z_.]+\] ")
+_NANOSECONDS = re.compile(r"PARQUET_TYPE_ILLEGAL.*TIMESTAMP\(NANOS")
+_TO_MICROSECONDS = (
+    "Write the file with microseconds, as with coerce_timestamps='us' in pandas or PyArrow, "
+    "or build without --engine."
+)
 
 
 class SparkEngine(RemoteEngine):
@@ -32,6 +41,7 @@ class SparkEngine(RemoteEngine):
         super().__init__(engine if isinstance(engine, str) else "", config, replace)
         self._undo = ExitStack()
         self._views: set[str] = set()
+        self._queries: list[str] = []
         self._unread = {
             name.rpartition(".")[2]: (name, path) for name, path in declared_paths(config).items()
         }
@@ -45,6 +55,8 @@ class SparkEngine(RemoteEngine):
                     self._undo.callback(self._session.stop)
                 self._set("spark.sql.session.timeZone", config.timezone)
                 self._set("spark.sql.variable.substitute", "false")  # `${x}` in a string stays text.
+                if config.dialect != self.dialect:
+                    self._use_ansi_mode()
         except BaseException:
             self.close()
             raise
@@ -58,10 +70,15 @@ class SparkEngine(RemoteEngine):
             return self._frame(query).toArrow()
 
     def define(self, name: str, query: str, *, materialize: bool = False) -> None:
-        self.note_inputs(query)
+        self._note_inputs(query)
         with self.explained():
             frame = self._frame(query)
             self._show(name, frame.localCheckpoint() if materialize else frame)
+
+    def local_inputs(self, query: str) -> list[Path]:
+        self._note_inputs(query)
+        with self.explained():
+            return [each for each in self._inputs().places if isinstance(each, Path)]
 
     def close(self) -> None:
         with suppress(*self.failures):  # A lost session has nothing left to undo.
@@ -73,6 +90,13 @@ class SparkEngine(RemoteEngine):
         self._undo.callback(lambda: settings.unset(key) if before is None else settings.set(key, before))
         settings.set(key, value)
 
+    def _use_ansi_mode(self) -> None:
+        """SQL that pitlint wrote counts on an error where a sum overflows or a cast fails."""
+        self._set("spark.sql.ansi.enabled", "true")
+        # These would now take effect, and change how the SQL is parsed.
+        self._set("spark.sql.ansi.doubleQuotedIdentifiers", "false")
+        self._set("spark.sql.ansi.enforceReservedKeywords", "false")
+
     def _frame(self, query: str) -> Any:
         for view in [view for view in self._unread if re.search(rf"(?i)\b{re.escape(view)}\b", query)]:
             name, path = self._unread.pop(view)
@@ -82,11 +106,17 @@ class SparkEngine(RemoteEngine):
         return self._session.sql(f"SELECT * FROM ({query}\n)")
 
     def _read(self, name: str, path: str) -> Any:
-        """Spark reads Parquet itself. Other files go through pitlint's reader, so that they mean the same."""
+        """Spark reads Parquet itself, if it can. The rest goes through pitlint's reader, to mean the same."""
         if "://" in path or path.endswith(".parquet") or any(Path(path).rglob("*.parquet")):
-            return self._session.read.parquet(path)
+            try:
+                frame = self._session.read.parquet(path)
+                if frame.schema:  # Spark Connect opens the files only now.
+                    return frame
+            except self.failures as error:
+                if "://" in path or not _NANOSECONDS.search(str(error)):
+                    raise
         with DuckEngine(self.config) as local:
-            rows = local.fetch(f"FROM {identifier(*name.split('.'))}")
+            rows = _in_microseconds(name, local.fetch(f"FROM {identifier(*name.split('.'))}"))
         return self._session.createDataFrame(rows, _spark_schema(rows))
 
     def _show(self, name: str, frame: Any) -> None:
@@ -97,16 +127,52 @@ class SparkEngine(RemoteEngine):
         self._views.add(name)
         self._undo.callback(self._session.catalog.dropTempView, name)
 
-    def _exists(self, table: exp.Table) -> bool:
+    def _note_inputs(self, query: str) -> None:
+        self._queries.append(query)
+
+    def _inputs(self) -> Sources:
+        declared = [f"SELECT * FROM {found}" for each in self._declared for found in self._declared_as(each)]
+        for query in self._queries:
+            self._frame(query)  # Supplies the declared files, and fails if the query is wrong.
+        found = [self._sources(query) for query in (*declared, *self._queries)]
+        files = set(map(place, declared_paths(self.config).values()))
+        return Sources(
+            [name for one in found for name in one.tables], files.union(*(one.places for one in found))
+        )
+
+    def _sources(self, query: str) -> Sources:
+        self._set("spark.sql.maxMetadataStringLength", str(2**30))  # Plans would cut their paths short.
+        return sources_of(self._session, query)
+
+    def _with_schema(self, table: exp.Table) -> exp.Table:
         catalog, name = self._session.catalog, table.sql(self.dialect)
         if self._started_here and not table.catalog and self._forgets_tables():
             raise PitlintError(
                 f"This Spark has no metastore, so it would forget {name}. Write a .parquet file."
             )
-        exists: bool = catalog.tableExists(name)
-        if exists and catalog.getTable(name).tableType in ("VIEW", "TEMPORARY"):
+        # A temporary view has no schema, and would hide the table.
+        if self._exists(table) and catalog.getTable(name).tableType in ("VIEW", "TEMPORARY"):
             raise PitlintError(f"Refusing to write {name}: it is a view.")
-        return exists
+        if not table.db and (schema := catalog.currentDatabase()).isidentifier():
+            table.set("db", exp.to_identifier(schema, quoted=True))
+        return table
+
+    def _objection(self, table: exp.Table) -> str | None:
+        inputs, places = self._inputs(), set[PurePath]()
+        if self._exists(table):
+            names, places = self._sources(f"SELECT * FROM {table.sql(self.dialect)}")
+            if set(names) & set(inputs.tables):
+                return IS_INPUT
+        schema = quoted_name(self.dialect, *(part.name for part in table.parts[:-1]))
+        if schema and (folder := self._session.catalog.getDatabase(schema).locationUri):
+            places.add(place(unquote(folder)) / table.name.lower())
+        for own, theirs in product(places, inputs.places):
+            if own.is_relative_to(theirs) or theirs.is_relative_to(own):
+                return f"its location, {own}, overlaps that of an input, {theirs}"
+        return None
+
+    def _exists(self, table: exp.Table) -> bool:
+        return bool(self._session.catalog.tableExists(table.sql(self.dialect)))
 
     def _forgets_tables(self) -> bool:
         settings = self._session.conf
@@ -144,13 +210,31 @@ class SparkEngine(RemoteEngine):
             return "Cannot start Spark. It needs Java 17 or later, on PATH or in JAVA_HOME."
         if isinstance(error, Py4JNetworkError | ConnectionError) or _UNREACHABLE.search(text):
             return "Cannot reach Spark, or lost the connection to it. No table was left half-written."
-        # The plan and the Java stack follow the reason.
+        if _NANOSECONDS.search(text):
+            return f"Spark cannot read Parquet whose times are in nanoseconds. {_TO_MICROSECONDS}"
+        # Wrappers may come before the reason, and the plan and the Java stack follow it.
+        if reason := _ERROR_CLASS.search(text):
+            text = text[reason.start() :]
         return "Spark: " + " ".join(re.split(r"SQLSTATE|\n\tat |\nJVM stacktrace", text)[0].split())
 
 
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()
+
+
+def _in_microseconds(name: str, rows: pa.Table) -> pa.Table:
+    """Spark's times are no finer. Rounding one could let in a row from the future."""
+    for number, field in enumerate(rows.schema):
+        if pa.types.is_timestamp(field.type) and field.type.unit == "ns":
+            try:
+                times = rows[number].cast(pa.timestamp("us", field.type.tz))
+            except pa.ArrowInvalid:
+                raise PitlintError(
+                    f"{name}.{field.name} has nanoseconds, which Spark cannot hold. {_TO_MICROSECONDS}"
+                ) from None
+            rows = rows.set_column(number, field.name, times)
+    return rows
 
 
 def _spark_schema(rows: pa.Table) -> Any:
