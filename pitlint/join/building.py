@@ -12,6 +12,7 @@ from pitlint.join.results import Built, Columns, Settings, needs_no_sql, with_fe
 from pitlint.join.spec import Spec
 from pitlint.join.sweep.run import Sweep
 from pitlint.join.sweep.scan import table_sql
+from pitlint.join.sweep.values import varies_in_size
 
 _SAMPLES = "_samples"
 
@@ -21,8 +22,8 @@ def build_spec(engine: DuckEngine, spec: Spec, settings: Settings) -> Built:
     plan = plan_spec(spec, describe)
     check_types(plan, describe)
     own = describe(plan.samples)
-    settings.resources.allow_duckdb(engine, alone=False)
-    engine.define(_SAMPLES, f"SELECT * FROM {table_sql(plan.samples)}", materialize=True)
+    with settings.resources.reading(engine, wide=any(map(varies_in_size, own.values()))):
+        engine.define(_SAMPLES, f"SELECT * FROM {table_sql(plan.samples)}", materialize=True)
     plan = plan._replace(samples=_SAMPLES)
     warnings = list(coverage_warnings(engine, plan))
     sweep = Sweep(engine, plan, settings.resources)
@@ -38,6 +39,7 @@ def build_spec(engine: DuckEngine, spec: Spec, settings: Settings) -> Built:
         if sweep.types
         else f"FROM {_SAMPLES}"
     )
+    settings.resources.allow_duckdb(engine, alone=True)
     return Built(_finished(plan, measured, names), explain, warnings)
 
 

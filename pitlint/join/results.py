@@ -18,6 +18,7 @@ from pitlint.join.sweep.run import Sweep
 from pitlint.saving import replacing
 
 _ROW_GROUP = 100_000
+_ROW_GROUP_BYTES = 32_000_000
 _SAME_IN_PARQUET = (
     types.SMALL_INTEGERS | types.FLOATS | {"UBIGINT", "VARCHAR", "BOOLEAN", "DATE", "TIMESTAMP"}
 )
@@ -124,7 +125,7 @@ def _row_groups(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
     waiting: list[pa.Table] = []
     for table in tables:
         waiting.append(table)
-        if sum(map(len, waiting)) >= _ROW_GROUP:
+        if sum(map(len, waiting)) >= _ROW_GROUP or sum(one.nbytes for one in waiting) >= _ROW_GROUP_BYTES:
             yield pa.concat_tables(waiting)
             waiting.clear()
     if waiting:

@@ -20,6 +20,7 @@ from pitlint.join.lift.plan_builder import PlanBuilder
 from pitlint.join.lift.scope import TypedItem, TypedScope
 from pitlint.join.lift.syntax import Unliftable, call_name, has_only, raw, sql
 from pitlint.join.sweep.arrays import numbers, whole
+from pitlint.join.sweep.values import is_identical_if_equal
 from pitlint.sql.structure import is_windowed, joins_of, own_nodes
 
 _IGNORE_REPEATS = frozenset({"min", "max", "any_value", "first", "last", "arbitrary", "bool_and", "bool_or"})
@@ -76,7 +77,7 @@ def _replace_keys(scope: TypedScope, item: TypedItem, removed: RemovedJoin) -> N
     equal = {own: theirs for own, theirs in removed.events.conditions.keys if removed.inner}
     for column in list(scope.uses(item)):
         kind, twin = scope.type_of(column), equal.get(scope.qualified(column))
-        if twin is None or kind in types.FLOATS:
+        if twin is None or not is_identical_if_equal(kind):
             raise Unliftable(f"{sql(column)} is read outside the aggregates that the sweep has")
         substitute(column, f"CAST({sql(twin)} AS {kind})")
 

@@ -14,8 +14,9 @@ from sqlglot import exp
 
 from pitlint.join.lift.joins import BuilderFor, RemovedJoin, keep_only, remove_join, substitute
 from pitlint.join.lift.scope import TypedItem, TypedScope, owners
-from pitlint.join.lift.syntax import Unliftable, call_name, has_only, raw, sql
-from pitlint.sql.structure import cte_of, flat_conjuncts, is_windowed, joins_of, own_nodes
+from pitlint.join.lift.syntax import Unliftable, call_name, has_only, parse, raw, sql
+from pitlint.join.sweep.values import sort_key
+from pitlint.sql.structure import cte_of, flat_conjuncts, is_windowed, joins_of, own_nodes, using_names
 
 
 def lift_asof(scope: TypedScope, item: TypedItem, builder_for: BuilderFor) -> None:
@@ -29,9 +30,11 @@ def lift_asof(scope: TypedScope, item: TypedItem, builder_for: BuilderFor) -> No
 def lift_ranked(scope: TypedScope, item: TypedItem, builder_for: BuilderFor) -> None:
     """A partition's first row is the latest of one of its samples, so the window need see only those."""
     window = first_row_window(scope.select)
-    assert window is not None
+    if window is None or _is_shadowed(scope, window):
+        raise Unliftable("the name of its row number also names another column")
     order = greatest_first(scope, window.args["order"], frozenset({item.alias}))
     removed = remove_join(scope, item, builder_for)
+    _check_unfiltered(scope, item)
     keys = [own for own, _ in removed.events.conditions.keys]
     for part in map(scope.qualified, window.args.get("partition_by") or ()):
         if item.alias in owners(part) and part not in keys:
@@ -49,7 +52,8 @@ def greatest_first(scope: TypedScope, order: exp.Order, events: frozenset[str]) 
             raise Unliftable("the rows are not ordered newest first")
         if keys and (nulls_first or not descending):
             reverse = f"{'ASC' if descending else 'DESC'} NULLS {'LAST' if nulls_first else 'FIRST'}"
-            key = exp.Anonymous(this="create_sort_key", expressions=[key, exp.Literal.string(reverse)])
+            [(_, kind)] = scope.describe(sql(key), scope.from_sql)
+            key = parse(sort_key(sql(key), kind, reverse))
         keys.append(key)
     return keys
 
@@ -61,6 +65,8 @@ def first_row_window(select: exp.Select) -> exp.Window | None:
     if not isinstance(window, exp.Window) or not window.args.get("order") or window.args.get("alias"):
         return None
     name = window.parent.alias.lower() if isinstance(window.parent, exp.Alias) else None
+    if name and [projection.output_name.lower() for projection in select.expressions].count(name) > 1:
+        name = None
     for tested in map(_tested_to_be_first, flat_conjuncts(select.args.get("qualify"))):
         if tested is window or (isinstance(tested, exp.Column) and _is_named(tested, name, "")):
             return window
@@ -69,6 +75,25 @@ def first_row_window(select: exp.Select) -> exp.Window | None:
         if readers and all(_reads_only_first(reader, name) for reader in readers):
             return window
     return None
+
+
+def _is_shadowed(scope: TypedScope, window: exp.Window) -> bool:
+    """In QUALIFY, a table's column beats a select item of the same name."""
+    tests = list(map(_tested_to_be_first, flat_conjuncts(scope.select.args.get("qualify"))))
+    if not tests or any(tested is window for tested in tests) or window.parent is None:
+        return False
+    return scope.owner(exp.column(window.parent.alias)) is not None
+
+
+def _check_unfiltered(scope: TypedScope, item: TypedItem) -> None:
+    """A test of the events that is left in the query would come after the ranking, not before it."""
+    uses = list(scope.uses(item))
+    joins = [join.args.get("on") for join in joins_of(scope.select) if not join.side]
+    tests = flat_conjuncts(scope.select.args.get("where"), *joins)
+    for column in (column for test in tests for column in test.find_all(exp.Column)):
+        by_alias = not column.table and column.name.lower() in scope.aliases and not scope.owner(column)
+        if by_alias or any(column is use for use in uses):
+            raise Unliftable(f"{sql(column)} is tested apart from the join")
 
 
 def _substitute_latest(
@@ -113,6 +138,9 @@ def _reads_only_first(reader: exp.Expr, name: str) -> bool:
     if reader.args.get("sample") or any(
         join.method or join.side not in ("", "LEFT") or join.kind in ("ANTI", "SEMI") for join in joins
     ):
+        return False
+    # The name would be that of the other table's column.
+    if any(name in using_names(join) for join in joins):
         return False
     tests = map(_tested_to_be_first, flat_conjuncts(outer.args.get("where"), place.args.get("on")))
     return any(isinstance(test, exp.Column) and _is_named(test, name, reader.alias_or_name) for test in tests)

@@ -15,6 +15,7 @@ from pitlint.join.lift.scope import owners
 from pitlint.join.lift.syntax import Unliftable, has_only, set_where, sql
 from pitlint.join.sweep.resources import Resources
 from pitlint.join.sweep.run import Sweep
+from pitlint.join.sweep.values import varies_in_size
 from pitlint.sql.structure import flat_conjuncts
 
 
@@ -30,8 +31,8 @@ def prepare(builder: PlanBuilder, resources: Resources) -> Sweep:
     )
     text = sql(select).lower()
     used = {name for name in builder.item.columns if name.replace('"', '""') in text}
-    resources.allow_duckdb(engine, alone=False)
-    engine.define(plan.samples, builder.samples_query(used), materialize=True)
+    with resources.reading(engine, wide=any(varies_in_size(builder.item.columns[name][1]) for name in used)):
+        engine.define(plan.samples, builder.samples_query(used), materialize=True)
     sweep = Sweep(engine, plan, resources, wide_sums=True)
     blanks = ", ".join(f"CAST(NULL AS {kind}) AS {name}" for name, kind in sweep.types.items())
     engine.define(builder.name, f"SELECT *, {blanks} FROM {plan.samples}")

@@ -37,6 +37,11 @@ _UNUSUAL_SETTINGS = """
            OR current_setting('default_null_order') <> 'NULLS_LAST' OR current_setting('integer_division')
            OR EXISTS (FROM duckdb_tables() WHERE sql ILIKE '% COLLATE %')
 """
+_STORED_COLLATION = """
+    SELECT 1 FROM duckdb_views() WHERE sql ILIKE '% COLLATE %'
+    UNION ALL SELECT 1 FROM duckdb_functions() WHERE macro_definition ILIKE '% COLLATE %' AND NOT internal
+"""
+_COLLATE = re.compile(r"\bCOLLATE\b", re.IGNORECASE)
 _UNSTABLE_CALLS = re.compile(
     r"random|uuid|nextval|now|any_value|first|last|arbitrary|arg_?m|_by$|list$|_agg$|^mode$"
 )
@@ -53,6 +58,11 @@ class ScriptEngine(DuckEngine):
         result = self._lifter.rewrite(self.run_script(text, path), direct=settings.direct)
         return Built(result, self._lifter.explain, [])
 
+    def hides_collation(self) -> bool:
+        """Whether a view, macro or type may have one. No type's name shows it."""
+        in_script = any(map(_COLLATE.search, self._steps))
+        return in_script or bool(self.config.database and self.rows(_STORED_COLLATION))
+
     def run_steps(self, program: Program) -> str:
         self._steps = program.steps
         return super().run_steps(program)
@@ -68,7 +78,7 @@ class ScriptEngine(DuckEngine):
 
 
 class _Lifter:
-    def __init__(self, engine: DuckEngine, settings: Settings) -> None:
+    def __init__(self, engine: ScriptEngine, settings: Settings) -> None:
         self._engine, self._settings = engine, settings
         self._names = (f"_pitlint{number}" for number in count())
         self._done: list[tuple[PlanBuilder, Sweep]] = []
@@ -110,7 +120,7 @@ class _Lifter:
             self._left[0] = "DuckDB runs the whole query: pitlint cannot rewrite its syntax."
             return None
         [(timezone, unusual)] = self._engine.rows(_UNUSUAL_SETTINGS)
-        unusual = unusual or timezone != self._engine.config.timezone
+        unusual = unusual or timezone != self._engine.config.timezone or self._engine.hides_collation()
         if unusual or top.find(exp.Collate, exp.Columns, exp.PositionalColumn):
             self._left[0] = (
                 "DuckDB runs the whole query: it has a collation, COLUMNS, #n or its own settings."

@@ -53,6 +53,10 @@ class TypedScope:
             columns = {name.lower(): (name, kind) for name, kind in described}
             self.items.append(TypedItem(node.alias_or_name.lower(), node, join, columns))
 
+    @property
+    def aliases(self) -> set[str]:
+        return {projection.alias.lower() for projection in self.select.expressions}
+
     def describe(self, columns: str, from_sql: str) -> list[tuple[str, str]]:
         return self.engine.describe(self.standalone(f"SELECT {columns} FROM {from_sql}"))
 
@@ -65,13 +69,15 @@ class TypedScope:
         return own or (self.outer.item(alias) if self.outer else None)
 
     def owner(self, column: exp.Column) -> TypedItem | None:
-        """None for the name of a select item."""
+        """None for the name of a select item, which hides only an outer query's column."""
         if column.args.get("db") or (column.table and not self.item(column.table)):
             raise Unliftable(f"{sql(column)} is a field of a struct, or has a schema")
         if column.table:
             return self.item(column.table)
         own = next((item for item in self.items if column.name.lower() in item.columns), None)
-        return own or (self.outer.owner(column) if self.outer else None)
+        if own or not self.outer or column.name.lower() in self.aliases:
+            return own
+        return self.outer.owner(column)
 
     def qualified(self, expression: exp.Expr) -> exp.Expr:
         """A copy in which each column names its table."""
@@ -92,9 +98,8 @@ class TypedScope:
 
     def uses(self, item: TypedItem) -> Iterator[exp.Column]:
         """The references to an item's columns from this SELECT and from the queries inside it."""
-        aliases = {projection.alias.lower() for projection in self.select.expressions}
         for node in list(own_nodes(self.select)):
-            if isinstance(node, exp.Column) and self._reads(node, item, aliases):
+            if isinstance(node, exp.Column) and self.owner(node) is item and not self._means_output(node):
                 yield node
             elif isinstance(node, exp.Query) and node is not self.select and node.arg_key != "from_":
                 self._check_uncorrelated(node, item)
@@ -120,21 +125,35 @@ class TypedScope:
             if name not in dropped and (table or name not in item.using)
         ]
 
-    def _reads(self, column: exp.Column, item: TypedItem, aliases: set[str]) -> bool:
-        if not column.table and column.name.lower() in aliases:
-            clause = column.parent.parent if isinstance(column.parent, exp.Ordered) else None
-            if (clause and clause.parent is self.select) or column.find_ancestor(
-                exp.Having, exp.Select
-            ) is not self.select:
-                return False
-        return self.owner(column) is item
+    def _means_output(self, column: exp.Column) -> bool:
+        """Whether DuckDB takes a name for a select item, though a table has such a column."""
+        name = column.name.lower()
+        outputs = [p for p in self.select.expressions if p.output_name.lower() == name]
+        if column.table or not outputs:
+            return False
+        term: exp.Expr = column
+        while isinstance(term.parent, exp.Paren | exp.Ordered | exp.Tuple):
+            term = term.parent
+        if isinstance(term.parent, exp.Order | exp.Distinct) and term.parent.parent is self.select:
+            if len(outputs) > 1:
+                raise Unliftable(f"{column.name} names several of its results")
+            return True
+        if not isinstance(column.find_ancestor(exp.Having, exp.Select), exp.Having):
+            return False
+        # In HAVING the column wins inside an aggregate, or if it is grouped by.
+        others = (node for node in own_nodes(self.select) if isinstance(node, exp.Column))
+        maybe_grouped = any(
+            o.name.lower() == name and not o.find_ancestor(exp.Having, exp.Order) for o in others
+        )
+        if maybe_grouped or column.find_ancestor(exp.Anonymous, exp.AggFunc, exp.Filter):
+            raise Unliftable(f"in HAVING, {column.name} names both a column and a result")
+        return True
 
     def _check_uncorrelated(self, query: exp.Query, item: TypedItem) -> None:
         """A bare name that loses its table could quietly bind to a select item of the same name."""
         if not isinstance(query.parent, exp.From | exp.Join):
-            aliases = {projection.alias.lower() for projection in self.select.expressions}
             names = {column.name.lower() for column in query.find_all(exp.Column) if not column.table}
-            if names & aliases & item.columns.keys():
+            if names & self.aliases & item.columns.keys():
                 raise Unliftable("a subquery may read the joined table")
 
 

@@ -27,8 +27,9 @@ class HotBlock:
     def __init__(self, job: ScanJob, partitions: Partitions, bins: range, room: float) -> None:
         self._job, self._partitions, self._bins, self._room = job, partitions, bins, room
         self._stride = stride = partitions.rows(bins) // _SAMPLED_ROWS + 1
+        placing = ["code", *filter(None, [job.scan.time])]
         self._sampled_rows = partitions.get(
-            bins, lambda rows: take_rows(rows, np.arange(0, len(rows), stride))
+            bins, lambda rows: take_rows(rows.select(placing), np.arange(0, len(rows), stride))
         )
 
     def measure(self, samples: Ints) -> Iterator[BlockResult]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 import pyarrow as pa
 
 from pitlint.engines.duck import DuckEngine
-from pitlint.engines.sandbox import explained
 from pitlint.errors import PitlintError
 from pitlint.join.aggregates import AGGREGATES
 from pitlint.join.plan import Aggregation
@@ -17,7 +16,6 @@ from pitlint.join.sweep.partition import BINS, Partitioner, Partitions
 from pitlint.join.sweep.resources import Resources
 from pitlint.join.sweep.ticks import Calendar, TickArray
 
-_BATCH_ROWS = 2**17
 _SMALL_BATCHES = 80
 _BUNDLE_BYTES = 24_000_000
 _BLOCK_ROWS = 2**17
@@ -35,9 +33,10 @@ class Pass:
 
     def read(self, tick: Callable[[], object]) -> None:
         try:
-            for rows, offsets in self._resources.map(self._partition, self._bundles()):
-                self.partitions.put(rows, offsets)
-                tick()
+            with self._resources.reading(self._engine, wide=self._job.scan.is_wide):
+                for rows, offsets in self._resources.map(self._partition, self._bundles()):
+                    self.partitions.put(rows, offsets)
+                    tick()
             self.partitions.close()
         except OSError as error:
             raise PitlintError(f"Cannot set rows aside in {self._engine.scratch.parent}: {error}") from error
@@ -57,31 +56,18 @@ class Pass:
 
     def _bundles(self) -> Iterator[list[pa.RecordBatch]]:
         """Every block takes a piece of every bundle, so a long table must come in larger ones."""
-        room = self._resources.for_blocks / (8 * self._resources.threads)
+        room = min(self._resources.for_blocks / (8 * self._resources.threads), _BUNDLE_BYTES)
+        query, wide = self._job.scan.query(self._coding.sql, self._coding.join), self._job.scan.is_wide
         bundle: list[pa.RecordBatch] = []
-        for number, rows in enumerate(self._batches()):
+        size = 0
+        for number, rows in enumerate(self._resources.stream(self._engine, query, wide=wide)):
             bundle.append(rows)
-            if number < _SMALL_BATCHES or len(bundle) * rows.get_total_buffer_size() > min(
-                room, _BUNDLE_BYTES
-            ):
+            size += rows.get_total_buffer_size()
+            if (number < _SMALL_BATCHES and not wide) or size > room:
                 yield bundle
-                bundle = []
+                bundle, size = [], 0
         if bundle:
             yield bundle
-
-    def _batches(self) -> Iterator[pa.RecordBatch]:
-        query = self._job.scan.query(self._coding.sql, self._coding.join)
-        with explained():
-            reader = self._engine.connection.sql(query).to_arrow_reader(_BATCH_ROWS)
-            yield pa.RecordBatch.from_arrays(
-                [pa.nulls(0, f.type) for f in reader.schema], schema=reader.schema
-            )
-            try:
-                yield from reader
-            except (OSError, pa.ArrowException) as error:
-                if "INTERRUPT" in str(error):
-                    raise KeyboardInterrupt from error
-                raise PitlintError(f"DuckDB: {str(error).splitlines()[0]}") from error
 
     def _partition(self, bundle: list[pa.RecordBatch]) -> tuple[pa.RecordBatch, Ints]:
         rows = pa.concat_batches(bundle) if len(bundle) > 1 else bundle[0]

@@ -3,9 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
+import pyarrow as pa
+
 from pitlint.engines.duck import DuckEngine
+from pitlint.engines.sandbox import explained
 from pitlint.errors import PitlintError
 
 In = TypeVar("In")
@@ -14,6 +18,9 @@ _LIBRARIES = 200_000_000
 """What Python and the libraries take before any data is read."""
 _LEAST = 380_000_000
 _PER_THREAD = 250_000_000
+_BATCH_ROWS = 2**17
+_MEMORY_PER_WIDE_ROW = 2**17
+"""With this much for each row of a batch, rows of several kilobytes still fit."""
 
 
 class Resources(NamedTuple):
@@ -32,7 +39,35 @@ class Resources(NamedTuple):
         return cls(memory, max(1, min(threads, memory // _PER_THREAD)))
 
     def allow_duckdb(self, engine: DuckEngine, *, alone: bool) -> None:
+        if alone:
+            pa.default_memory_pool().release_unused()
         engine.rows(f"SET memory_limit = '{int(self.memory * (0.8 if alone else 0.2))}B'")
+
+    @contextmanager
+    def reading(self, engine: DuckEngine, *, wide: bool) -> Iterator[None]:
+        """DuckDB holds whole pages of a file's texts, so it borrows the idle blocks' share."""
+        if wide:
+            pa.default_memory_pool().release_unused()
+        engine.rows(f"SET memory_limit = '{int(self.memory * (0.6 if wide else 0.2))}B'")
+        yield
+        if wide:
+            self.allow_duckdb(engine, alone=False)
+
+    def stream(self, engine: DuckEngine, query: str, *, wide: bool) -> Iterator[pa.RecordBatch]:
+        """An empty batch, then the rows. Wide ones are copied, as DuckDB counts a batch while it is held."""
+        size = min(_BATCH_ROWS, int(self.memory // _MEMORY_PER_WIDE_ROW)) if wide else _BATCH_ROWS
+        with explained():
+            reader = engine.connection.sql(query).to_arrow_reader(size)
+            yield pa.RecordBatch.from_arrays(
+                [pa.nulls(0, f.type) for f in reader.schema], schema=reader.schema
+            )
+            try:
+                for rows in reader:
+                    yield pa.concat_batches([rows]) if wide else rows
+            except (OSError, pa.ArrowException) as error:
+                if "INTERRUPT" in str(error):
+                    raise KeyboardInterrupt from error
+                raise PitlintError(f"DuckDB: {str(error).splitlines()[0]}") from error
 
     @property
     def for_samples(self) -> float:

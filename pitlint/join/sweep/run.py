@@ -18,6 +18,7 @@ from pitlint.join.sweep.resources import Resources
 from pitlint.join.sweep.scan import SweepScan, kinds_of, plan_scans, time_sql
 from pitlint.join.sweep.statistics import ScanStatistics
 from pitlint.join.sweep.ticks import Calendar, SampleMoments, Scale, TickArray
+from pitlint.join.sweep.values import mean_size, varies_in_size
 from pitlint.progress import progress_bar
 
 _OUTPUT_ROWS = 2**17
@@ -53,24 +54,46 @@ class Sweep:
         """
         ordered = ordered or len(self._scans) > 1
         held = sum(40 if "[]" in kind else 9 for kind in self.types.values()) if ordered else 0
-        per_sample = _BYTES_PER_SAMPLE + 16 * len(carried) + held
+        # Texts are copied as their pieces are joined, and again as they are put in order.
+        texts = 3 * self._text_bytes(carried)
+        per_sample = _BYTES_PER_SAMPLE + 16 * len(carried) + held + texts
+        step = max(
+            1, min(_OUTPUT_ROWS, int(self._resources.for_partitions / self._resources.threads / (texts + 1)))
+        )
         rounds = max(1, math.ceil(self.samples * per_sample / self._resources.for_samples))
         size = max(1, math.ceil(self.samples / rounds))
-        self._resources.allow_duckdb(self._engine, alone=False)
         with progress_bar("Building", max(1, self.samples) * len(self._scans)) as self._bar:
             for start in range(0, max(1, self.samples), size):
-                yield from self._round(start, min(size, self.samples - start), carried, ordered)
+                yield from self._round(start, min(size, self.samples - start), carried, ordered, step)
 
-    def _round(self, start: int, count: int, carried: Sequence[str], ordered: bool) -> Iterator[pa.Table]:
-        """As many samples as memory holds at once."""
+    def _texts(self, carried: Sequence[str]) -> list[str]:
+        return [identifier(name) for name in carried if varies_in_size(self._kinds[name.lower()])]
+
+    def _text_bytes(self, carried: Sequence[str]) -> float:
+        """About what one row of the result takes in values that vary in size."""
+        with self._resources.reading(self._engine, wide=any(scan.is_wide for scan in self._scans)):
+            size = sum(scan.result_bytes(self._engine) for scan in self._scans)
+        if own := " + ".join(map(mean_size, self._texts(carried))):
+            size += self._engine.rows(f"SELECT {own} FROM {self._plan.samples}")[0][0]
+        return size
+
+    def _carried(self, carried: Sequence[str], samples: str) -> list[pa.Array]:
+        query = f"SELECT {', '.join(map(identifier, carried))} FROM {samples}"
+        if not self._texts(carried):
+            return list(map(whole, self._engine.fetch(query).columns))
+        return list(pa.concat_batches(list(self._resources.stream(self._engine, query, wide=True))).columns)
+
+    def _round(
+        self, start: int, count: int, carried: Sequence[str], ordered: bool, step: int
+    ) -> Iterator[pa.Table]:
+        """As many samples as memory holds at once, handed on `step` rows at a time."""
         samples = self._numbered(start, count)
         moments, codings = self._moments(samples), dict[tuple[object, ...], Coding]()
         passes = (
             self._run(scan, self._coding(scan, samples, count, codings), moments, statistics)
             for scan, statistics in zip(self._scans, self.statistics, strict=True)
         )
-        query = f"SELECT {', '.join(map(identifier, carried))} FROM {samples}"
-        own = list(map(whole, self._engine.fetch(query).columns)) if carried else []
+        own = self._carried(carried, samples) if carried else []
         if not ordered:
             for part in next(passes):
                 yield self._table(carried, [take(column, part.samples) for column in own], part.columns)
@@ -78,11 +101,11 @@ class Sweep:
         results = [(inverse(rows), columns) for rows, columns in map(joined, map(list, passes))]
 
         def in_order(first: int) -> pa.Table:
-            rows = slice(first, first + _OUTPUT_ROWS)
+            rows = slice(first, first + step)
             features = [take(column, places[rows]) for places, columns in results for column in columns]
             return self._table(carried, [column[rows] for column in own], features)
 
-        yield from self._resources.map(in_order, range(0, max(1, count), _OUTPUT_ROWS))
+        yield from self._resources.map(in_order, range(0, max(1, count), step))
 
     def _numbered(self, start: int, count: int) -> str:
         # A column of the user's hides DuckDB's own `rowid`, which is quicker.

@@ -10,13 +10,16 @@ from pitlint.engines.quoting import identifier
 from pitlint.errors import PitlintError
 from pitlint.join import types
 from pitlint.join.aggregates import AGGREGATES
-from pitlint.join.plan import OPPOSITE, Feature, Late, Limit, Lookup, Plan, Rows, Source
+from pitlint.join.plan import OPPOSITE, Aggregation, Feature, Late, Limit, Lookup, Plan, Rows, Source
 from pitlint.join.sweep.ticks import Scale
+from pitlint.join.sweep.values import carried, mean_size, sort_key, varies_in_size
 
 Kinds = Mapping[str, str]
 """Types by case-folded column name."""
 
 _MOST_LATE_CLOCKS = 6
+_COMPARING = ("min", "max", "mode", "count_distinct")
+_SIZED_ROWS = 50_000
 
 
 class ValueColumns(NamedTuple):
@@ -81,6 +84,8 @@ class SweepScan:
         """By clock. A clock has a zone if either it or the samples' time has one."""
         self.unzoned: set[str] = set()
         """The clocks that still have to be read in the plan's time zone."""
+        self.is_wide = False
+        """Whether it reads texts, lists or the like, which may have any size."""
         self._samples, self._now = samples, plan.now
         self._types = self._describe(engine, features)
         self.time = self._clock(source.time, self._time_moment(features)) if source.time else None
@@ -104,6 +109,20 @@ class SweepScan:
             for name, value in values:
                 yield name, feature, self._types[self._sql(value, feature.rows)]
 
+    def result_bytes(self, engine: DuckEngine) -> float:
+        """About what one sample's texts and lists take, going by the table's first rows."""
+        sizes = []
+        for feature, _, _, values, _ in self.wanted:
+            function = feature.function if isinstance(feature, Aggregation) else "last"
+            if function in ("min", "max", "first", "last", "mode", "last_k"):
+                times = feature.parameter if isinstance(feature, Aggregation) and feature.parameter else 1
+                sizes += [f"{times} * {mean_size(value.column)}" for value in values]
+        if not (self.is_wide and sizes):
+            return 0
+        return float(
+            engine.rows(f"SELECT {' + '.join(sizes)} FROM ({self.query('0')} LIMIT {_SIZED_ROWS})")[0][0]
+        )
+
     def _want(self, feature: Feature) -> Wanted:
         rows = feature.rows
         limits = [
@@ -119,19 +138,22 @@ class SweepScan:
         if isinstance(feature, Lookup):
             values = tuple(self._value(self._sql(value, rows)) for _, value in feature.values)
             ties = tuple(
-                self._value(identifier(tie), self.kinds[tie.lower()]).comparand for tie in feature.ties
+                self._comparand(identifier(tie), self.kinds[tie.lower()], exact=True) for tie in feature.ties
             )
             present = self._column(f"CASE WHEN {where} THEN true END") if where else None
             return Wanted(feature, tuple(limits), present, values, ties)
         sql = self._sql(feature.value, rows)
         kind = self._types[sql]
-        if AGGREGATES[feature.function].numeric and kind == "BOOLEAN":
+        if feature.function == "count" and varies_in_size(kind):
+            sql, kind = f"CASE WHEN ({sql}) IS NOT NULL THEN true END", "BOOLEAN"
+        elif AGGREGATES[feature.function].numeric and kind == "BOOLEAN":
             sql = f"CAST({sql} AS TINYINT)"
         elif AGGREGATES[feature.function].numeric and not types.is_number(kind):
             raise PitlintError(
                 f"`{feature.name}` needs numbers, but {sql} in `{rows.source.table}` is {kind}."
             )
-        value = self._value(f"CASE WHEN {where} THEN {sql} END" if where else sql, kind)
+        sql = f"CASE WHEN {where} THEN {sql} END" if where else sql
+        value = self._value(sql, kind, exact=feature.function in _COMPARING)
         return Wanted(feature, tuple(limits), value.column, (value,))
 
     def _clock(self, column: str, moment: str, when: str | None = None) -> str:
@@ -151,11 +173,13 @@ class SweepScan:
         limits = (limit for limit in features[0].rows.limits if limit.column == self.source.time)
         return next((limit.moment for limit in limits), self._now).column
 
-    def _value(self, sql: str, kind: str | None = None) -> ValueColumns:
-        column = self._column(sql)
-        if types.sorts_in_arrow(kind or self._types[sql]):
-            return ValueColumns(column, column)
-        return ValueColumns(column, self._column(f"create_sort_key({sql}, 'ASC NULLS FIRST')"))
+    def _value(self, sql: str, kind: str | None = None, *, exact: bool = False) -> ValueColumns:
+        kind = kind or self._types[sql]
+        return ValueColumns(self._column(carried(sql, kind)), self._comparand(sql, kind, exact=exact))
+
+    def _comparand(self, sql: str, kind: str, *, exact: bool) -> str:
+        self.is_wide |= varies_in_size(kind)
+        return self._column(sql if types.sorts_in_arrow(kind) else sort_key(sql, kind, exact=exact))
 
     def _column(self, sql: str) -> str:
         return self._values.setdefault(f"({sql})", f"value{len(self._values)}")
