@@ -182,6 +182,19 @@ class TestSpark:
             with pytest.raises(pitlint.PitlintError, match=r"in nanoseconds.*coerce_"):
                 engine.fetch(f"SELECT * FROM parquet.`{tmp_path}/whole.parquet`")
 
+    def test_a_folder_has_the_rows_that_it_has_on_duckdb(self, spark, tmp_path):
+        from deltalake import write_deltalake
+
+        for rows in ([1], [2]):
+            write_deltalake(tmp_path / "delta", pa.table({"n": rows}), mode="overwrite")
+        (part := tmp_path / "plain" / "p=5").mkdir(parents=True)
+        for name in ("rows[1].parquet", "rows.parquet.bak"):
+            pq.write_table(pa.table({"n": [3]}), part / name)
+        config = Config(tables={name: Table(path=str(tmp_path / name)) for name in ("delta", "plain")})
+        with connect(spark.engine, config) as engine:
+            assert engine.fetch("SELECT n FROM delta").to_pylist() == [{"n": 2}]
+            assert engine.fetch("SELECT n, p FROM plain").to_pylist() == [{"n": 3, "p": 5}]
+
     def test_a_server_that_is_down_gives_one_clear_error(self):
         with pytest.raises(pitlint.PitlintError, match="Cannot reach Spark"):
             connect(f"sc://127.0.0.1:{engines.free_port()}", CONFIG)

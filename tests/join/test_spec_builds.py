@@ -37,7 +37,7 @@ def checked(built, **settings):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a few hundred rows take the paths that millions do."""
-    monkeypatch.setattr(passes, "_BATCH_ROWS", 37)
+    monkeypatch.setattr("pitlint.join.sweep.resources._BATCH_ROWS", 37)
     monkeypatch.setattr(passes, "_SMALL_BATCHES", 3)
     monkeypatch.setattr(passes, "_BUNDLE_BYTES", 2000)
     monkeypatch.setattr(passes, "_BLOCK_ROWS", 60)

@@ -10,13 +10,14 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 from py4j.protocol import Py4JError, Py4JNetworkError
-from pyspark.errors import PySparkException
+from pyspark.errors import AnalysisException, PySparkException
 from sqlglot import exp
 
 from pitlint.config import Config
 from pitlint.engines.catalog import declared_paths
 from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
+from pitlint.engines.reading.locating import locate, root_of
 from pitlint.engines.remote.base import IS_INPUT, RemoteEngine, quoted_name
 from pitlint.engines.remote.spark_catalog import Sources, place, sources_of
 from pitlint.engines.remote.spark_sessions import open_session
@@ -26,6 +27,7 @@ _WAREHOUSE = Path("spark-warehouse")
 """A local Spark makes this folder as soon as it looks a table up."""
 _UNREACHABLE = re.compile(r"UNAVAILABLE|RETRIES_EXCEEDED|SESSION_CLOSED|stopped SparkContext|was shut down")
 _ERROR_CLASS = re.compile(r"\[[A-Z][A-Z_.]+\] ")
+_WILDCARDS = re.compile(r"[][*?{}]")
 _NANOSECONDS = re.compile(r"PARQUET_TYPE_ILLEGAL.*TIMESTAMP\(NANOS")
 _TO_MICROSECONDS = (
     "Write the file with microseconds, as with coerce_timestamps='us' in pandas or PyArrow, "
@@ -107,13 +109,17 @@ class SparkEngine(RemoteEngine):
 
     def _read(self, name: str, path: str) -> Any:
         """Spark reads Parquet itself, if it can. The rest goes through pitlint's reader, to mean the same."""
-        if "://" in path or path.endswith(".parquet") or any(Path(path).rglob("*.parquet")):
+        if "://" in path or (path.endswith(".parquet") and not root_of(path).exists()):
+            return self._session.read.parquet(path)  # Only the cluster may see it.
+        if (files := locate(path)).format == "parquet":
+            folder = files.root if files.root.is_dir() else files.root.parent
+            paths = (_WILDCARDS.sub(r"\\\g<0>", str(each)) for each in files.paths)
             try:
-                frame = self._session.read.parquet(path)
+                frame = self._session.read.option("basePath", str(folder)).parquet(*paths)
                 if frame.schema:  # Spark Connect opens the files only now.
                     return frame
             except self.failures as error:
-                if "://" in path or not _NANOSECONDS.search(str(error)):
+                if not _NANOSECONDS.search(str(error)):
                     raise
         with DuckEngine(self.config) as local:
             rows = _in_microseconds(name, local.fetch(f"FROM {identifier(*name.split('.'))}"))
@@ -135,7 +141,7 @@ class SparkEngine(RemoteEngine):
         for query in self._queries:
             self._frame(query)  # Supplies the declared files, and fails if the query is wrong.
         found = [self._sources(query) for query in (*declared, *self._queries)]
-        files = set(map(place, declared_paths(self.config).values()))
+        files = {place(path) for path in declared_paths(self.config).values()}
         return Sources(
             [name for one in found for name in one.tables], files.union(*(one.places for one in found))
         )
@@ -172,7 +178,12 @@ class SparkEngine(RemoteEngine):
         return None
 
     def _exists(self, table: exp.Table) -> bool:
-        return bool(self._session.catalog.tableExists(table.sql(self.dialect)))
+        try:
+            return bool(self._session.catalog.tableExists(table.sql(self.dialect)))
+        except AnalysisException as error:
+            if "REQUIRES_SINGLE_PART_NAMESPACE" not in str(error):  # The name is of another catalog.
+                raise
+            return False
 
     def _forgets_tables(self) -> bool:
         settings = self._session.conf

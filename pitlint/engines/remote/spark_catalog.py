@@ -30,7 +30,7 @@ def place(location: str) -> PurePath:
     scheme = _SCHEME.match(location)
     if scheme and scheme[1] != "file":
         return PurePosixPath(scheme[1], location[scheme.end() :])
-    return Path(location.removeprefix("file:")).resolve()
+    return Path(location.removeprefix("file:")).expanduser().resolve()
 
 
 def _locations(session: Any, table: str) -> list[str]:

@@ -55,7 +55,7 @@ class Resources(NamedTuple):
 
     def stream(self, engine: DuckEngine, query: str, *, wide: bool) -> Iterator[pa.RecordBatch]:
         """An empty batch, then the rows. Wide ones are copied, as DuckDB counts a batch while it is held."""
-        size = min(_BATCH_ROWS, int(self.memory // _MEMORY_PER_WIDE_ROW)) if wide else _BATCH_ROWS
+        size = min(_BATCH_ROWS, int(self.memory // _MEMORY_PER_WIDE_ROW) + 256) if wide else _BATCH_ROWS
         with explained():
             reader = engine.connection.sql(query).to_arrow_reader(size)
             yield pa.RecordBatch.from_arrays(
