@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +28,12 @@ class LoadedDataset(NamedTuple):
     """How many labelled rows the engine holds."""
 
 
+class _StraysAsText(TableSource, frozen=True, kw_only=True):
+    """An audit reads every column, and measures the numbers in one of text by itself."""
+
+    refuses_strays: ClassVar[bool] = False
+
+
 def load(table: Frame, test: Frame | None, request: AuditRequest, source: TableSource) -> LoadedDataset:
     path = _name_of(table)
     rows = read_rows(table, request, source)
@@ -42,7 +48,8 @@ def _name_of(table: Frame, otherwise: str = "<table>") -> str:
 
 def read_rows(table: Frame, request: AuditRequest, source: TableSource) -> pa.Table:
     if isinstance(table, str | os.PathLike):
-        return read_table(table, source, times=request.times, timezone=request.config.timezone)
+        lenient = _StraysAsText(**{name: getattr(source, name) for name in TableSource.__struct_fields__})
+        return read_table(table, lenient, times=request.times, timezone=request.config.timezone)
     rows = to_arrow(table, "table")
     if len(set(rows.column_names)) < rows.num_columns:
         raise PitlintError("Two columns of the table have the same name.")

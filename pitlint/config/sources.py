@@ -1,6 +1,6 @@
 """Where a table's data lies, and how to read what the file leaves ambiguous."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
@@ -23,3 +23,5 @@ class TableSource(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     """The cells that mean NULL, in place of the usual spellings. An empty cell always does."""
     text_columns: tuple[str, ...] = ()
     """Columns to keep as text, whatever they look like."""
+    refuses_strays: ClassVar[bool] = True
+    """Whether numbers or dates with a few other cells among them are an error, rather than text."""

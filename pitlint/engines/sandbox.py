@@ -151,9 +151,9 @@ def failure(message: str) -> str:
     return f"error({literal(_OWN + message)})"
 
 
-def may_fail(text: str) -> bool:
-    """Whether SQL, or its plan, holds a `failure`."""
-    return _OWN in text
+def may_fail(sql: str) -> bool:
+    """Whether SQL holds a `failure`."""
+    return _OWN in sql
 
 
 def _message(error: duckdb.Error) -> str:

@@ -17,7 +17,7 @@ from pitlint.engines.duck import DuckEngine
 from pitlint.engines.quoting import identifier
 from pitlint.engines.reading.rows import TableQuery
 from pitlint.engines.sandbox import explained, may_fail
-from pitlint.errors import no_column
+from pitlint.errors import PitlintError, no_column
 from pitlint.replay.checkpoints import Time
 from pitlint.sql.dialects.clocks import CLOCKS
 from pitlint.sql.dialects.registry import DIALECTS
@@ -157,19 +157,23 @@ class DuckBackend(Backend):
 
     def _copyable(self, table: LoadedTable) -> str:
         """A replay copies every column, so those that are unreadable and that the script ignores are NULL."""
-        if not may_fail(table.query) or self._reads_unreadable(self._program.query):
-            return table.query
         times = {time.lower() for time in declared_times(self.config, table.name)}
         nulls = {
             name: f"CAST(NULL AS {kind})"
-            for name, kind in self.engine.describe(table.query)
-            if name.lower() not in times
-            and self._reads_unreadable(f"SELECT {identifier(name)} FROM ({table.query})")
+            for name, kind in (self.engine.describe(table.query) if may_fail(table.query) else ())
+            if name.lower() not in times and not self._is_readable(table, name)
         }
+        if nulls:
+            # This raises if the script does read one.
+            self.engine.rows(f"SELECT max(hash(COLUMNS(*))) FROM ({self._program.query}\n)")
         return TableQuery(table.query).replacing(nulls).stored
 
-    def _reads_unreadable(self, query: str) -> bool:
-        return may_fail(str(self.engine.rows(f"EXPLAIN (FORMAT json) {query}\n")))
+    def _is_readable(self, table: LoadedTable, column: str) -> bool:
+        try:
+            self.engine.rows(f"SELECT 1 FROM ({table.query}) WHERE {identifier(column)} IS NOT NULL LIMIT 1")
+        except PitlintError:
+            return False
+        return True
 
     def native_sql(self, sql: str) -> str:
         return sql

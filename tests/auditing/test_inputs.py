@@ -115,3 +115,12 @@ def test_the_config_beside_the_table_gives_the_defaults(small, tmp_path):
 def test_bad_input_gets_one_clear_message(small, change, options, message):
     with pytest.raises(pitlint.PitlintError, match=message):
         pitlint.audit(small.assign(**change), **{"label": "y", **options})
+
+
+def test_a_column_of_numbers_and_words_does_not_stop_an_audit(tmp_path):
+    rows = (f"{n % 2},{n % 7},{'D' if n == 5 else 100 * (n % 2) + n % 50}\n" for n in range(400))
+    (tmp_path / "table.csv").write_text("y,noise,boat\n" + "".join(rows))
+    report = pitlint.audit(tmp_path / "table.csv", label="y")
+    assert {
+        name for finding in report.findings if finding.severity != "note" for name in finding.columns
+    } == {"boat"}

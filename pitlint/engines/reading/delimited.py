@@ -124,7 +124,7 @@ class DelimitedTable:
                 return TextColumn(name, identifier(name), [])
             if name.lower() in times:
                 return TextColumn(name, identifier(name), [*own_format, *usual])
-            return TextColumn(name, identifier(name), usual, refuses_strays=True)
+            return TextColumn(name, identifier(name), usual, source.refuses_strays)
 
         return list(map(column, names))
 

@@ -22,7 +22,12 @@ def unmixed(
     candidates = [*spellings.numbers("."), *spellings.times(source.date_format)]
     nulls = literals(spellings.nulls(source.nulls))
     columns = [
-        TextColumn(name, f"if({identifier(name)} IN {nulls}, NULL, {identifier(name)})", candidates, True)
+        TextColumn(
+            name,
+            f"if({identifier(name)} IN {nulls}, NULL, {identifier(name)})",
+            candidates,
+            source.refuses_strays,
+        )
         for name in names
         if name.lower() not in map(str.lower, source.text_columns)
     ]
