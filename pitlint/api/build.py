@@ -19,6 +19,7 @@ from pitlint.config import Config, Options, resolve_config, same_table
 from pitlint.errors import PitlintError
 from pitlint.files import read_text
 from pitlint.join.spec import Spec, looks_like_spec, read_spec
+from pitlint.process import cleaning_up
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -56,6 +57,7 @@ class Outcome(NamedTuple):
     warnings: list[str]
 
 
+@cleaning_up()
 def build(
     source: str | PathLike[str] | Mapping[str, Any],
     *,

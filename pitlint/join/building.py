@@ -20,7 +20,11 @@ _SAMPLES = "_samples"
 def build_spec(engine: DuckEngine, spec: Spec, settings: Settings) -> Built:
     describe = cache(lambda table: engine.columns(table_sql(table)))
     plan = plan_spec(spec, describe)
-    check_types(plan, describe)
+
+    def all_rows(table: str, condition: str) -> bool:
+        return not engine.rows(f"SELECT 1 FROM {table_sql(table)} WHERE NOT ({condition}) LIMIT 1")
+
+    check_types(plan, describe, all_rows)
     own = describe(plan.samples)
     with settings.resources.reading(engine, wide=any(map(varies_in_size, own.values()))):
         engine.define(_SAMPLES, f"SELECT * FROM {table_sql(plan.samples)}", materialize=True)

@@ -44,7 +44,7 @@ def test_an_unknown_engine_is_not_repeated():
 @pytest.mark.parametrize(("url", "extra"), [("local[1]", "spark"), ("postgresql://127.0.0.1/db", "postgres")])
 def test_a_missing_extra_is_named(monkeypatch, url, extra):
     monkeypatch.setattr(remote_module, "find_spec", lambda module: None)
-    with pytest.raises(pitlint.PitlintError, match=rf"pip install 'pitlint\[{extra}\]'"):
+    with pytest.raises(pitlint.PitlintError, match=rf'pip install ".\[{extra}\]"'):
         connect(url, CONFIG)
 
 

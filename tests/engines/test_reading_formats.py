@@ -2,7 +2,6 @@ from datetime import UTC, date, datetime
 
 import duckdb
 import openpyxl
-import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -37,8 +36,6 @@ def test_frames(frame):
 def test_what_is_no_frame():
     with pytest.raises(PitlintError, match="Cannot read the int"):
         read_table(3)
-    with pytest.raises(PitlintError, match="column a"):
-        read_table(pd.DataFrame({"a": [1, "x"]}))
 
 
 @pytest.mark.parametrize("stored", ["2025-01-31", "31.01.2025", "20250131", 20250131, 20250131.0])

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -132,8 +133,8 @@ def test_a_table_without_rows_counts_nothing(events, key):
 
 @pytest.mark.parametrize("cells", [[], ["", "NA"]])
 def test_a_column_without_values_has_no_type_to_mismatch(events, cells):
-    aggregates = ["count", "max", "last", "count_distinct"]
-    assert features(events(*cells), column="v", aggregates=aggregates) == [0, None, None, 0]
+    aggregates = ["count", "sum", "mean", "max", "last", "count_distinct"]
+    assert features(events(*cells), column="v", aggregates=aggregates) == [0, None, None, None, None, 0]
 
 
 @pytest.mark.parametrize(
@@ -181,6 +182,7 @@ def test_a_typed_comma_does_not_rescale_the_numeric_cells_below_it(workbook):
     path = workbook(("a", "1,5"), ("b", 1.234))
     with pytest.raises(PitlintError, match=r"`1\.234` in column `v`.*`decimal`"):
         values(path)
+    assert values(path, decimal=",") == [1.5, 1.234]
 
 
 @pytest.mark.parametrize(
@@ -202,3 +204,37 @@ def test_zero_fits_any_epoch_unit():
 def test_one_wrong_hour_does_not_make_seconds_of_the_rest():
     with pytest.raises(PitlintError, match="`2025013125` in column `t`"):
         read_table(pa.table({"t": [2025013109, 2025013110, 2025013125]}), times=["t"])
+
+
+def frame(**columns):
+    return pd.DataFrame({"k": 7, "t": datetime(2025, 1, 1), **columns})
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["a", "b", 1], ["a", "b", "1"]),
+        ([9, "100", None], [9, 100, None]),
+        ([LONG, 7.0], [LONG, 7]),
+        ([date(2025, 1, 1), datetime(2025, 1, 2, 9)], [datetime(2025, 1, 1), datetime(2025, 1, 2, 9)]),
+    ],
+)
+def test_a_frames_values_of_several_types(cells, expected):
+    assert values(frame(v=pd.Series(cells, dtype=object))) == expected
+
+
+def test_a_stray_in_a_frame_matters_only_to_a_query_that_reads_it():
+    assert features(frame(v=[9, "-", 100])) == [3]
+    with pytest.raises(PitlintError, match="`-` in column `v`"):
+        features(frame(v=[9, "-", 100]), column="v", aggregates=["max"])
+
+
+def test_an_integer_key_that_a_nan_made_float(tmp_path):
+    frame(k=[7, None]).to_csv(tmp_path / "e.csv")
+    assert features(frame(k=[7, None])) == features(tmp_path / "e.csv") == features(frame(k=[7]), 7.0) == [1]
+
+
+@pytest.mark.parametrize("keys", [[7.5], [2**53 + 1, None]])
+def test_a_float_key_that_is_no_exact_integer_is_refused(keys):
+    with pytest.raises(PitlintError, match="do not match in type"):
+        features(frame(k=keys), 2**53)

@@ -34,4 +34,4 @@ def connect(engine: object, config: Config, *, replace: bool = False) -> RemoteE
 
 def _require(module: str, extra: str) -> None:
     if find_spec(module) is None:
-        raise PitlintError(f"This engine needs {module}. Install it with: pip install 'pitlint[{extra}]'")
+        raise PitlintError(f'This engine needs {module}. In a clone: pip install ".[{extra}]"')
