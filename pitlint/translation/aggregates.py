@@ -14,11 +14,33 @@ _KEEP_NULL = {"arg_max_null": True, "arg_min_null": False}
 
 
 def lowered(node: exp.Expr, route: Route) -> exp.Expr | None:
+    found = _aggregate(node, route)
+    is_whole = not (isinstance(node.parent, exp.Filter | exp.Window) and node.arg_key == "this")
+    return _correlation(found, route) if found and is_whole else found
+
+
+def _correlation(whole: exp.Expr, route: Route) -> exp.Expr:
+    """That of a constant is NaN in some engines, and NULL in others."""
+    covariance = call = whole.copy()
+    while isinstance(call, exp.Window | exp.Filter):
+        call = call.this
+    is_nan = route.source_values.constants_correlate_as_nan
+    if not isinstance(call, exp.Corr) or is_nan == route.target_values.constants_correlate_as_nan:
+        return whole
+    nan = f"CAST('NaN' AS {route.target.double})"
+    if not is_nan:
+        return written(f"NULLIF({route.sql(whole)}, {nan})")
+    other = exp.CovarPop(this=call.this, expression=call.expression)
+    covariance = other if call is covariance else call.replace(other).root()
+    return written(f"COALESCE({route.sql(whole)}, {route.sql(covariance)} * {nan})")
+
+
+def _aggregate(node: exp.Expr, route: Route) -> exp.Expr | None:
     """A call with a FILTER is lowered together with it."""
     if isinstance(node, exp.Filter):
         return _call(node.this, node.expression.this, node, route)
     if isinstance(node, exp.Window):
-        return _ignoring_nulls(node, route)
+        return _ignoring_nulls(node, route) or node
     is_call = isinstance(node, exp.AggFunc | exp.Anonymous | exp.WithinGroup)
     is_part = isinstance(node.parent, exp.Filter | exp.WithinGroup) and node.arg_key == "this"
     return _call(node, None, node, route) if is_call and not is_part else None
@@ -50,6 +72,10 @@ def _call(call: exp.Expr, condition: exp.Expr | None, whole: exp.Expr, route: Ro
         call = exp.PercentileCont(
             this=key.this, expression=1 - call.this.this if key.args.get("desc") else call.this.this
         )
+    if isinstance(call, exp.AnyValue) and not route.target.has_any_value:
+        call = exp.Max(this=call.this)
+    if isinstance(call, exp.Count) and not call.this:
+        call.set("this", exp.Star())
     if isinstance(call, exp.CountIf):
         call = _counted(call, route)
     if isinstance(call, exp.Sum | exp.Avg):
@@ -60,8 +86,10 @@ def _call(call: exp.Expr, condition: exp.Expr | None, whole: exp.Expr, route: Ro
         call, condition = narrow(call, condition), None
     if is_quantile:
         return _quantile(call, in_window, route)
-    if in_window and isinstance(call.this, exp.Distinct) and not route.target.windows_take_distinct:
-        raise InexactError(whole, "it has no DISTINCT inside a window function.")
+    if in_window and whole.parent and isinstance(call.this, exp.Distinct):
+        allowed = route.target.windows_take_distinct
+        if not allowed or (allowed == "unordered" and whole.parent.args.get("order")):
+            raise InexactError(whole, "it has no DISTINCT inside such a window function.")
     return call if condition is None else exp.Filter(this=call, expression=exp.Where(this=condition))
 
 

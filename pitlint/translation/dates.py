@@ -11,7 +11,9 @@ from pitlint.sql.dates.units import bare
 from pitlint.sql.dialects.clocks import STANDARD_CLOCKS, clock_type
 from pitlint.sql.dialects.registry import DIALECTS, grammar
 from pitlint.sql.dialects.spelling import is_infix
-from pitlint.translation.route import InexactError, Route, written
+from pitlint.translation import casts
+from pitlint.translation.refusals import check_arguments
+from pitlint.translation.route import InexactError, Route, is_present, only_where, written
 from pitlint.translation.times import as_time, counted, elapsed, shift_form, spelled
 
 _KEEP_THE_VALUE = frozenset(
@@ -30,6 +32,16 @@ def lowered(node: exp.Expr, route: Route) -> exp.Expr | None:
         return clock
     if isinstance(node, exp.Add | exp.Sub):
         return _sum(node, route)
+    if isinstance(node, exp.TsOrDsToDate | exp.TimeStrToTime):  # sqlglot's, for a call or an implied cast.
+        return _converted(node, route)
+    if isinstance(node, exp.TimeToStr):
+        _before_formatting(node, route)
+    if isinstance(node, exp.LastDay) and not route.runs:
+        node.set("this", exp.cast(node.this, "DATE"))
+    if isinstance(node, exp.DateFromParts) and (form := route.forms.date_from_parts):
+        parts = list(node.iter_expressions())
+        date = written(form.format(*map(route.sql, parts)))
+        return only_where(exp.and_(*map(is_present, parts)), date)
     if isinstance(node, exp.Extract):
         return _part(node, node.name.lower(), node.expression, route)
     if isinstance(node, exp.DayOfWeek) or type(node) in _PARTS:
@@ -74,6 +86,24 @@ def _clock(node: exp.Expr, route: Route) -> exp.Expr | None:
     return written(spelled(reading, node, route), infix=True, at=node) if reading else None
 
 
+def _converted(node: exp.Expr, route: Route) -> exp.Expr | None:
+    if route.runs or node.args.get("zone"):
+        return None
+    if form := node.args.get("format"):
+        return exp.StrToDate(this=node.this, format=form)
+    kind = "DATE" if isinstance(node, exp.TsOrDsToDate) else route.target.times.naive_type
+    return written(f"CAST({route.sql(node.this)} AS {kind})")
+
+
+def _before_formatting(node: exp.TimeToStr, route: Route) -> None:
+    """Trino rounds a time to milliseconds before it formats it, which can reach the next day."""
+    if route.source_values.timestamps_round_to_millis:
+        node.set("this", casts.to_time(exp.cast(node.this, "TIMESTAMP"), route))
+    elif route.target_values.timestamps_round_to_millis:
+        time = f"CAST({route.sql(node.this)} AS {route.target.times.naive_type})"
+        node.set("this", written(route.forms.truncation.format(x=time, unit="second")))
+
+
 def _is_date_part(call: exp.Anonymous) -> bool:
     return call.name.lower() in ("date_part", "datepart") and len(call.expressions) == 2
 
@@ -92,7 +122,14 @@ def _call(node: exp.Anonymous, route: Route) -> exp.Expr:
         infix = isinstance(reading, Shift) and is_infix(shift_form(route))
         return written(spelled(reading, node, route), infix=infix, at=node)
     known = as_sqlglot_reads(node, route)
-    return known if isinstance(known, exp.Anonymous) else lowered(known, route) or known
+    if isinstance(known, exp.Anonymous):
+        return known
+    if not route.runs:
+        check_arguments(known)
+    for part in list(known.iter_expressions()):
+        if isinstance(part, exp.TsOrDsToDate | exp.TimeStrToTime):
+            part.replace(_converted(part, route) or part)
+    return lowered(known, route) or known
 
 
 def _has_format_or_zone(name: str, arguments: list[exp.Expr], route: Route) -> bool:

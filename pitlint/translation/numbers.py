@@ -1,20 +1,18 @@
-"""Arithmetic and conversions that look alike in two dialects and give different numbers."""
+"""Arithmetic that looks alike in two dialects and gives different numbers."""
 
 from sqlglot import exp
 from sqlglot.optimizer.annotate_types import annotate_types
 
 from pitlint.sql.dates.meaning import read_time
 from pitlint.sql.dates.readings import Count, Difference, Shift, Truncate
-from pitlint.sql.dates.units import bare
+from pitlint.sql.dates.units import bare, whole_number
 from pitlint.sql.dialects.registry import grammar
 from pitlint.translation.route import InexactError, Route, is_present, only_where, written
 
 _WHOLE, _FRACTION = exp.DataType.INTEGER_TYPES, exp.DataType.REAL_TYPES
-_WHOLE_FROM_ANY_TYPE = (
-    "CASE WHEN typeof({x}) LIKE 'TIMESTAMP%' THEN CAST(floor(epoch(TRY_CAST({x} AS TIMESTAMPTZ))) AS BIGINT) "
-    "WHEN TRY_CAST({x} AS DOUBLE) % 1 <> 0 THEN TRY_CAST(trunc(TRY_CAST({x} AS DOUBLE)) AS BIGINT) "
-    "ELSE {cast} END"
-)
+_SPLITTER = f"{2**27 + 1}.0"
+_NOT_A_NUMBER = "WHEN {x} < 0 THEN CAST('NaN' AS {double})"
+_MINUS_INFINITY = "WHEN {x} = 0 THEN CAST('-Infinity' AS {double})"
 
 
 def note_types(tree: exp.Expr, route: Route) -> None:
@@ -33,6 +31,14 @@ def note_types(tree: exp.Expr, route: Route) -> None:
     for ratio in tree.find_all(exp.Avg, exp.Stddev, exp.StddevSamp, exp.Variance, exp.Div):
         if route.source_values.ratio_type and not ratio.args.get("typed"):
             ratio.type = exp.DataType.build(route.source_values.ratio_type)
+    for number in tree.find_all(exp.Literal):
+        if (
+            route.source_values.exact_literals
+            and number.is_number
+            and "." in number.name
+            and "e" not in number.name.lower()
+        ):
+            number.type = exp.DataType.build("DECIMAL")
     annotate_types(tree, dialect=grammar(route.source), overwrite_types=False)
 
 
@@ -41,22 +47,28 @@ def lowered(node: exp.Expr, route: Route) -> exp.Expr | None:
         return _division(node, route)
     if isinstance(node, exp.IntDiv):
         return _quotient(node, route)
-    if isinstance(node, exp.Cast):
-        # sqlglot reads Spark's CAST as TRY_CAST, which it no longer is.
-        reads_cast_as_try = not grammar(route.source).parser_class.STRICT_CAST
-        is_strict = reads_cast_as_try and not (route.runs or node.args.get("safe"))
-        cast = exp.Cast(this=node.this, to=node.to) if is_strict else node
-        return (_to_whole(cast, route) if cast.to.is_type(*_WHOLE) else None) or cast
-    if isinstance(node, exp.Round) and route.forms.rounded_type:
-        node.set("this", written(f"CAST({route.sql(node.this)} AS {route.forms.rounded_type})"))
+    if isinstance(node, exp.SafeDivide):
+        divisor = exp.Nullif(this=node.expression, expression=exp.convert(0))
+        return written(f"({route.sql(_division(exp.Div(this=node.this, expression=divisor), route))})")
+    if isinstance(node, exp.Mod):
+        return _remainder(node, route)
+    if isinstance(node, exp.Round):
+        return _rounded(node, route)
+    if isinstance(node, exp.Ln | exp.Log):
+        return _logarithm(node, route)
+    if isinstance(node, exp.Sqrt):
+        rules = route.source_values.bad_root, route.target_values.bad_root
+        return _guarded(f"SQRT({route.sql(node.this)})", node.this, ">=", *rules, route)
+    if isinstance(node, exp.Pi):
+        return written("ACOS(-1)")  # BigQuery has no PI.
     if isinstance(node, exp.Greatest | exp.Least):
         return _extreme(node, route)
     return None
 
 
-def _has(node: exp.Expr, types: set[exp.DType]) -> bool:
-    if isinstance(node := bare(node), exp.Mul | exp.Add | exp.Sub) and types is _FRACTION:
-        return _has(node.left, types) or _has(node.right, types)
+def has_type(node: exp.Expr, types: set[exp.DType]) -> bool:
+    if isinstance(node := bare(node), exp.Mul | exp.Add | exp.Sub) and types <= _FRACTION:
+        return has_type(node.left, types) or has_type(node.right, types)
     return bool(node.type and node.type.this in types)
 
 
@@ -67,11 +79,15 @@ def _division(node: exp.Div, route: Route) -> exp.Expr:
     gives_null = route.source_values.division_by_zero == "null" or (route.runs and node.args.get("safe"))
     if gives_null and not never_zero:
         b = f"NULLIF({b}, 0)"
-    if node.args.get("typed") and not (_has(left, _FRACTION) or _has(right, _FRACTION)):
+    is_decimal = any(has_type(side, {exp.DType.DECIMAL}) for side in (left, right))
+    is_float = any(has_type(side, exp.DataType.FLOAT_TYPES) for side in (left, right))
+    if route.source_values.quotients_keep_scale and is_decimal and not (is_float or route.runs):
+        raise InexactError(node, f"`/` rounds decimals in {route.source}. Cast one side to DOUBLE.")
+    if node.args.get("typed") and not (has_type(left, _FRACTION) or has_type(right, _FRACTION)):
         if (
             route.forms.divides_whole
             or route.dialect == "duckdb"
-            or (_has(left, _WHOLE) and _has(right, _WHOLE))
+            or (has_type(left, _WHOLE) and has_type(right, _WHOLE))
         ):
             return written(route.forms.quotient.format(a=a, b=b))
         raise InexactError(
@@ -87,34 +103,88 @@ def _division(node: exp.Div, route: Route) -> exp.Expr:
 
 
 def _quotient(node: exp.IntDiv, route: Route) -> exp.Expr:
-    if _has(node.left, _FRACTION) or _has(node.right, _FRACTION):
+    if has_type(node.left, _FRACTION) or has_type(node.right, _FRACTION):
         raise InexactError(node, "engines disagree on the whole division of fractions. Use FLOOR(a / b).")
     return written(route.forms.quotient.format(a=route.term(node.left), b=route.term(node.right)))
 
 
-def _to_whole(node: exp.Cast, route: Route) -> exp.Expr | None:
-    operand = node.this
-    rule = route.source_values.cast_to_whole
-    truncates, target_truncates = rule == "truncate", route.target_values.cast_to_whole == "truncate"
-    if operand.is_type("boolean") and not route.target.casts_booleans_to_bigint:
-        return written(f"CAST({route.sql(operand)} AS INTEGER)")
-    if route.runs and truncates:
-        return written(_WHOLE_FROM_ANY_TYPE.format(x=route.sql(operand), cast=route.sql(node)))
-    is_exact = _has(operand, _WHOLE | exp.DataType.TEXT_TYPES | {exp.DType.BOOLEAN})
-    if is_exact or isinstance(operand, exp.Floor | exp.Ceil) or truncates == target_truncates:
+def _remainder(node: exp.Mod, route: Route) -> exp.Expr | None:
+    form, sides = route.forms.remainder, (node.left, node.right)
+    if form is None and any(has_type(side, exp.DataType.FLOAT_TYPES) for side in sides):
+        raise InexactError(node, "it has no `%` for floats. Use a - b * FLOOR(a / b), or cast to a decimal.")
+    if form is None or all(has_type(side, _WHOLE) for side in sides):
         return None
-    number = f"CAST({route.sql(operand)} AS {route.target.double})"
-    if target_truncates:
-        to_even = rule == "round_half_even" and not operand.is_type("decimal")
-        whole = f"{'BROUND' if to_even else 'ROUND'}({number})"
+    return written(form.format(a=route.term(node.left), b=route.term(node.right)), infix=True, at=node)
+
+
+def _logarithm(node: exp.Ln | exp.Log, route: Route) -> exp.Expr:
+    """sqlglot has read LOG(x) as LN(x) where it means that."""
+    value, base = node.expression or node.this, bare(node.this) if node.expression else exp.convert(10)
+    x = route.sql(value)
+    if isinstance(node, exp.Ln):
+        call = f"LN({x})"
+    elif not base.is_number or float(base.sql()) <= 1:
+        raise InexactError(node, "the base of a logarithm must be a number above 1. Use LN(x) / LN(base).")
     else:
-        whole = route.forms.whole_part.format(x=number)
-    if _has(operand, _FRACTION):
-        node.set("this", written(whole))
-        return None
-    # Only a fraction goes by way of a float, so that a large whole number keeps its digits.
-    kind = route.sql(node.to)
-    return written(f"CASE WHEN {whole} = {number} THEN {route.sql(node)} ELSE CAST({whole} AS {kind}) END")
+        call = route.forms.log10.format(x=x) if base.name == "10" else f"(LN({x}) / LN({base.sql()}))"
+    return _guarded(
+        call, value, ">", route.source_values.bad_logarithm, route.target_values.bad_logarithm, route
+    )
+
+
+def _guarded(call: str, value: exp.Expr, sign: str, rule: str, target_rule: str, route: Route) -> exp.Expr:
+    """A call that has a value only where `value sign 0`, with what the source gives elsewhere."""
+    if rule in ("error", target_rule):
+        return written(call)
+    x = route.term(value)
+    others = [] if rule == "null" else [_NOT_A_NUMBER, _MINUS_INFINITY] if sign == ">" else [_NOT_A_NUMBER]
+    branches = (other.format(x=x, double=route.target.double) for other in others)
+    return written(" ".join([f"CASE WHEN {x} {sign} 0 THEN {call}", *branches, "END"]))
+
+
+def _rounded(node: exp.Round, route: Route) -> exp.Expr | None:
+    value, digits = node.this, node.args.get("decimals")
+    ours, theirs, x = route.source_values, route.target_values, route.term(value)
+    if not digits:
+        return written(nearest(value, x, route, to_even=ours.rounds_floats_to_even))
+    rule = ours.rounds_floats
+    if rule and rule != theirs.rounds_floats and not has_type(value, _WHOLE | {exp.DType.DECIMAL}):
+        if not bare(digits).is_int:
+            raise InexactError(node, "engines round floats in different ways. Give the digits as a number.")
+        if places := whole_number(bare(digits)):
+            scale = f"{10**places}.0"
+            # Trino gives a quotient of decimals as many places as its divisor has.
+            return written(f"({_scaled(x, scale, rule, route)} / {scale}{'0' * (places - 1)})")
+    if route.forms.rounded_type:
+        node.set("this", written(f"CAST({x} AS {route.forms.rounded_type})"))
+    return None
+
+
+def _scaled(x: str, scale: str, rule: str, route: Route) -> str:
+    """`x * scale` as a whole number. The rules differ only for floats that come very near to a half."""
+    product = f"({x} * {scale})"
+    if rule == "as_written":  # Without its last, inexact digits, 1.005 * 100 is a half again.
+        return f"ROUND(ROUND({product}, 9))"
+    away, down = (form.format(x=product) for form in (route.forms.nearest, route.forms.whole_part))
+    if rule == "scaled":
+        return away
+    # Dekker's product: each half of a float's bits multiplies exactly, which shows what `product` gained.
+    high = f"({x} * {_SPLITTER} - ({x} * {_SPLITTER} - {x}))"
+    error = f"{high} * {scale} - {product} + ({x} - {high}) * {scale}"
+    is_short = f"{product} - FLOOR({product}) = 0.5 AND SIGN({error}) = -SIGN({x})"
+    return f"CASE WHEN {is_short} THEN {down} ELSE {away} END"
+
+
+def nearest(value: exp.Expr, x: str, route: Route, *, to_even: bool) -> str:
+    """The whole number nearest to `value`, written `x`. Only a float's half ever goes to the even one."""
+    away = route.forms.nearest.format(x=x)
+    if not to_even or value.is_type("decimal", *_WHOLE):
+        return away
+    is_half = f"{x} - FLOOR({x}) = 0.5"
+    if not value.is_type(*exp.DataType.FLOAT_TYPES):
+        kind = route.forms.type_name.format(x=route.sql(value))
+        is_half += f" AND SUBSTR({kind}, 1, 3) IN ('DOU', 'FLO', 'REA')"
+    return f"CASE WHEN {is_half} THEN 2 * ROUND({x} / 2) ELSE {away} END"
 
 
 def _extreme(node: exp.Greatest | exp.Least, route: Route) -> exp.Expr:

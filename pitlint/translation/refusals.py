@@ -1,20 +1,38 @@
-"""What does not carry over. A function is refused unless it is known to mean the same everywhere."""
+"""What does not carry over. A function or operator is refused unless it is known to keep its values."""
+
+import re
 
 from sqlglot import exp
 
 from pitlint.translation.route import InexactError, Route
 
-_SAME_EVERYWHERE = (
-    exp.Abs, exp.And, exp.AnyValue, exp.Avg, exp.Case, exp.Cast, exp.Ceil, exp.Coalesce, exp.Concat, exp.Corr,
-    exp.Cos, exp.Count, exp.CovarPop, exp.CovarSamp, exp.CumeDist, exp.CurrentDate, exp.CurrentTimestamp,
-    exp.DateFromParts, exp.DenseRank, exp.Exists, exp.Exp, exp.FirstValue, exp.Floor, exp.If, exp.Lag,
-    exp.LastDay, exp.LastValue, exp.Lead, exp.Left, exp.Length, exp.Ln, exp.Log, exp.LogicalAnd,
-    exp.LogicalOr, exp.Lower, exp.Max, exp.Min, exp.NthValue, exp.Ntile, exp.Nullif, exp.Or, exp.PercentRank,
-    exp.Pi, exp.Pow, exp.Rank, exp.Replace, exp.Right, exp.Round, exp.RowNumber, exp.SafeDivide, exp.Sign,
-    exp.Sin, exp.Sqrt, exp.StartsWith, exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.StrToDate,
-    exp.StrToTime, exp.Substring, exp.Sum, exp.TimeStrToTime, exp.TimeToStr, exp.Trim, exp.TsOrDsToDate,
-    exp.Upper, exp.Variance, exp.VariancePop,
-)  # fmt: skip
+_BY_ARITY: dict[tuple[int, ...], tuple[type[exp.Expr], ...]] = {
+    (0,): (
+        exp.CumeDist, exp.CurrentDate, exp.CurrentTimestamp, exp.DenseRank, exp.PercentRank, exp.Pi, exp.Rank,
+        exp.RowNumber,
+    ),
+    (0, 1): (exp.Count,),
+    (1,): (
+        exp.Abs, exp.AnyValue, exp.Avg, exp.Ceil, exp.Concat, exp.Cos, exp.Exists, exp.Exp, exp.FirstValue,
+        exp.Floor, exp.LastDay, exp.LastValue, exp.Length, exp.Ln, exp.LogicalAnd, exp.LogicalOr, exp.Lower,
+        exp.Max, exp.Min, exp.Neg, exp.Not, exp.Ntile, exp.Paren, exp.Sign, exp.Sin, exp.Sqrt, exp.Stddev,
+        exp.StddevPop, exp.StddevSamp, exp.Sum, exp.Upper, exp.Variance, exp.VariancePop,
+    ),
+    (1, 2): (exp.Log, exp.Round, exp.Trim),
+    (1, 2, 3): (exp.Case, exp.Lag, exp.Lead),
+    (2,): (
+        exp.Add, exp.And, exp.Cast, exp.Coalesce, exp.Corr, exp.CovarPop, exp.CovarSamp, exp.Div,
+        exp.DPipe, exp.EQ, exp.Greatest, exp.GT, exp.GTE, exp.ILike, exp.In, exp.IntDiv, exp.Is, exp.Least,
+        exp.Left, exp.Like, exp.LT, exp.LTE, exp.Mod, exp.Mul, exp.NEQ, exp.NthValue, exp.Nullif,
+        exp.NullSafeEQ, exp.NullSafeNEQ, exp.Or, exp.Pow, exp.Right, exp.SafeDivide, exp.StartsWith,
+        exp.StrToDate, exp.StrToTime, exp.Sub, exp.TimeToStr,
+    ),
+    (2, 3): (exp.If, exp.Replace, exp.Substring),
+    (3,): (exp.Between, exp.DateFromParts),
+}  # fmt: skip
+ARITIES = {kind: counts for counts, kinds in _BY_ARITY.items() for kind in kinds}
+"""The functions and operators that carry over, once lowered. The tests run each on every engine."""
+_DIGITS = re.compile(r"(%[YmdHMS](strict)?|[-/:. ])*")  # "strict" is sqlglot's mark for exactly two digits.
 _CONSTRUCTS: dict[type[exp.Expr], str] = {
     exp.Pivot: "PIVOT",
     exp.TableSample: "sampling",
@@ -22,18 +40,38 @@ _CONSTRUCTS: dict[type[exp.Expr], str] = {
     exp.Bracket: "indexing a list",
     exp.AtTimeZone: "AT TIME ZONE",
     exp.Parameter: "a script variable",
+    exp.HistoricalData: "time travel",
+    exp.Version: "time travel",
+    exp.Changes: "time travel",
     exp.Update: "UPDATE",
     exp.Merge: "MERGE",
 }
 
 
-def check_node(node: exp.Expr, route: Route) -> None:
+def arity(node: exp.Expr) -> int:
+    """A list of any length counts as one argument."""
+    return sum(isinstance(value, exp.Expr | list) and value != [] for value in node.args.values())
+
+
+def check_arguments(node: exp.Expr) -> None:
+    if type(node) in ARITIES and arity(node) not in ARITIES[type(node)]:
+        raise InexactError(node, f"pitlint knows no exact form of `{_name(node)}` with these arguments.")
+    if (form := node.args.get("format")) and not (form.is_string and _DIGITS.fullmatch(form.name)):
+        raise InexactError(node, "a format carries over only with digits, from the year to the second.")
+
+
+def check_node(node: exp.Expr) -> None:
     """For a node that has been lowered. A part of a FILTER or WITHIN GROUP is checked with the whole."""
     is_part = isinstance(node.parent, exp.Filter | exp.WithinGroup) and node.arg_key == "this"
     call = node.this if isinstance(node, exp.Filter | exp.WithinGroup) else node
-    if isinstance(call, exp.Func) and not is_part and not isinstance(call, _SAME_EVERYWHERE):
-        name = call.name if isinstance(call, exp.Anonymous) else call.sql_name()
-        raise InexactError(node, f"pitlint knows no function there with the same values as `{name.upper()}`.")
+    if isinstance(call, exp.Func | exp.Binary | exp.Unary) and not is_part and type(call) not in ARITIES:
+        raise InexactError(node, f"pitlint knows nothing there with the same values as `{_name(call)}`.")
+
+
+def _name(call: exp.Expr) -> str:
+    if isinstance(call, exp.Anonymous):
+        return call.name.upper()
+    return call.sql_name() if isinstance(call, exp.Func) else call.key.upper()
 
 
 def check_statement(tree: exp.Expr, route: Route) -> None:

@@ -14,6 +14,8 @@ def lower_select(select: exp.Select, route: Route) -> None:
         if any(item.is_star for item in select.expressions):
             raise InexactError(group, "GROUP BY ALL over `*` needs the columns to be listed.")
         select.set("group", exp.Group(expressions=list(map(exp.convert, places))) if places else None)
+    if not route.target.qualifies_using_keys:
+        _lower_using(select)
     if not route.target.has_aliases_in_having:
         _write_out_aliases(select, select.args.get("having"))
     if select.args.get("qualify") and not route.record.queries.has_qualify:
@@ -60,6 +62,42 @@ def _write_out_aliases(select: exp.Select, clause: exp.Expr | None) -> None:
         inside = column.find_ancestor(exp.AggFunc, exp.Select)
         if value is not None and (inside is select or not value.find(exp.AggFunc)):
             column.replace(grouped(value))
+
+
+def _lower_using(select: exp.Select) -> None:
+    """USING as ON, if a key is read from one side. A bare key becomes the side's that USING would give."""
+    joins = select.args.get("joins") or []
+    keys = {key.name.lower() for join in joins for key in join.args.get("using") or ()}
+    if not keys:
+        return
+    tables = [item.this.alias_or_name.lower() for item in (select.args["from_"], *joins)]
+    parts = select.walk(prune=lambda node: isinstance(node, exp.With) or node.arg_key == "from_")
+    columns = [c for c in parts if isinstance(c, exp.Column) and (c.name.lower() in keys or c.is_star)]
+    if not any(column.table.lower() in tables for column in columns if column.table):
+        return
+    merged: dict[str, exp.Expr] = {}
+    for place, join in enumerate(joins, 1):
+        tests = []
+        for key in join.args.get("using") or ():
+            name, word = key.find(exp.Identifier), key.name.lower()
+            shown = (c for c in columns if c.name.lower() == word and c.table.lower() in tables[:place])
+            only = exp.column(name, select.args["from_"].this.alias_or_name) if place == 1 else None
+            left = merged.get(word) or only or next((column.copy() for column in shown), None)
+            if left is None or any(isinstance(item, exp.Star) for item in select.expressions):
+                raise InexactError(join, "a key of USING cannot have a table's name there. Join with ON.")
+            right = exp.column(name, join.this.alias_or_name)
+            either = exp.Coalesce(this=left.copy(), expressions=[right.copy()])
+            merged[word] = {"RIGHT": right, "FULL": either}.get(join.side, left)
+            tests.append(left.eq(right))
+        if tests:
+            join.set("using", None)
+            join.set("on", exp.and_(*tests))
+    for column in columns:
+        sorts = column.parent and column.parent.parent is select.args.get("order")
+        is_output = sorts and column.name in select.named_selects
+        if not column.table and column.parent_select is select and not is_output:
+            value = merged[column.name.lower()]
+            column.replace(value.as_(column.this) if column.parent is select else value.copy())
 
 
 def _lower_qualify(select: exp.Select, route: Route) -> None:

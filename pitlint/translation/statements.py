@@ -9,6 +9,7 @@ from sqlglot.errors import SqlglotError
 
 from pitlint.errors import PitlintError
 from pitlint.sql.dialects.registry import DIALECTS, grammar
+from pitlint.sql.dialects.spelling import reserved
 from pitlint.sql.dialects.targets import TARGETS, target_named
 from pitlint.sql.script import Script, Step
 from pitlint.sql.syntax.trees import parse_as_written, reason_for
@@ -60,7 +61,7 @@ def _to_run(script: Script, step: Step, route: Route) -> str:
     running.inline_variables(holder, script)
     for window in holder.find_all(exp.Window):
         window_frames.make_explicit(window, route)
-    lower_values(holder, route, check=False)
+    lower_values(holder, route)
     return route.sql(holder.expressions[0])
 
 
@@ -77,14 +78,25 @@ def _to_print(step: Step, route: Route) -> str:
         node.meta["number"] = number
     refusals.check_statement(tree, route)
     holder = exp.Tuple(expressions=[tree])
+    _quote_reserved(holder, route)
     for select in reversed(list(holder.find_all(exp.Select))):
         window_frames.inline_named_windows(select)
         lower_asof(select, route)
         selects.lower_select(select, route)
     for window in list(holder.find_all(exp.Window)):
         window_frames.lower_frame(window, route)
-    lower_values(holder, route, check=True)
+    lower_values(holder, route)
     return route.sql(holder.expressions[0], pretty=True)
+
+
+def _quote_reserved(tree: exp.Expr, route: Route) -> None:
+    """In the case that the target gives to a name without quotes."""
+    fold = {"upper": str.upper, "lower": str.lower}.get(route.target.folds_names or "", str)
+    for name in tree.find_all(exp.Identifier):
+        is_keyword = not name.quoted and name.name.lower().startswith(("current_", "localtime"))
+        if name.name.lower() in reserved(route.dialect) and not is_keyword:
+            name.set("this", fold(name.name))
+            name.set("quoted", True)
 
 
 def _place_of(error: BaseException, script: Script, step: Step) -> int:

@@ -44,6 +44,12 @@ def as_time(operand: _Time, route: Route, kind: str = "TIMESTAMP") -> _Time | ex
 
 
 def spelled(reading: Operand, node: exp.Expr, route: Route) -> str:
+    if (
+        isinstance(reading, Shift | Truncate | Difference)
+        and reading.unit == "microsecond"
+        and not route.target.counts_microseconds
+    ):
+        raise InexactError(node, f"its date functions have no {reading.unit}s.")
     match reading:
         case exp.Expr():
             return route.sql(reading)
@@ -76,7 +82,7 @@ def _shifted(x: str, amount: exp.Expr, unit: str, sign: int, route: Route) -> st
         if is_whole
         else f"({route.sql(amount * scale if scale > 1 else amount)})"
     )
-    form = shift_form(route)
+    form = (unit in _MONTHS and route.forms.month_shift) or shift_form(route)
     if is_whole and form == SCALED_SHIFT:
         form = route.record.spelling.shift
     elif not is_whole and route.dialect == "duckdb" and route.source_values.fractional_intervals:

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from pitlint.sql.dialects.targets import target_named
 from pitlint.sql.parsing import parse_script
-from pitlint.translation import aggregates, dates, numbers, refusals, window_frames
+from pitlint.translation import aggregates, casts, dates, numbers, refusals, text, window_frames
 from pitlint.translation.route import InexactError, Route
 
 _SIMPLE_TEXT = re.compile(r"[\w .-]*")
@@ -43,24 +43,29 @@ def translate_value(
         if mask.name.startswith("kept_"):
             mask.replace(kept[int(mask.name.removeprefix("kept_"))].copy())
     if dialect != "duckdb":
-        lower_values(holder, route, check=False)
+        refusals.check_statement(holder, route)
+        lower_values(holder, route)
     return route.sql(holder.expressions[0])
 
 
-def lower_values(holder: exp.Expr, route: Route, *, check: bool) -> None:
+def lower_values(holder: exp.Expr, route: Route) -> None:
     """Innermost first, since a rewritten node holds its operands as finished text."""
     numbers.note_types(holder, route)
     for node in reversed(list(holder.dfs())[1:]):
+        if not route.runs:
+            refusals.check_arguments(node)
         lowered = _lowered(node, route)
         if lowered is not None and lowered is not node:
             lowered.type = node.type
             node.replace(lowered)
-        if check:
-            refusals.check_node(node if lowered is None else lowered, route)
+        if not route.runs:
+            refusals.check_node(node if lowered is None else lowered)
 
 
 def _lowered(node: exp.Expr, route: Route) -> exp.Expr | None:
-    results = (module.lowered(node, route) for module in (window_frames, dates, aggregates, numbers))
+    results = (
+        module.lowered(node, route) for module in (window_frames, dates, aggregates, casts, numbers, text)
+    )
     try:
         return next((result for result in results if result is not None), None)
     except InexactError:

@@ -100,7 +100,7 @@ def _place_nulls(order: exp.Order, spec: exp.WindowSpec) -> None:
 
 
 def _mixes_intervals(spec: exp.WindowSpec, route: Route) -> bool:
-    """Whether a frame has intervals of more units than the target takes."""
+    """Whether a frame has intervals of more units, or finer ones, than the target takes."""
     sizes = (spec.args.get(edge) for edge in _EDGES)
     units = {
         unit
@@ -108,6 +108,8 @@ def _mixes_intervals(spec: exp.WindowSpec, route: Route) -> bool:
         if isinstance(size, exp.Expr)
         for _, unit in read_interval(size, route.source) or ()
     }
+    if not route.target.counts_microseconds and units & {"microsecond", "millisecond"}:
+        return True
     return route.target.frame_units is not None and len(units) > route.target.frame_units
 
 
@@ -165,4 +167,5 @@ def _distance(size: exp.Expr, lengths: tuple[tuple[exp.Expr, str], ...], by_tick
     if any(unit not in MICROS for _, unit in lengths):
         raise InexactError(size, "its frames cannot count calendar months here. Use a number of days.")
     micros = sum(int(amount.sql()) * MICROS[unit] for amount, unit in lengths)
-    return str(micros) if by_ticks else interval(micros, "microsecond", route.dialect)
+    unit = "microsecond" if micros % MICROS["second"] else "second"
+    return str(micros) if by_ticks else interval(micros // MICROS[unit], unit, route.dialect)

@@ -64,6 +64,8 @@ def reference(name):
 
 def on_engine(remote, sql):
     """One query runs exactly as it was written. A script's tables are made temporary."""
+    if remote.dialect == "trino":
+        return remote.fetch(sql)
     config = Config(dialect=remote.dialect)
     with connect(remote.engine, config) as engine:
         return engine.fetch(run_script(engine, sql, "query.sql", config) if ";" in sql else sql)
@@ -76,12 +78,20 @@ def test_on_engine(stocked, name):
         assert differences(reference(name), on_engine(stocked, sql)) == []
 
 
+@pytest.mark.engines
+@pytest.mark.parametrize("name", [name for name, case in QUERIES.items() if ";" not in case["sql"]])
+def test_on_trino(trino, name):
+    trino.load(shop.tables())
+    if sql := in_target(name, "trino"):
+        assert differences(reference(name), trino.fetch(sql)) == []
+
+
 @pytest.mark.parametrize("name", [name for name, case in TRAPS.items() if "dialect" in case])
 def test_into_duckdb(name):
     assert differences(reference(name), on_duckdb(in_target(name, "duckdb"), shop.tables(), "UTC")) == []
 
 
-@pytest.mark.parametrize("target", ["bigquery", "snowflake", "trino"])
+@pytest.mark.parametrize("target", ["bigquery", "snowflake"])
 def test_dialects_that_cannot_run_match_their_golden_files(target, golden):
     results = {name: in_target(name, target) for name in QUERIES}
     for sql in filter(None, results.values()):
@@ -111,6 +121,21 @@ def test_dialects_that_cannot_run_match_their_golden_files(target, golden):
             "name each column's table",
         ),
         ("SELECT a" + " / b" * 30 + " FROM t", "duckdb", "postgres", "limit of 1 MB"),
+        ("SELECT count(DISTINCT a) OVER (ORDER BY b) FROM t", "duckdb", "trino", "no DISTINCT"),
+        ("SELECT count(DISTINCT a) OVER (ORDER BY b) FROM t", "duckdb", "bigquery", "no DISTINCT"),
+        ("SELECT count(DISTINCT a) OVER (ORDER BY b) FROM t", "duckdb", "snowflake", "no DISTINCT"),
+        ("SELECT a - INTERVAL 1 MICROSECOND FROM t", "duckdb", "trino", "no microseconds"),
+        ("SELECT *, u.k FROM t JOIN u USING (k)", "duckdb", "trino", "Join with ON"),
+        ("SELECT substring(a, b) FROM t", "snowflake", "duckdb", "start below 1"),
+        ("SELECT a::numeric FROM t", "postgres", "spark", "no type"),
+        ("SELECT max(a, 3) FROM t", "duckdb", "spark", "these arguments"),
+        ("SELECT a FROM t AT (OFFSET => -60)", "snowflake", "postgres", "time travel"),
+        ("SELECT a FROM t BEFORE (STATEMENT => 'x')", "snowflake", "duckdb", "time travel"),
+        ("SELECT a FROM t AT (VERSION => 1)", "duckdb", "spark", "time travel"),
+        ("SELECT a FROM t FOR SYSTEM_TIME AS OF '2025-01-01'", "bigquery", "postgres", "time travel"),
+        ("SELECT a FROM t VERSION AS OF 3", "spark", "snowflake", "time travel"),
+        ("SELECT a FROM t FOR VERSION AS OF 3", "trino", "duckdb", "time travel"),
+        ("SELECT a * 1.0 / b FROM t", "trino", "spark", "rounds decimals"),
         ("DELETE FROM t; SELECT a FROM t", "duckdb", "spark", "only queries"),
         ("SELECT a FROM t", "duckdb", "mysql", "no exact way"),
     ],

@@ -68,7 +68,7 @@ hive       | regexp_replace(x, '-', '')                   | x
 maxcompute | datediff(a, b, 'mm')                         | months crossed b..a
 maxcompute | to_char(datetrunc(getdate(), 'dd'), 'yyyymmdd') | day(day(now))
 bigquery   | date_sub(x, interval @n day)                 | x - :n day
-bigquery   | date_diff(a, b, day)                         | days crossed b..a
+bigquery   | date_diff(a, b, day)                         | days elapsed b..a
 bigquery   | timestamp_diff(a, b, hour)                   | hours elapsed b..a
 bigquery   | date_trunc(day, month)                       | month(day)
 bigquery   | date_trunc(x, week(monday))                  | week(x)

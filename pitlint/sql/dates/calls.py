@@ -12,13 +12,14 @@ from functools import cache, partial
 
 from sqlglot import exp
 
+from pitlint.durations import UNITS
 from pitlint.sql.dates import arguments, conversions
 from pitlint.sql.dates.arguments import EPOCH_PARTS, DateCall, shifted
 from pitlint.sql.dates.readings import Clock, Count, Difference, FromCount, Operand, Reading, Shift, Truncate
 from pitlint.sql.dates.units import bare, number, read_interval, read_length_text, read_unit, whole_number
 from pitlint.sql.dialects.clocks import CLOCKS, STANDARD_CLOCKS, clock_type
 from pitlint.sql.dialects.record import Unit
-from pitlint.sql.dialects.registry import DIALECTS
+from pitlint.sql.dialects.registry import DIALECTS, grammar
 
 TODAY = Truncate(Clock(), "day")
 _CLOCK_READINGS: dict[str | None, Reading] = {"TIMESTAMPTZ": Clock(), "TIMESTAMP": Clock(), "DATE": TODAY}
@@ -92,9 +93,30 @@ def _difference(call: DateCall) -> Reading | None:
     if not (unit := call.unit(position)):
         return None
     if position:
-        return Difference(call.arguments[0], call.arguments[1], unit, call.name != "timestamp_diff")
+        return Difference(call.arguments[0], call.arguments[1], unit, _counts_boundaries(call, unit))
     elapsed = call.rules.differences_elapse or call.name in ("date_sub", "datesub")
     return Difference(call.arguments[2], call.arguments[1], unit, not elapsed)
+
+
+def _counts_boundaries(call: DateCall, unit: Unit) -> bool:
+    """For a difference whose unit comes last. Whole days are right for dates too, so DATE_DIFF gets those."""
+    if not call.rules.differences_follow_types:
+        return call.name != "timestamp_diff"
+    types = {_named_type(bare(end), call.dialect) for end in call.arguments[:2]}
+    if "timestamp" in types:
+        return False
+    is_calendar = bool(UNITS[unit].months) or unit == "week"
+    return is_calendar or bool(types & {"date", "datetime"}) or call.name == "datetime_diff"
+
+
+def _named_type(node: exp.Expr, dialect: str) -> str:
+    """The type that a cast, a clock or a constructor is called after."""
+    if isinstance(node, exp.Cast):
+        return exp.DataType(this=node.to.this).sql(grammar(dialect)).lower()
+    if not isinstance(node, exp.Func):
+        return ""
+    name = node.name if isinstance(node, exp.Anonymous) else node.sql_name()
+    return name.lower().removeprefix("current_").removeprefix("parse_")
 
 
 def _age(call: DateCall, unit: Unit = "second") -> Reading:

@@ -1,7 +1,24 @@
 """DuckDB, which is also the dialect that pitlint itself works in."""
 
-from pitlint.sql.dialects.record import Dates, Dialect, Guessing, Queries, Spelling, Syntax, Values
+from pitlint.sql.dialects.record import (
+    NO_BREAK_SPACES,
+    SPACES,
+    Dates,
+    Dialect,
+    Guessing,
+    Queries,
+    Spelling,
+    Syntax,
+    Values,
+)
 from pitlint.sql.dialects.writing import NEWEST_FIRST, PRESENT, Functions, Target, Times
+
+_RESERVED = """analyse analyze anti any array asc asof asymmetric at authorization binary both check
+    collate collation column columns concurrently constraint default deferrable desc describe do fetch
+    foreign freeze generated glob ilike initially isnull lambda lateral leading limit map notnull offset
+    only overlaps pivot pivot_longer pivot_wider placing positional primary qualify references returning
+    semi show similar some struct summarize symmetric tablesample to trailing try_cast tuple unique unpack
+    unpivot variadic verbose window"""
 
 DIALECT = Dialect(
     guessing=Guessing(
@@ -9,7 +26,7 @@ DIALECT = Dialect(
         forms="""date_sub/quoted datesub/quoted epoch epoch_ms epoch_us strptime date_add/interval
         date_add/plain date_diff/quoted datediff/quoted""",
     ),
-    syntax=Syntax(bare_variables=True, untyped_parameters=True),
+    syntax=Syntax(bare_variables=True, untyped_parameters=True, reserved=_RESERVED),
     dates=Dates(
         calls={"to_timestamp/1": "timestamp_seconds($1)"},
         clocks={
@@ -44,6 +61,16 @@ DIALECT = Dialect(
     values=Values(
         division_by_zero="infinity",
         cast_to_whole="round_half_even",
+        rounds_floats="as_stored",
+        bad_logarithm="ieee",
+        bad_root="ieee",
+        decimal="DECIMAL(18, 3)",
+        substring_start="CASE WHEN {n} < 0 THEN {size} + {n} + 1 ELSE {n} END",
+        substring_runs_backwards=True,
+        ends_count_back=True,
+        blanks=SPACES + NO_BREAK_SPACES,
+        special_cases={"ß": "ẞ", "İ": "i", "Σ": "σ"},  # noqa: RUF001
+        constants_correlate_as_nan=True,
         arg_max_skips_nulls=True,
         fractional_epochs=True,
         subtracts_dates=True,

@@ -6,6 +6,12 @@ FORMS = """date_sub/plain date_add/plain datediff/plain add_months months_betwee
     date_format to_date"""
 VALUES = Values(
     cast_to_whole="truncate",
+    rounds_floats="as_written",
+    bad_logarithm="null",
+    bad_root="ieee",
+    decimal="DECIMAL(10, 0)",
+    substring_start="CASE WHEN {n} < 0 THEN {size} + {n} + 1 WHEN {n} = 0 THEN 1 ELSE {n} END",
+    like_escapes=True,
     quantile_interpolates=True,
     functions_take_text=True,
     dates_are_often_text=True,

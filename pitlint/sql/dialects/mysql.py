@@ -34,5 +34,12 @@ DIALECT = Dialect(
         integer="SIGNED",
     ),
     queries=Queries(has_filter=False, has_not_distinct=False),
-    values=Values(division_by_zero="null", functions_take_text=True, sunday=1),
+    values=Values(
+        division_by_zero="null",
+        bad_logarithm="null",
+        bad_root="null",
+        like_escapes=True,
+        functions_take_text=True,
+        sunday=1,
+    ),
 )

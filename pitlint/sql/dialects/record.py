@@ -1,6 +1,7 @@
 """What pitlint knows of a dialect. The defaults are standard SQL, so a record says only what differs."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Literal
 
 from msgspec import Struct
@@ -12,6 +13,9 @@ Unit = Literal[
     "day", "week", "month", "quarter", "year",
 ]  # fmt: skip
 ClockType = Literal["TIMESTAMPTZ", "TIMESTAMP", "DATE", "TIMETZ", "TIME"]
+SPACES = " \u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2008\u2009\u200a\u205f\u3000"
+NO_BREAK_SPACES = "\xa0\u2007\u202f"
+LINE_BREAKS_AND_TABS = "\t\n\v\f\r\u2028\u2029"
 
 
 class Guessing(Struct, frozen=True, kw_only=True):
@@ -50,6 +54,8 @@ class Syntax(Struct, frozen=True, kw_only=True):
     """Whether every variable is written `@name`, and `SELECT @name = x` sets one."""
     untyped_parameters: bool = False
     """Whether a lone word in a routine's header is a parameter's name, and not its type."""
+    reserved: str = ""
+    """The words that are no names without quotes."""
     needs_separators: bool = True
     """False if a statement can follow another on its line without a semicolon."""
 
@@ -78,6 +84,8 @@ class Dates(Struct, frozen=True, kw_only=True):
     """Whether DATE_ADD and ADD_MONTHS give a date, even of a timestamp."""
     differences_elapse: bool = False
     """Whether DATEDIFF(unit, a, b) counts whole units, and not the boundaries crossed."""
+    differences_follow_types: bool = False
+    """Whether two TIMESTAMPs are whole units apart and two DATETIMEs boundaries, whatever the function."""
     date_sub_is_difference: bool = False
     formats_ignore_case: bool = True
     """Those of TO_CHAR, TO_DATE and the like."""
@@ -164,9 +172,37 @@ class Values(Struct, frozen=True, kw_only=True):
 
     division_by_zero: Literal["error", "null", "infinity"] = "error"
     cast_to_whole: Literal["round", "round_half_even", "truncate"] = "round"
+    exact_literals: bool = True
+    """Whether 2.5 is a decimal, and not a float."""
+    rounds_floats_to_even: bool = False
+    """Whether ROUND(x) does so with a half."""
+    rounds_floats: Literal["as_stored", "as_written", "scaled"] | None = None
+    """What ROUND(x, 2) rounds: 2.675 is stored as a little less, but 2.675 * 100 is 267.5."""
+    bad_logarithm: Literal["error", "null", "ieee"] = "error"
+    """That of zero or less."""
+    bad_root: Literal["error", "null", "ieee"] = "error"
+    decimal: str | None = None
+    """The type that a bare DECIMAL stands for."""
+    timestamps_round_to_millis: bool = False
+    """Whether a cast to a bare TIMESTAMP does so."""
+    substring_start: str | None = None
+    """Where the start `{n}` is in a text of `{size}`, counted from 1. What lies outside is then cut off."""
+    substring_runs_backwards: bool = False
+    """For a negative length."""
+    ends_count_back: bool = False
+    """Whether LEFT(x, -1) is all but the last character."""
+    blanks: str = " "
+    """What TRIM removes."""
+    special_cases: Mapping[str, str] = MappingProxyType({"ß": "SS", "İ": "i\u0307"})
+    """What UPPER or LOWER makes of the letters on which engines disagree."""
+    like_escapes: bool = False
+    """Whether a backslash is special in a pattern without ESCAPE."""
     ratio_type: Literal["DOUBLE", "DECIMAL"] | None = "DOUBLE"
     """That of an average or a quotient; None if whole numbers give a whole number."""
+    quotients_keep_scale: bool = False
+    """Whether 1.0 / 3 is 0.3."""
     arg_max_skips_nulls: bool = False
+    constants_correlate_as_nan: bool = False
     quantile_interpolates: bool = False
     frames_default_to_partition: bool = False
     """Whether LAST_VALUE and the like read past the current row when no frame is given."""

@@ -24,6 +24,7 @@ DIALECT = Dialect(
         infers_types=False,
     ),
     values=Values(
+        like_escapes=True,
         functions_take_text=True,
         shifts_take_text=True,
         subtracts_dates=True,

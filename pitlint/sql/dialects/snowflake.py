@@ -3,13 +3,19 @@
 from pitlint.sql.dialects.record import Dates, Dialect, Guessing, Queries, Spelling, Syntax, Values
 from pitlint.sql.dialects.writing import COUNT_DISTINCT, NEWEST_FIRST, PERCENTILE, Functions, Target, Times
 
+_RESERVED = """account alter any asof check column connect connection constraint current current_date
+    current_time current_timestamp current_user database delete drop exists following grant gscluster ilike
+    increment insert issue lateral localtime localtimestamp match_condition minus of organization qualify
+    regexp revoke rlike row rows sample schema set some start tablesample to trigger try_cast unique update
+    values view whenever window"""
+
 DIALECT = Dialect(
     guessing=Guessing(
         without_sign=True,
         forms="""dateadd/first datediff/first dateadd/quoted datediff/quoted timestampdiff/first add_months
         months_between getdate to_char to_date""",
     ),
-    syntax=Syntax(line_comment="--|//", stages=True, declares_in_lists=True),
+    syntax=Syntax(line_comment="--|//", stages=True, declares_in_lists=True, reserved=_RESERVED),
     dates=Dates(clocks={"getdate()": "TIMESTAMP", "sysdate()": "TIMESTAMP", "systimestamp": "TIMESTAMPTZ"}),
     spelling=Spelling(
         interval="INTERVAL '{count} {units}'",
@@ -24,7 +30,12 @@ DIALECT = Dialect(
         implicit_recursion=True,
         lists_skip_nulls=True,
     ),
-    values=Values(frames_default_to_partition=True, subtracts_dates=True, add_months_keeps_month_end=True),
+    values=Values(
+        decimal="DECIMAL(38, 0)",
+        frames_default_to_partition=True,
+        subtracts_dates=True,
+        add_months_keeps_month_end=True,
+    ),
     target=Target(
         name="snowflake",
         times=Times(
@@ -42,6 +53,8 @@ DIALECT = Dialect(
             weekday="MOD(DAYOFWEEKISO({x}), 7)",
             quotient="(({a} - MOD({a}, {b})) / {b})",
             rounds_decimals=True,
+            type_name="SYSTEM$TYPEOF({x})",
+            log10="LOG(10, {x})",
         ),
         holistic={
             "count_distinct": COUNT_DISTINCT,
@@ -50,9 +63,12 @@ DIALECT = Dialect(
             f"ARRAY_SLICE(ARRAY_AGG({{value}}) WITHIN GROUP ({NEWEST_FIRST}), 0, {{parameter}}) END",
         },
         folds_names="upper",
+        casts_booleans_to_floats=False,
+        lacks_types=("FLOAT",),
         lateral="without_limit",
         star_edits=("except_", "replace", "rename"),
         names_windows=False,
+        windows_take_distinct="unordered",
         windows_take_quantiles=False,
     ),
 )

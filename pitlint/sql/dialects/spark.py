@@ -8,6 +8,10 @@ from pitlint.sql.dialects.writing import COUNT_DISTINCT, PRESENT, SCALED_SHIFT, 
 
 _1970 = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
 _TICKS = f"TIMESTAMPDIFF(MICROSECOND, {_1970}, CAST({{x}} AS TIMESTAMP_NTZ))"
+_RESERVED = """anti any authorization both call check collate collation column constraint current_date
+    current_path current_time current_timestamp current_user escape execute fetch filter foreign grant
+    lateral leading minus offset only overlaps primary recursive references semi session_user some sql to
+    trailing unique unknown user within"""
 
 DIALECT = Dialect(
     aliases=("sparksql", "pyspark"),
@@ -16,7 +20,7 @@ DIALECT = Dialect(
         backticks=True,
         forms=f"{hive.FORMS} dateadd/first datediff/first timestampdiff/first getdate to_char",
     ),
-    syntax=Syntax(bare_variables=True),
+    syntax=Syntax(bare_variables=True, reserved=_RESERVED),
     dates=Dates(
         clocks={"now()": "TIMESTAMPTZ", "localtimestamp()": "TIMESTAMP", "curdate()": "DATE"},
         time_words=True,
@@ -45,6 +49,7 @@ DIALECT = Dialect(
             elapsed="TIMESTAMPDIFF({UNIT}, {a}, {b})",
             day_boundaries="DATEDIFF({b}, {a})",
             weekday="(DAYOFWEEK({x}) - 1)",
+            whole_part="(SIGN({x}) * FLOOR(ABS({x})))",
             quotient="({a} DIV {b})",
         ),
         holistic={
@@ -57,6 +62,6 @@ DIALECT = Dialect(
         star_edits=("except_",),
         frame_units=1,
         windows_take_filter=False,
-        windows_take_distinct=False,
+        windows_take_distinct=None,
     ),
 )

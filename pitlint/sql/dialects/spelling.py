@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from sqlglot import exp
 
@@ -11,11 +12,15 @@ from pitlint.sql.dialects.registry import DIALECTS, grammar
 
 _SECOND_UNITS = [(UNITS[unit].seconds, unit) for unit in ("day", "hour", "minute", "second")]
 _ATOM = r"""(?:[\w.:@$?]|"[^"]*"|`[^`]*`|\[[^\]]*\]|\(\)|\{+[^{}]*\}+| [-+] INTERVAL \S+ \w+)+"""
-# Reserved in some engine, though sqlglot's tokenizer takes them for names.
-_RESERVED = frozenset({
-    "analyse", "at", "both", "by", "cast", "check", "current_user", "do", "file", "grant", "group", "groups",
-    "key", "leading", "new", "of", "offset", "old", "option", "order", "placing", "primary", "rank", "role",
-    "symmetric", "to", "trailing", "user", "variadic",
+# Reserved everywhere.
+_RESERVED = """all and as between by case cast create cross distinct else end except false for from full
+    group having in inner intersect into is join left like natural not null on or order outer right select
+    table then true union using when where with"""
+# Reserved in some engine whose record has no list, though sqlglot's tokenizer takes them for names.
+_DOUBTFUL = frozenset({
+    "analyse", "at", "both", "check", "current_user", "do", "file", "grant", "groups", "key", "leading",
+    "new", "of", "offset", "old", "option", "placing", "primary", "rank", "role", "symmetric", "to",
+    "trailing", "user", "variadic",
 })  # fmt: skip
 
 
@@ -87,13 +92,18 @@ def to_yyyymmdd(sql: str, dialect: str, as_number: bool = False) -> str:
     return f"CAST({text} AS {forms.integer})" if as_number else text
 
 
+@cache
+def reserved(dialect: str) -> frozenset[str]:
+    return frozenset(f"{_RESERVED} {DIALECTS[dialect].syntax.reserved}".split())
+
+
 def quote_identifier(name: str, dialect: str) -> str:
     """The name, in quotes only if it would not be read as a name without them."""
     rules = grammar(dialect)
-    is_keyword = name.upper() in rules.tokenizer_class.KEYWORDS or name.lower() in _RESERVED
+    is_keyword = name.upper() in rules.tokenizer_class.KEYWORDS or name.lower() in _DOUBTFUL
     is_type = name.lower() in ("date", "time", "timestamp", "text", "year", "datetime")
     is_plain = name.isascii() and name.isidentifier() and (is_type or not is_keyword)
-    return exp.Identifier(this=name, quoted=not is_plain).sql(rules)
+    return exp.Identifier(this=name, quoted=not is_plain or name.lower() in reserved(dialect)).sql(rules)
 
 
 def string_literal(text: str, dialect: str) -> str:

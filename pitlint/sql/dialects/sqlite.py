@@ -24,5 +24,5 @@ DIALECT = Dialect(
         in_takes_table=True,
         max_of_two_is_scalar=True,
     ),
-    values=Values(division_by_zero="null", cast_to_whole="truncate"),
+    values=Values(division_by_zero="null", bad_logarithm="null", bad_root="null", cast_to_whole="truncate"),
 )

@@ -45,6 +45,8 @@ class Functions(Struct, frozen=True, kw_only=True):
 
     shift: str | None = None
     """Where the dialect's usual shift takes no expression for its count."""
+    month_shift: str | None = None
+    """Where the usual shift takes no months for some type of time."""
     widens_dates: bool = False
     """Whether a date plus a number is a date, but a date plus an interval a timestamp."""
     truncation: str = "DATE_TRUNC('{unit}', {x})"
@@ -69,7 +71,14 @@ class Functions(Struct, frozen=True, kw_only=True):
     """Division of floats that gives infinity for a zero; None if `/` does."""
     whole_part: str = "TRUNC({x})"
     rounded_type: str | None = None
-    """What a float is cast to so that ROUND takes digits, and rounds halves away from zero."""
+    """What a float is cast to so that ROUND takes digits."""
+    nearest: str = "ROUND({x})"
+    """The nearest whole number, with halves away from zero."""
+    type_name: str = "UPPER(TYPEOF({x}))"
+    log10: str = "LOG10({x})"
+    remainder: str | None = "{a} % {b}"
+    """Of numbers that may be floats."""
+    date_from_parts: str | None = None
     pick: str | None = "{EXTREME}_BY({a}, {b})"
     """`{a}`, even if NULL, from the row where `{b}` is at its MAX or MIN."""
 
@@ -94,12 +103,20 @@ class Target(Struct, frozen=True, kw_only=True):
     """Where text is not sorted by its bytes anyway."""
     has_boolean_extremes: bool = True
     """MIN and MAX of booleans."""
+    has_any_value: bool = True
     casts_booleans_to_bigint: bool = True
+    casts_booleans_to_floats: bool = True
+    lacks_types: tuple[Literal["FLOAT", "DECIMAL"], ...] = ()
+    """Casts to a float of 32 bits, or to a given number of decimals."""
+    counts_microseconds: bool = True
+    """Whether its intervals and date functions have that unit."""
 
     has_asof: bool = False
     lateral: Literal["any", "without_limit"] | None = "any"
     has_distinct_on: bool = False
     has_union_by_name: bool = False
+    qualifies_using_keys: bool = True
+    """Whether `t.k` can follow `USING (k)`."""
     has_aliases_in_having: bool = True
     has_row_values: bool = False
     """Whether a table's whole row can be carried as one value."""
@@ -117,7 +134,7 @@ class Target(Struct, frozen=True, kw_only=True):
     ranges_sort_nulls_first: bool = False
     """Whether a RANGE frame always takes NULL for the least value."""
     windows_take_filter: bool = True
-    windows_take_distinct: bool = True
+    windows_take_distinct: Literal["any", "unordered"] | None = "any"
     windows_take_quantiles: bool = True
     has_ignore_nulls: bool = True
     lag_ignores_nulls: bool = True
