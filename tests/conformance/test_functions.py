@@ -131,7 +131,7 @@ def differences(expressions, wanted, found):
 
 
 @pytest.mark.engines
-@pytest.mark.parametrize(("source", "target"), itertools.permutations(ENGINES, 2))
+@pytest.mark.parametrize(("source", "target"), list(itertools.permutations(ENGINES, 2)))
 def test_translated(run, source, target):
     sql = query(chosen := cases(source, target))
     assert (
