@@ -144,13 +144,9 @@ class SweepScan:
             return Wanted(feature, tuple(limits), present, values, ties)
         sql = self._sql(feature.value, rows)
         kind = self._types[sql]
-<<<<<<< ours
         if feature.function == "count" and varies_in_size(kind):
             sql, kind = f"CASE WHEN ({sql}) IS NOT NULL THEN true END", "BOOLEAN"
-        elif AGGREGATES[feature.function].numeric and kind == "BOOLEAN":
-=======
-        if AGGREGATES[feature.function].numeric and kind in ("BOOLEAN", types.UNTYPED):
->>>>>>> theirs
+        elif AGGREGATES[feature.function].numeric and kind in ("BOOLEAN", types.UNTYPED):
             sql = f"CAST({sql} AS TINYINT)"
         elif AGGREGATES[feature.function].numeric and not types.is_number(kind):
             raise PitlintError(
