@@ -9,7 +9,7 @@
   # pre-commit hands these to pip. Lint and fix need no data library, which would take over 1 GB.
   additional_dependencies: &lint_only
     - --no-deps
-    - chardet>=7.0,<8
+    - chardet>=7.8,<8
     - jinja2>=3.1.6,<4
     - markupsafe>=2.1
     - msgspec>=0.19

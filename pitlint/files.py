@@ -13,6 +13,8 @@ from pitlint.errors import PitlintError
 AnyPath = str | os.PathLike[str]
 MAX_TEXT_BYTES = 10_000_000
 _BLOCK = 1 << 20
+# These would claim a Windows-1252 file whose only sign is a degree or a micro.
+_MISTAKEN_FOR_WESTERN = ("cp874", "tis-620", "cp1257", "cp1258")
 # Python's codecs of these names drop the byte order mark, and forget which order it gave.
 _MARKED = {
     ("utf-8-sig", codecs.BOM_UTF8[:2]): "utf-8",
@@ -34,8 +36,13 @@ class Text(NamedTuple):
 def encoding_of(file: BinaryIO, name: str) -> str:
     import chardet
 
-    era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(_sample(file), encoding_era=era, prefer_superset=True, compat_names=False)
+    found = chardet.detect(
+        _sample(file),
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=_MISTAKEN_FOR_WESTERN,
+        prefer_superset=True,
+        compat_names=False,
+    )
     if not found["encoding"]:
         raise PitlintError(f"{name} is not text.")
     return found["encoding"]

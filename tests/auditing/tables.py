@@ -95,8 +95,10 @@ def honest_encodings(random, rows):
     shop = pd.factorize(frame.shop)[0]
     effect = random.normal(0, 0.6, shop.max() + 1)
     frame["y"] = draw(random, signal(frame) - 1.2 + effect[shop])
-    folds = KFold(5, shuffle=True, random_state=0)
-    frame["out_of_fold"] = TargetEncoder(cv=folds).fit_transform(frame[["shop"]], frame.y)[:, 0]
+    frame["out_of_fold"] = 0.0
+    for train, test in KFold(5, shuffle=True, random_state=0).split(frame):
+        encoder = TargetEncoder().fit(frame[["shop"]].iloc[train], frame.y.iloc[train])
+        frame.loc[frame.index[test], "out_of_fold"] = encoder.transform(frame[["shop"]].iloc[test])[:, 0]
     earlier = frame.groupby("shop").y
     frame["past_rate"] = (earlier.cumsum() - frame.y + 1.5) / (earlier.cumcount() + 5)
     frame["last_year_rate"] = (random.binomial(40, expit(effect - 1.1)) / 40)[shop]

@@ -28,7 +28,7 @@ def test_every_column_is_measured_or_listed_with_a_reason(small):
         "flag": [(True, False, None)[row % 3] for row in rows],
         "clock": [datetime.time(row % 24) for row in rows],
         "interval": [pa.MonthDayNano([row % 3, 1, 1]) for row in rows],
-        "uuid": [uuid.UUID(int=row) for row in rows],
+        "uuid": pa.array([uuid.UUID(int=row).bytes for row in rows], pa.uuid()),
         "wild": [(np.inf, -np.inf, 1e308, np.nan, row)[row % 5] for row in rows],
         "remark": [f"remark number {row} 中文" for row in rows],
     }

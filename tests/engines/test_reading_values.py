@@ -238,3 +238,19 @@ def test_an_integer_key_that_a_nan_made_float(tmp_path):
 def test_a_float_key_that_is_no_exact_integer_is_refused(keys):
     with pytest.raises(PitlintError, match="do not match in type"):
         features(frame(k=keys), 2**53)
+
+
+def test_sizes_in_letters_and_numbers_are_text(events):
+    assert values(events("S", "M", 38, 40, 42)) == ["S", "M", "38", "40", "42"]
+
+
+@pytest.mark.parametrize("cell", ["20°C", "µg"])
+def test_a_western_sign_is_not_taken_for_another_script(tmp_path, cell):
+    (path := tmp_path / "t.csv").write_bytes(f"v,n\n{cell},1\nplain,2\n".encode("cp1252"))
+    assert values(path) == [cell, "plain"]
+
+
+def test_a_record_of_words_is_not_taken_for_the_header(tmp_path):
+    (path := tmp_path / "t.csv").write_text("name,city,\nAnn,Rome,vip\nBob,Oslo,new\n")
+    with pytest.raises(PitlintError, match="line 1 or line 2"):
+        read_table(path)

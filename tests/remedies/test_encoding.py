@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from packaging.version import Version
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -46,6 +48,9 @@ def test_values_match_brute_force(training, later, delay, smooth):
 
 @parametrize_with_checks([PastTargetEncoder(0, label_delay=0)])
 def test_scikit_learn_conventions(estimator, check):
+    is_old = Version(sklearn.__version__) < Version("1.9")
+    if is_old and check.func.__name__ == "check_positive_only_tag_during_fit":
+        pytest.skip("the check itself fails, on subtracting a mean from whole numbers")
     check(estimator)
 
 

@@ -139,9 +139,14 @@ def _header(head: list[TextRow], shown: str) -> TextRow:
             f"Add a line of column names, or set `header_line = {header.line}` (--header-line)."
         )
     below = [row for row in head if row.line > header.line]
-    if len(below) > 1 and _names_values(below[0], below[1:]):
+    rivals = below[:1] if len(below) > 1 and _names_values(below[0], below[1:]) else []
+    if not any(_VALUE.fullmatch(cell.strip()) for row in below for cell in row.cells):
+        # Among nothing but words, a title of several cells looks as much like the names as any row does.
+        rivals += [row for row in head if row.line < header.line and len(row.filled) > 1]
+    for rival in rivals:
+        first, second = sorted((header.line, rival.line))
         raise PitlintError(
-            f"Cannot tell whether line {header.line} or line {below[0].line} of {shown} names the columns. "
+            f"Cannot tell whether line {first} or line {second} of {shown} names the columns. "
             "Set `header_line` (--header-line)."
         )
     return header

@@ -44,10 +44,15 @@ def role(cell: str, value: str) -> str:
 
 
 def is_spoiled(cell: str, role: str) -> str:
-    """An aggregate: no code, and fewer words than values, or only one word among several values."""
+    """An aggregate: no code, and fewer words than values, or only one word among several values.
+
+    Letters such as `S`, `M` and `XL` are codes too, if there are several.
+    """
     values, words, codes = (f"count_if({role} = '{name}')" for name in ("value", "word", "code"))
-    several, several_words = (
-        f"min({cell}) FILTER ({role} = '{name}') < max({cell}) FILTER ({role} = '{name}')"
-        for name in ("value", "word")
+    is_letters = f"{role} = 'word' AND regexp_full_match({cell}, '[A-Z]{{1,2}}')"
+    several, several_words, several_letters = (
+        f"coalesce(min({cell}) FILTER ({which}) < max({cell}) FILTER ({which}), false)"
+        for which in (f"{role} = 'value'", f"{role} = 'word'", is_letters)
     )
-    return f"{codes} = 0 AND ({values} > {words} OR {several} AND NOT {several_words})"
+    is_outnumbered = f"{values} > {words} OR {several} AND NOT {several_words}"
+    return f"{codes} = 0 AND NOT {several_letters} AND ({is_outnumbered})"
