@@ -80,7 +80,7 @@ def build(
     gate = None if allow_leaks else partial(lint_gate, request, options)
     outcome = run(request, output, tables, engine, gate=gate, replace=replace, memory_limit=memory_limit)
     for warning in outcome.warnings:
-        warnings.warn(warning, stacklevel=2)
+        warnings.warn(warning, stacklevel=3)  # Past `cleaning_up`, to the caller.
     if explain:
         print(*outcome.plans, sep="\n", file=sys.stderr)
     return outcome.rows if outcome.table is None else _as_given(outcome.table, request, tables or {})
