@@ -13,7 +13,8 @@ from pitlint.availability import Describe, with_data_types
 from pitlint.config import Config, Options, same_table
 from pitlint.config.loading import ConfigResolver
 from pitlint.engines.base import Engine, Frame
-from pitlint.engines.quoting import identifier
+from pitlint.engines.columns import spelling_in
+from pitlint.engines.quoting import table_sql
 from pitlint.errors import PitlintError, no_column
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class LocalData:
 
 def describe_in(engine: Engine, table: str) -> Mapping[str, str] | None:
     if engine.dialect == "duckdb":
-        return engine.columns(identifier(*table.split(".")))
+        return engine.columns(table_sql(table))
     from pitlint.join.emit import describer
 
     return describer(engine)(table)
@@ -88,5 +89,5 @@ def require_sample_time(config: Config, text: str, describe: Describe) -> None:
     """A mistyped sample time makes every bound look missing, so rule it out before acting on that."""
     table, time = config.samples.table, config.samples.time
     columns = _if_readable(describe, table) if table and time and time.lower() not in text.lower() else None
-    if time and columns and time.lower() not in map(str.lower, columns):
+    if time and columns and not spelling_in(columns, time):
         raise no_column(f"`{table}`", time, columns)

@@ -7,6 +7,10 @@ def identifier(*parts: str) -> str:
     return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
 
 
+def table_sql(table: str) -> str:
+    return identifier(*table.split("."))
+
+
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 

@@ -3,7 +3,7 @@
 from functools import cache
 
 from pitlint.engines.duck import DuckEngine
-from pitlint.engines.quoting import identifier, literal
+from pitlint.engines.quoting import identifier, literal, table_sql
 from pitlint.join.checking import check_types
 from pitlint.join.coverage import coverage_warnings, moment_sql
 from pitlint.join.plan import Plan, Ripeness
@@ -11,7 +11,6 @@ from pitlint.join.planning import plan_spec
 from pitlint.join.results import Built, Columns, Settings, needs_no_sql, with_features
 from pitlint.join.spec import Spec
 from pitlint.join.sweep.run import Sweep
-from pitlint.join.sweep.scan import table_sql
 from pitlint.join.sweep.values import varies_in_size
 
 _SAMPLES = "_samples"

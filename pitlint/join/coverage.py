@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from pitlint.engines.duck import DuckEngine
-from pitlint.engines.quoting import identifier
+from pitlint.engines.quoting import identifier, table_sql
 from pitlint.join.plan import Limit, Moment, Plan
-from pitlint.join.sweep.scan import table_sql
 
 
 def moment_sql(moment: Moment, column: str | None = None) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from pitlint.engines.duck import DuckEngine
-from pitlint.engines.quoting import identifier
+from pitlint.engines.quoting import identifier, table_sql
 from pitlint.errors import PitlintError
 from pitlint.join import types
 from pitlint.join.aggregates import AGGREGATES
@@ -48,10 +48,6 @@ def plan_scans(engine: DuckEngine, plan: Plan, samples: Kinds) -> list["SweepSca
 
 def kinds_of(engine: DuckEngine, table: str) -> Kinds:
     return {name.lower(): kind for name, kind in engine.columns(table_sql(table)).items()}
-
-
-def table_sql(table: str) -> str:
-    return identifier(*table.split("."))
 
 
 def time_sql(column: str, kind: str) -> str:
